@@ -60,6 +60,28 @@ Napi::Object object_from(Napi::Env env, std::span<const bh_member> members) {
   return object;
 }
 
+Napi::Value prototype_of(Napi::Value object) {
+  napi_value prototype = nullptr;
+  if (napi_get_prototype(object.Env(), object, &prototype) != napi_ok) {
+    throw Napi::Error::New(object.Env());
+  }
+  return {object.Env(), prototype};
+}
+
+Napi::Value call_builtin(Napi::Value argument, const char* type, const char* function) {
+  const Napi::Object owner = argument.Env().Global().Get(type).ToObject();
+  return owner.Get(function).As<Napi::Function>().Call({argument});
+}
+
+std::string kind_of(Napi::Object object) {
+  const Napi::Value constructor = object.Get("constructor");
+  const Napi::Value name =
+      constructor.IsObject() ? constructor.ToObject().Get("name") : constructor;
+  const std::string text = name.IsString() ? name.ToString().Utf8Value() : "";
+  return text.empty() ? "a generator or an object of a class without a name"
+                      : "a " + text.substr(0, 64);
+}
+
 } // namespace
 
 Napi::Value to_javascript(Napi::Env env, const bh_value& value) {
@@ -158,11 +180,26 @@ bh_value Converted::convert_object(Napi::Object object) {
   if (place_.size() == BH_VALUE_MAX_DEPTH) {
     refuse("is nested more than 256 deep, or contains itself");
   }
-  if (!object.IsArray()) {
-    return convert_members(object);
+  if (object.IsArray()) {
+    return convert_items(object, object.As<Napi::Array>().Length());
   }
+  Napi::Value prototype = prototype_of(object);
+  // Node-API does not look through a Proxy, and gives null for its prototype.
+  if (prototype.IsNull()) {
+    if (call_builtin(object, "Array", "isArray").ToBoolean()) {
+      return convert_items(object, object.Get("length").ToNumber());
+    }
+    prototype = call_builtin(object, "Object", "getPrototypeOf");
+  }
+  // A Date or a Map has no members of its own, and would arrive empty.
+  if (!prototype.IsNull() && !prototype_of(prototype).IsNull()) {
+    refuse("is " + kind_of(object) + ", and only plain objects, arrays and bytes can be sent");
+  }
+  return convert_members(object);
+}
+
+bh_value Converted::convert_items(Napi::Object object, std::uint32_t length) {
   std::vector<bh_value>& items = lists_.emplace_back();
-  const std::uint32_t length = object.As<Napi::Array>().Length();
   for (place_.push_back({}); place_.back().index < length; ++place_.back().index) {
     items.push_back(convert(object.Get(place_.back().index)));
   }
@@ -170,17 +207,7 @@ bh_value Converted::convert_object(Napi::Object object) {
   return bh_list(items.data(), items.size());
 }
 
-// A Date or a Map has no members of its own, and would arrive empty.
 bh_value Converted::convert_members(Napi::Object object) {
-  napi_value prototype = nullptr;
-  napi_value above = nullptr;
-  napi_get_prototype(env_, object, &prototype);
-  if (!Napi::Value(env_, prototype).IsNull() &&
-      napi_get_prototype(env_, prototype, &above) == napi_ok &&
-      !Napi::Value(env_, above).IsNull()) {
-    const std::string kind = object.Get("constructor").ToObject().Get("name").ToString();
-    refuse("is a " + kind.substr(0, 64) + ", and only plain objects, arrays and bytes can be sent");
-  }
   napi_value names = nullptr;
   if (napi_get_all_property_names(
           env_, object, napi_key_own_only,

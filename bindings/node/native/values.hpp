@@ -33,6 +33,7 @@ private:
 
   bh_value convert(Napi::Value value);
   bh_value convert_object(Napi::Object object);
+  bh_value convert_items(Napi::Object object, std::uint32_t length);
   bh_value convert_members(Napi::Object object);
   bh_value keep_text(Napi::String text);
   bh_value keep_bytes(const void* bytes, std::size_t size);

@@ -1,4 +1,5 @@
 import type { Driver } from './driver.js'
+import { BulkheadError } from './values.js'
 
 /** What has arrived for an async iterator, and its end. */
 export class Inbox<T> {
@@ -29,9 +30,13 @@ export class Inbox<T> {
         yield this.waiting.shift() as T
         continue
       }
+      if (this.#wake) {
+        throw new BulkheadError('state', 'another reader is waiting for this stream already', { fix: 'await `reply()` after the loop' })
+      }
       this.emptied()
       this.driver.countWaiting(1)
       await new Promise<void>((resolve) => (this.#wake = resolve))
+      this.#wake = undefined
       this.driver.countWaiting(-1)
     }
     if ('error' in this.#end) {

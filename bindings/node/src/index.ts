@@ -18,13 +18,13 @@ export type LogLevel = (typeof levels)[number]
 export type Outcome = (typeof outcomes)[number]
 
 /** The path of a YAML file, or an object of the same shape. */
-export type Config = string | { readonly [key: string]: Input }
+export type Config = string | object
 
 export interface BootOptions {
   /** Where plugins keep their files. */
   home?: string
   /** Services of this program, for its plugins to call. */
-  services?: Record<string, Service>
+  services?: Record<string, Service | object>
   /** Gets the messages from `logLevel` up, without known secrets. Otherwise nothing is printed. */
   log?: (level: LogLevel, source: string, message: string) => void
   logLevel?: LogLevel
@@ -63,14 +63,26 @@ export interface Provider {
 /** The main fields. The manual's page on the report has all. */
 export interface Report {
   outcome: Outcome
-  plugins: { id: string; state: string; cause: { code: string; message: string; fix: string } | null; details: Value }[]
+  plugins: { id: string; required: boolean; state: string; cause: { code: string; message: string; fix: string } | null; details: Value }[]
   events: { code: string; plugin: string | null; message: string }[]
   [field: string]: unknown
+}
+
+// The runtime cannot take an exception, and Node 20 would drop it.
+function throwLater(body: () => void): void {
+  try {
+    body()
+  } catch (error) {
+    process.nextTick(() => {
+      throw error
+    })
+  }
 }
 
 /** A runtime and its plugins, driven by Node's own loop. */
 export class Host {
   readonly #driver: Driver
+  readonly #lockedBodies = new Set<Promise<unknown>>()
 
   private constructor(driver: Driver) {
     this.#driver = driver
@@ -84,7 +96,7 @@ export class Host {
       flags: (options.safeMode ? 2 : 0) | (options.control ? 4 : 0),
       logLevel: levels.indexOf(logLevel) + 1,
       descriptorCeiling,
-      log: log && ((level, source, message) => log(levels[level - 1] ?? 'error', source, message)),
+      log: log && ((level, source, message) => throwLater(() => log(levels[level - 1] ?? 'error', source, message))),
     })
     driver.onRequest = (id, fields) => void serve(driver, services, id, fields)
     const host = new Host(driver)
@@ -96,7 +108,7 @@ export class Host {
       })
       await driver.reach(Phase.booted)
       if (host.outcome === 'failed') {
-        const cause = host.report().plugins.find((plugin) => plugin.cause)?.cause
+        const cause = host.report().plugins.find((plugin) => plugin.required && plugin.cause)?.cause
         throw new BulkheadError('failed', host.reportText().trimEnd(), { fix: cause?.fix })
       }
       return host
@@ -157,7 +169,10 @@ export class Host {
       signal?.removeEventListener('abort', abort)
       inbox.end(outcome)
     }
-    const abort = (): void => end({ error: signal?.reason })
+    const abort = (): void => {
+      inbox.waiting.length = 0
+      end({ error: signal?.reason })
+    }
     signal?.addEventListener('abort', abort)
     driver.receivers.set(id, (kind, content) => {
       if (kind !== Kind.event) {
@@ -195,9 +210,28 @@ export class Host {
   async withLock<T>(path: string, body: () => T | Promise<T>, options: CallOptions = {}): Promise<T> {
     const waitMs = milliseconds(options.timeout ?? 5000, 'timeout')
     const lock = await this.#driver.run<number>((native) => native.lock(path, waitMs), options.signal)
+    const running = this.#runLocked(lock, body, options.signal)
+    this.#lockedBodies.add(running)
     try {
-      options.signal?.throwIfAborted()
-      return await body()
+      return await running
+    } finally {
+      this.#lockedBodies.delete(running)
+    }
+  }
+
+  async #runLocked<T>(lock: number, body: () => T | Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+    const checkHeld = (): void => {
+      if (this.#driver.isClosed || this.#driver.native.phase() === Phase.stopped) {
+        throw new BulkheadError('stopped', 'the host stopped while the lock was held, and released it')
+      }
+    }
+    try {
+      await Promise.resolve() // so that `close` knows of the body before it begins
+      signal?.throwIfAborted()
+      checkHeld()
+      const result = await body()
+      checkHeld()
+      return result
     } finally {
       this.#driver.native.release(lock)
     }
@@ -225,8 +259,14 @@ export class Host {
     await this.#driver.run((native) => native.upgrade(id))
   }
 
-  /** Stops the plugins in order. Services of this program answer until then. */
+  /**
+   * Waits for each running body of `withLock`, so none of those may await it. Then it stops the plugins in
+   * order. Services of this program answer until then.
+   */
   async close(): Promise<void> {
+    while (this.#lockedBodies.size !== 0) {
+      await Promise.allSettled(this.#lockedBodies)
+    }
     if (!this.#driver.isClosed) {
       this.#driver.native.stop()
       await this.#driver.reach(Phase.stopped)

@@ -1,4 +1,5 @@
 // Serves the calls to the services that the Node program provides.
+import { inspect } from 'node:util'
 import type { Driver } from './driver.js'
 import { ItemSide } from './items.js'
 import { addon, Kind, RequestFlag } from './native.js'
@@ -24,7 +25,7 @@ export type Service = Record<string, Method>
 
 type Fields = [service: string, method: string, args: Value, caller: string, flags: number]
 
-export async function serve(driver: Driver, services: Record<string, Service>, id: number, fields: unknown): Promise<void> {
+export async function serve(driver: Driver, services: Record<string, object>, id: number, fields: unknown): Promise<void> {
   const [name, method, args, caller, flags] = fields as Fields
   const side = new ItemSide(driver, id)
   const abandoned = new AbortController()
@@ -55,7 +56,7 @@ export async function serve(driver: Driver, services: Record<string, Service>, i
     const isGenerator = typeof answer === 'object' && answer !== null && Symbol.asyncIterator in answer
     driver.native.reply(id, (isGenerator ? await yieldAll(side, answer, flags) : answer) as Input)
   } catch (thrown) {
-    const error = thrown instanceof BulkheadError ? thrown : new BulkheadError('exception', String((thrown as Error | null)?.stack ?? thrown))
+    const error = thrown instanceof BulkheadError ? thrown : new BulkheadError('exception', thrown instanceof Error ? String(thrown.stack ?? thrown) : inspect(thrown))
     driver.native.fail(id, Math.max(addon.statuses.indexOf(error.status), 1), error.message, error.fix, error.retryable)
   } finally {
     driver.receivers.delete(id)

@@ -6,11 +6,13 @@ import type { Value } from './values.js'
 /** A call that streams. Iterate over it for its items. Leaving the loop early cancels the call. */
 export class Stream<Item = Value, Reply = Value> implements AsyncIterable<Item> {
   readonly #side: ItemSide
+  readonly #signal: AbortSignal | undefined
   #reply: Value = null
 
   /** @internal */
   constructor(driver: Driver, id: number, send: Items | undefined, signal: AbortSignal | undefined) {
     const side = (this.#side = new ItemSide(driver, id))
+    this.#signal = signal
     const fail = (error: unknown): void => {
       side.inbox.waiting.length = 0
       side.inbox.end({ error })
@@ -34,7 +36,10 @@ export class Stream<Item = Value, Reply = Value> implements AsyncIterable<Item> 
 
   async *[Symbol.asyncIterator](): AsyncGenerator<Item, void> {
     try {
-      yield* this.#side.inbox.read() as AsyncGenerator<Item, void>
+      for await (const item of this.#side.inbox.read()) {
+        this.#signal?.throwIfAborted() // the call may have ended, with its items waiting here
+        yield item as Item
+      }
     } finally {
       this.#side.driver.cancel(this.#side.id)
     }

@@ -12,7 +12,7 @@ export type Input =
   | Uint8Array
   | ArrayBuffer
   | readonly Input[]
-  | { readonly [key: string]: Input }
+  | object // an interface has no index signature, so what the object holds is checked when it is sent
 
 export interface ErrorDetails {
   /** What a person can do about it. */

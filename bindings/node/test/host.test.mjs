@@ -201,3 +201,62 @@ test('it shares a lock with @deepseek-ai/dsh-atomic-write', async (t) => {
   await assert.rejects(host.withLock(file, () => assert.fail('its own')), { message: 'its own' })
   assert.equal(await host.withLock(file, () => 'released'), 'released')
 })
+
+test('a close waits for the body of a lock', async (t) => {
+  const path = join(newHome(), 'file')
+  const [first, second] = [await boot(t, []), await boot(t, [])]
+  const seen = []
+  const holding = first.withLock(path, async () => {
+    seen.push('first enters')
+    await sleep(100)
+    seen.push('first leaves')
+  })
+  await until(() => seen.length === 1)
+  await Promise.all([holding, first.close(), second.withLock(path, () => seen.push('second enters'), { timeout: 60_000 })])
+  assert.deepEqual(seen, ['first enters', 'first leaves', 'second enters'])
+})
+
+test('a proxy converts as its target does', async (t) => {
+  const host = await boot(t, [entry('probe', 'none')])
+  const echo = (target) => host.call('probe', 'echo', new Proxy(target, {}))
+  assert.deepEqual(await echo([1, new Proxy({ a: 2 }, {})]), [1, { a: 2 }])
+  assert.deepEqual(await echo(Object.create(null)), {})
+  await assert.rejects(echo(new Date()), /arguments is a Date/)
+  await assert.rejects(echo(new (class {})()), /arguments is a generator or an object of a class without a name/)
+})
+
+test('a stream refuses a second reader, and an abort ends one whose items have all come', async (t) => {
+  const host = await boot(t, [entry('counter', 'none')])
+  const read = host.stream('counter', 'numbers', { count: 3 })
+  const [items, reply] = await Promise.allSettled([all(read), read.reply()])
+  assert.deepEqual([items.value, reply.reason?.status], [[0, 1, 2], 'state'])
+
+  const stop = new AbortController()
+  const seen = []
+  await assert.rejects(async () => {
+    for await (const item of host.stream('counter', 'numbers', { count: 5 }, { signal: stop.signal })) {
+      seen.push(item)
+      await sleep(20)
+      stop.abort(new Error('enough'))
+    }
+  }, /enough/)
+  assert.deepEqual(seen, [0])
+})
+
+test('whatever a service or the log throws is told', async (t) => {
+  const odd = {
+    object: () => Promise.reject({ code: 5 }),
+    bare: () => Promise.reject(Object.create(null)),
+  }
+  const host = await boot(t, [], { services: { odd } })
+  await assert.rejects(host.call('odd', 'object'), { status: 'exception', message: '{ code: 5 }' })
+  await assert.rejects(host.call('odd', 'bare'), { status: 'exception' })
+  const logging = run(`import { Host } from 'bulkhead'
+    await Host.boot({ plugins: [{ id: 'a', use: 'absent' }] }, { log() { throw new Error('no paper') } })`)
+  assert.match(logging.stderr, /Error: no paper/)
+})
+
+test("a failed boot has the fix of the required plugin, and not of another's", async () => {
+  const failing = [{ id: 'a', use: './absent.so' }, { id: 'b', use: 'drill', required: true, needs: ['c'] }]
+  await assert.rejects(Host.boot({ plugins: failing }), { fix: 'add that plugin or correct `needs`' })
+})

@@ -141,6 +141,83 @@ class BlockingHosts(Scene):
             with other.lock(self.home / "file"):
                 self.assertTrue((self.home / "file.lock").exists())
 
+    def test_a_close_waits_for_another_threads_lock_but_not_for_its_own(self):
+        seen, inside = [], threading.Event()
+
+        def hold(host):
+            with host.lock(self.home / "file"):
+                inside.set()
+                time.sleep(0.1)
+                seen.append("left")
+
+        with ThreadPoolExecutor() as pool:
+            with bulkhead.Host({"plugins": []}) as host:
+                holding = pool.submit(hold, host)
+                inside.wait(60)
+            seen.append("closed")
+            holding.result()
+        self.assertEqual(seen, ["left", "closed"])
+        host = bulkhead.Host({"plugins": []})
+        with self.assertRaises(BulkheadError) as lost, host.lock(self.home / "file"):
+            host.close()
+        self.assertEqual(lost.exception.status, Status.STOPPED)
+
+    def test_whatever_a_service_raises_fails_that_call(self):
+        class Odd:
+            @bulkhead.method
+            def wrap(self):
+                raise BulkheadError(Status.IO, OSError("no disk"))
+
+            @bulkhead.method
+            def interrupt(self):
+                raise KeyboardInterrupt
+
+        with bulkhead.Host({"plugins": []}, services={"odd": Odd()}) as host:
+            self.assertEqual(self.failure(host.call, "odd", "interrupt").status, Status.EXCEPTION)
+            self.assertEqual(self.failure(host.call, "odd", "wrap").reason, "no disk")
+
+    def test_a_failed_boot_has_the_required_plugins_fix(self):
+        plugins = [{"id": "a", "use": "./absent.so"}, {"id": "b", "use": "drill", "required": True, "needs": ["c"]}]
+        self.assertEqual(self.failure(bulkhead.Host, {"plugins": plugins}).fix, "add that plugin or correct `needs`")
+
+    def test_neither_a_source_that_blocks_nor_a_fork_hangs(self):
+        script = """
+            import os, queue, bulkhead
+            from collections.abc import AsyncIterator
+
+            class Sink:
+                @bulkhead.method
+                async def first(self, items: AsyncIterator[int]) -> int:
+                    return await anext(items)
+
+            source = queue.Queue()
+            source.put(7)
+            with bulkhead.Host({"plugins": []}, services={"sink": Sink()}) as host:
+                print(host.stream("sink", "first", send=iter(source.get, None)).reply(), flush=True)
+                if os.fork() == 0:
+                    try:
+                        host.report()
+                    except bulkhead.BulkheadError as error:
+                        print(error.status.name, flush=True)
+                    host.close()
+                    os._exit(0)
+                os.wait()
+        """
+        ran = subprocess.run([sys.executable, self.write("app.py", script)], capture_output=True, text=True, timeout=60)
+        self.assertEqual(ran.stdout, "7\nSTATE\n", ran.stderr)
+
+    def test_a_stream_whose_next_has_timed_out_does_not_end_as_if_whole(self):
+        class Slow:
+            @bulkhead.method
+            async def never(self) -> AsyncIterator[int]:
+                await asyncio.sleep(3600)
+                yield 1
+
+        with bulkhead.Host({"plugins": []}, services={"slow": Slow()}) as host:
+            stream = host.stream("slow", "never")
+            self.assertRaises(TimeoutError, stream.next, 0.05)
+            self.assertEqual(self.failure(list, stream).status, Status.CANCELLED)
+
     def test_a_host_that_is_never_closed_stops_in_order_at_the_exit(self):
         plugin = self.write("last.py", """
             import bulkhead, pathlib
@@ -227,6 +304,25 @@ class AsyncHosts(unittest.IsolatedAsyncioTestCase):
         seen = [event async for event in events]
         self.assertEqual((len(seen), seen[0].value, seen[0].missed), (1024, 6, 6))
 
+    async def test_leaving_a_loop_over_events_ends_the_subscription(self):
+        async with bulkhead.AsyncHost({"plugins": []}) as host:
+            events = host.events("news")
+            host.publish("news", 1)
+            async for _ in events:
+                break
+            await asyncio.sleep(0.05)
+            host.publish("news", 2)
+            self.assertIsNone(await anext(events, None))
+
+    async def test_a_close_that_is_cancelled_still_ends_the_wait_for_the_stop(self):
+        host = bulkhead.AsyncHost({"plugins": []})
+        await host.boot()
+        closing = asyncio.create_task(host.close())
+        await asyncio.sleep(0)
+        closing.cancel()
+        await asyncio.wait_for(host.stopped(), 60)
+        self.assertTrue(closing.cancelled())
+
     async def test_it_rests_while_nothing_happens(self):
         await self.host.settled()
         before = time.process_time()
@@ -294,6 +390,62 @@ class Plugins(Scene):
             self.assertIn(reason, error.reason)
         wrong_config = {"plugins": [{"id": "p", "use": str(typed), "config": {"port": 10}}]}
         self.assertIn("plugins.p.config.port must be at most 9", self.failure(host.reload, wrong_config).reason)
+
+    def test_a_plain_generator_delivers_each_item_before_it_makes_the_next(self):
+        source = """
+            import os, time, bulkhead
+            from collections.abc import Iterator
+
+            class Tool(bulkhead.Plugin):
+                @bulkhead.method
+                def rows(self, path: str) -> Iterator[int]:
+                    while not os.path.exists(path):
+                        yield 0
+                        time.sleep(0.05)
+        """
+        host = self.boot(self.write("tool.py", source))
+        stream = host.stream("tool", "rows", {"path": str(self.home / "enough")})
+        stream.next(60)
+        self.write("enough", "")
+        self.assertLess(len(list(stream)), 200)
+
+    def test_decorators_and_annotations_in_strings_are_seen_through(self):
+        source = """
+            from __future__ import annotations
+            import dataclasses, functools, typing, bulkhead
+            from collections.abc import Iterator
+
+            @dataclasses.dataclass
+            class Square:
+                side: int
+                area: int = dataclasses.field(init=False)
+
+                def __post_init__(self):
+                    self.area = self.side**2
+
+            class Keys(typing.TypedDict, total=hasattr(typing, "NotRequired")):
+                a: getattr(typing, "NotRequired", typing.Optional)[int]
+
+            def wrapped(function):
+                return functools.wraps(function)(lambda *given, **named: function(*given, **named))
+
+            class Tool(bulkhead.Plugin):
+                @bulkhead.method
+                @wrapped
+                def areas(self, square: Square, keys: Keys) -> Iterator[int]:
+                    yield square.area
+        """
+        host = self.boot(self.write("tool.py", source))
+        self.assertEqual(list(host.stream("tool", "areas", {"square": {"side": 3}, "keys": {}})), [9])
+
+        class Static:
+            @staticmethod
+            @bulkhead.method
+            def lost():
+                pass
+
+        with self.assertRaisesRegex(TypeError, "Static.lost: .* this is a staticmethod"):
+            bulkhead.Host({"plugins": []}, services={"static": Static()})
 
     def test_a_file_that_does_not_load_says_why(self):
         unknown_type = "import bulkhead\nclass A(bulkhead.Plugin):\n def __init__(self, a: set[int]): ..."

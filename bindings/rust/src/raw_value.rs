@@ -41,11 +41,31 @@ pub(crate) unsafe fn read(raw: *const bh_value) -> Value {
 /// Lends `value` to `use_raw`, as the runtime takes it.
 pub(crate) fn lend<T>(value: &Value, use_raw: impl FnOnce(&bh_value) -> T) -> Result<T> {
     let mut lists = Vec::new();
-    Ok(use_raw(&write(value, &mut lists, 0)?))
+    Ok(use_raw(&write(value, &mut lists, 0).map_err(Unfit::into_error)?))
 }
 
-fn write(value: &Value, lists: &mut Vec<Vec<bh_value>>, depth: u32) -> Result<bh_value> {
-    let too_large = |what| Error::new(Status::TOO_LARGE, format!("a value is {what}"));
+/// What is wrong with a part of a value, and the steps to it, innermost first.
+struct Unfit {
+    what: &'static str,
+    steps: Vec<String>,
+}
+
+impl Unfit {
+    fn within(mut self, step: String) -> Self {
+        self.steps.push(step);
+        self
+    }
+
+    fn into_error(self) -> Error {
+        const MOST_STEPS_SHOWN: usize = 12;
+        let place: String = self.steps.iter().rev().take(MOST_STEPS_SHOWN).cloned().collect();
+        let more = if self.steps.len() > MOST_STEPS_SHOWN { "..." } else { "" };
+        Error::new(Status::TOO_LARGE, format!("value{place}{more} is {}", self.what))
+    }
+}
+
+fn write(value: &Value, lists: &mut Vec<Vec<bh_value>>, depth: u32) -> Result<bh_value, Unfit> {
+    let too_large = |what| Unfit { what, steps: Vec::new() };
     let make = |r#type, size: usize, r#as| {
         let size = size.try_into().map_err(|_| too_large("larger than 64 MiB"))?;
         Ok(bh_value { r#type, size, r#as })
@@ -68,14 +88,17 @@ fn write(value: &Value, lists: &mut Vec<Vec<bh_value>>, depth: u32) -> Result<bh
         Value::String(string) => return text(sys::BH_STRING, &string.0),
         Value::Bytes(bytes) => return text(sys::BH_BYTES, bytes),
         Value::List(items) => {
-            for item in items {
-                children.push(write(item, lists, depth + 1)?);
+            for (index, item) in items.iter().enumerate() {
+                let raw = write(item, lists, depth + 1);
+                children.push(raw.map_err(|unfit| unfit.within(format!("[{index}]")))?);
             }
             (sys::BH_LIST, items.len())
         }
         Value::Map(members) => {
             for (key, item) in members {
-                children.extend([text(sys::BH_STRING, &key.0)?, write(item, lists, depth + 1)?]);
+                let step = || format!(".{:.64}", String::from_utf8_lossy(&key.0));
+                let raw = write(item, lists, depth + 1).map_err(|unfit| unfit.within(step()))?;
+                children.extend([text(sys::BH_STRING, &key.0)?, raw]);
             }
             (sys::BH_MAP, members.len())
         }
@@ -83,4 +106,19 @@ fn write(value: &Value, lists: &mut Vec<Vec<bh_value>>, depth: u32) -> Result<bh
     let items = children.as_ptr();
     lists.push(children);
     make(r#type, size, bh_content { items })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_that_is_too_deep_names_its_place() {
+        let deep = (0..256).fold(Value::Null, |inner, _| Value::List(vec![Value::Null, inner]));
+        assert!(lend(&deep, |_| ()).is_ok());
+        let deeper = Value::Map(vec![(Text(b"rows".to_vec()), deep)]);
+        let reason = lend(&deeper, |_| ()).unwrap_err().reason;
+        assert!(reason.starts_with("value.rows[1][1]"), "{reason}");
+        assert!(reason.ends_with("... is nested more than 256 deep"), "{reason}");
+    }
 }

@@ -86,19 +86,27 @@ def shape_of_keys(keys: Iterable[Key], others: Shape | None = None, within: tupl
     return Shape(schema, lambda value: {name: shapes.get(name, rest).build(part) for name, part in value.items()})
 
 
+def _is_required(hint: Any, otherwise: bool) -> bool:
+    """A TypedDict does not see these two marks in an annotation that is a string."""
+    if typing.get_origin(hint) is Annotated:
+        return _is_required(typing.get_args(hint)[0], otherwise)
+    return {"Required": True, "NotRequired": False}.get(getattr(typing.get_origin(hint), "_name", ""), otherwise)
+
+
 def _shape_of_class(kind: Any, within: tuple[Any, ...]) -> Shape:
     if kind in within:
         # A class that holds itself is checked one level at a time.
         return Shape({"type": "object"}, lambda value: _checked_and_built(shape_of(kind), value, kind.__name__))
     hints = typing.get_type_hints(kind, include_extras=True)
     if not dataclasses.is_dataclass(kind):
-        return shape_of_keys([Key(name, hint, name in kind.__required_keys__) for name, hint in hints.items()], None, (*within, kind))
+        return shape_of_keys([Key(name, hint, _is_required(hint, name in kind.__required_keys__)) for name, hint in hints.items()], None, (*within, kind))
     keys = []
     for field in dataclasses.fields(kind):
-        required = field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING
+        required = field.init and field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING
         keys.append(Key(field.name, hints[field.name], required, field.default))
     fields = shape_of_keys(keys, None, (*within, kind))
-    return Shape(fields.schema, lambda value: kind(**fields.build(value)))
+    derived = {field.name for field in dataclasses.fields(kind) if not field.init}
+    return Shape(fields.schema, lambda value: kind(**{name: part for name, part in fields.build(value).items() if name not in derived}))
 
 
 def _checked_and_built(shape: Shape, value: object, name: str) -> Any:

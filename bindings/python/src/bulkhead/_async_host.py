@@ -7,7 +7,7 @@ import logging
 import os
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from ctypes import byref, c_int32, c_uint32, c_void_p, sizeof
 from typing import Any, Literal
 
@@ -71,6 +71,8 @@ class AsyncHost(Context):
         self._phase = c_uint32()
         self._phase_changed: asyncio.Future[None] = loop.create_future()
         self._providers: dict[int, tuple[Service, Provider]] = {}
+        self._lock_holders: list[object] = []  # tasks, or the threads of a blocking host
+        self._lock_released: asyncio.Future[None] = loop.create_future()
         _open_hosts.add(self)
         try:
             for name, target in (services or {}).items():
@@ -88,7 +90,8 @@ class AsyncHost(Context):
             checked(self._library.bh_runtime_start, self._runtime)
             await self._reach(_abi.BH_PHASE_BOOTED)
             if self.outcome == "failed":
-                raise BulkheadError(Status.FAILED, self.report_text().rstrip())
+                fixes = (plugin["cause"]["fix"] for plugin in self.report()["plugins"] if plugin["required"] and plugin["cause"])
+                raise BulkheadError(Status.FAILED, self.report_text().rstrip(), next(fixes, None) or "")
         except BaseException:
             await self.close()
             raise
@@ -101,7 +104,34 @@ class AsyncHost(Context):
         await self._reach(_abi.BH_PHASE_STOPPED)
 
     async def close(self) -> None:
-        """Stops the plugins in order."""
+        """Waits until other tasks have left their `lock`, and then stops the plugins in order."""
+        await self._close_for(asyncio.current_task())
+
+    def lock(self, path: AnyPath, *, timeout: float | None = 5) -> contextlib.AbstractAsyncContextManager[None]:
+        """Holds the lock of a file, which other processes respect too."""
+        return self._lock_for(None, path, timeout)
+
+    @contextlib.asynccontextmanager
+    async def _lock_for(self, thread: object, path: AnyPath, timeout: float | None) -> AsyncIterator[None]:
+        holder = thread or asyncio.current_task()
+        async with self._lock(path, timeout):
+            self._lock_holders.append(holder)
+            try:
+                yield
+            finally:
+                self._lock_holders.remove(holder)
+                wake(self._lock_released)
+        if not self._link.is_open:
+            raise BulkheadError(Status.STOPPED, "the host stopped while the lock was held, and released it")
+
+    async def _close_for(self, closer: object) -> None:
+        while self._handle and any(holder is not closer for holder in self._lock_holders):
+            if self._lock_released.done():
+                self._lock_released = self._link.loop.create_future()
+            await asyncio.shield(self._lock_released)
+        await self._close_now()
+
+    async def _close_now(self) -> None:
         if self._handle:
             self._library.bh_runtime_stop(self._handle)
             try:
@@ -165,6 +195,7 @@ class AsyncHost(Context):
         if not service.methods:
             raise TypeError(f"the service `{name}` has no @bulkhead.method")
         provider = Provider(self._link, service, target)
+        provider.passes_on_interrupts = threading.current_thread() is threading.main_thread()
         number = _callbacks.register(provider)
         self._providers[number] = service, provider
         checked(self._library.bh_runtime_provide, self._runtime, byref(service.raw), c_void_p(number))
@@ -196,6 +227,8 @@ class AsyncHost(Context):
             provider.is_gone = True
         self._library.bh_runtime_destroy(handle)
         self._link.close()
+        self._phase.value = _abi.BH_PHASE_STOPPED
+        wake(self._phase_changed)
         for number, (_, provider) in self._providers.items():
             provider.cancel_all()
             _callbacks.unregister(number)
@@ -208,7 +241,7 @@ class AsyncHost(Context):
             self._destroy()
         elif self._link.loop.is_running():
             with contextlib.suppress(Exception):
-                asyncio.run_coroutine_threadsafe(self.close(), self._link.loop).result(_EXIT_WAIT)
+                asyncio.run_coroutine_threadsafe(self._close_now(), self._link.loop).result(_EXIT_WAIT)
 
 
 @atexit.register

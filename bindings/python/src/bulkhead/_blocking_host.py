@@ -7,6 +7,8 @@ import asyncio
 import concurrent.futures
 import contextlib
 import inspect
+import os
+import queue
 import threading
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from typing import Any, Generic, TypeVar
@@ -27,8 +29,14 @@ class _LoopThread:
         self._loop = asyncio.new_event_loop()
         self._mutex = threading.Lock()  # guards `_is_open`, so that no work comes after the end
         self._is_open = True
+        self._process = os.getpid()
         self._thread = threading.Thread(target=self._serve, name="bulkhead", daemon=True)
         self._thread.start()
+
+    @property
+    def is_in_fork(self) -> bool:
+        """A forked child has no such thread."""
+        return os.getpid() != self._process
 
     def _serve(self) -> None:
         self._loop.run_forever()
@@ -46,6 +54,8 @@ class _LoopThread:
             result = work()
             return await result if inspect.isawaitable(result) else result
 
+        if self.is_in_fork:
+            raise BulkheadError(Status.STATE, "a host does not work in a forked child", "make a host of its own in the child")
         if threading.current_thread() is self._thread:
             raise BulkheadError(Status.STATE, "a service of a blocking host cannot wait for that host", "use asyncio.to_thread, or an AsyncHost")
         closed = BulkheadError(Status.STOPPED, "the host has been closed")
@@ -113,16 +123,40 @@ class BlockingStream(BlockingIterator[Any]):
         super().__init__(thread, aiter(stream), stream.cancel)
         self._stream = stream
 
+    def next(self, timeout: float | None = None) -> Any:
+        try:
+            return super().next(timeout)
+        except TimeoutError:
+            self._source = aiter(self._stream)  # so that a later loop gets the cancellation, and not an end
+            raise
+
     def reply(self) -> Any:
         """Items that have not been taken yet are skipped."""
         return self._thread.run(self._stream.reply)
 
 
 async def _off_the_loop(items: Iterable[object]) -> AsyncIterator[object]:
-    """Making an item may block."""
+    """Making an item may block for ever. The exit waits for the threads of `asyncio.to_thread`, but not for this one."""
     iterator = iter(items)
-    while (item := await asyncio.to_thread(lambda: next(iterator, _END))) is not _END:
-        yield item
+    wanted = queue.SimpleQueue[concurrent.futures.Future[object] | None]()
+
+    def make_items() -> None:
+        while future := wanted.get():
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(next(iterator, _END))
+                except BaseException as exception:
+                    future.set_exception(exception)
+
+    threading.Thread(target=make_items, name="bulkhead-send", daemon=True).start()
+    try:
+        while True:
+            wanted.put(future := concurrent.futures.Future[object]())
+            if (item := await asyncio.wrap_future(future)) is _END:
+                return
+            yield item
+    finally:
+        wanted.put(None)
 
 
 class Host:
@@ -150,8 +184,11 @@ class Host:
             raise
 
     def close(self) -> None:
+        if self._thread.is_in_fork:
+            return
+        closer = threading.current_thread()
         try:
-            self._thread.run(self._host.close)
+            self._thread.run(lambda: self._host._close_for(closer))
         except BulkheadError as error:
             if error.status != Status.STOPPED:
                 raise
@@ -184,7 +221,7 @@ class Host:
 
     @contextlib.contextmanager
     def lock(self, path: AnyPath, *, timeout: float | None = 5) -> Iterator[None]:
-        holding = self._host.lock(path, timeout=timeout)
+        holding = self._host._lock_for(threading.current_thread(), path, timeout)
         self._thread.run(holding.__aenter__)
         try:
             yield

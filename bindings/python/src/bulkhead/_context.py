@@ -52,10 +52,13 @@ class Context:
         listing = self._link.extension("providers", _abi.bh_providers_ext).list
         return self._link.begin("providers.list", listing, gives_value, _abi.c_text(service))
 
-    @contextlib.asynccontextmanager
-    async def lock(self, path: AnyPath, *, timeout: float | None = 5) -> AsyncIterator[None]:
+    def lock(self, path: AnyPath, *, timeout: float | None = 5) -> contextlib.AbstractAsyncContextManager[None]:
         """Holds the lock of a file, which other processes respect too."""
-        options = _abi.bh_lock_options(sizeof(_abi.bh_lock_options), 0, _abi.milliseconds(timeout))
+        return self._lock(path, timeout)
+
+    @contextlib.asynccontextmanager
+    async def _lock(self, path: AnyPath, timeout: float | None) -> AsyncIterator[None]:
+        options = _abi.bh_lock_options(sizeof(_abi.bh_lock_options), _abi.BH_LOCK_DURABLE, _abi.milliseconds(timeout))
         acquire = self._link.extension("lock", _abi.bh_lock_ext).acquire
         acquiring = self._link.begin("lock.acquire", acquire, gives_resource, _abi.c_path(path), byref(options))
         try:

@@ -52,8 +52,8 @@ class BulkheadError(Exception):
     def __init__(self, status: Status, reason: str, fix: str = "", retryable: bool = False) -> None:
         super().__init__(status, reason, fix, retryable)
         self.status = Status(status)
-        self.reason = reason
-        self.fix = fix
+        self.reason = str(reason)  # an exception is an easy thing to pass
+        self.fix = str(fix)
         self.retryable = retryable
 
     def __str__(self) -> str:

@@ -1,8 +1,10 @@
 """Events, for `async for`."""
 
 import asyncio
+import contextlib
 import dataclasses
 from collections import deque
+from collections.abc import AsyncIterator
 from ctypes import byref, c_uint64
 from typing import Any
 
@@ -62,8 +64,11 @@ class Subscription:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def __aiter__(self) -> "Subscription":
-        return self
+    async def __aiter__(self) -> AsyncIterator[Event]:
+        """Leaving the loop closes it."""
+        with self, contextlib.suppress(StopAsyncIteration):
+            while True:
+                yield await anext(self)
 
     async def __anext__(self) -> Event:
         while not self._events:

@@ -88,6 +88,7 @@ class Side:
             await self._writer
         if status != Status.STALE:
             check_status(status, "items.send")
+        await asyncio.sleep(0)  # a plain generator would keep the loop from delivering, until the credit ran out
         return bool(status == 0)
 
     async def send_all(self, items: Source) -> None:

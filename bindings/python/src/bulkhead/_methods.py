@@ -52,7 +52,8 @@ class Signature:
         try:
             hints = typing.get_type_hints(function, include_extras=True)
             self.arguments = self._read_parameters(list(inspect.signature(function).parameters.values())[1:], hints)
-            is_generator = inspect.isasyncgenfunction(function) or inspect.isgeneratorfunction(function)
+            layers = function, inspect.unwrap(function)
+            is_generator = any(inspect.isasyncgenfunction(layer) or inspect.isgeneratorfunction(layer) for layer in layers)
             self.yields = _item_shape(hints.get("return")) if is_generator else None
             self.reply = shape_of(None if is_generator else hints.get("return", Any))
         except TypeError as error:
@@ -87,6 +88,15 @@ class Signature:
         return ([built], {}) if self.takes_whole_value else ([], built)
 
 
+def _is_marked(member: object) -> bool:
+    """The mark may be above or below `staticmethod` and `classmethod`."""
+    return any(getattr(layer, _MARK, None) is True for layer in (member, getattr(member, "__func__", None)))
+
+
 def methods_of(kind: type) -> dict[str, Signature]:
     members = {name: member for base in reversed(kind.__mro__) for name, member in vars(base).items()}
-    return {name: Signature(member) for name, member in members.items() if inspect.isfunction(member) and hasattr(member, _MARK)}
+    marked = {name: member for name, member in members.items() if _is_marked(member)}
+    for name, member in marked.items():
+        if not inspect.isfunction(member):
+            raise TypeError(f"{kind.__qualname__}.{name}: @bulkhead.method needs a function that takes `self`, and this is a {type(member).__name__}")
+    return {name: Signature(member) for name, member in marked.items()}

@@ -59,6 +59,7 @@ class Provider:
         self.link = link
         self.target = target
         self.is_gone = False
+        self.passes_on_interrupts = False  # Ctrl-C may land in one of its methods
         self._methods = service.methods
         self._tasks: dict[int, asyncio.Task[None]] = {}
 
@@ -82,8 +83,10 @@ class Provider:
             self.link.table.reply(self.link.address, request, reply)
         except asyncio.CancelledError:
             self.fail(request, BulkheadError(Status.CANCELLED, "its task was cancelled"))
-        except (Exception, SystemExit) as exception:
+        except BaseException as exception:
             self.fail(request, exception)
+            if self.passes_on_interrupts and isinstance(exception, KeyboardInterrupt):
+                raise
 
     def cancel_all(self) -> None:
         if not self.link.loop.is_closed():
