@@ -4,6 +4,7 @@
 #include "base/flags.hpp"
 #include "base/sized.hpp"
 #include "host_edge.hpp"
+#include "os/event_loop.hpp"
 #include "os/library.hpp"
 #include "os/location.hpp"
 #include "os/thread.hpp"
@@ -203,7 +204,7 @@ bh_status BH_CALL bh_runtime_descriptor(bh_runtime* runtime, int32_t* descriptor
     }
     const bool is_new = !runtime->shared().loop.is_polled();
     *descriptor = *runtime->shared().loop.open_for_polling();
-    runtime->shared().audit.expect(is_new ? 1 : 0); // its alarm
+    runtime->shared().audit.expect(is_new ? os::descriptors_for_polling : 0);
     return {};
   });
 }

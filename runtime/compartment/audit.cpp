@@ -19,6 +19,10 @@ constexpr std::uint32_t small_table = 256;
 constexpr std::uint32_t callbacks_at_any_cost = 32;
 constexpr std::uint64_t counting_allowance_ns = 20 * ns_per_ms;
 
+// One task of a boot starts many plugins. If they are this quick, the count after one callback is
+// also the count before the next, which saves a sixth of the boot.
+constexpr std::uint64_t shared_count_ns = 20'000;
+
 // A plugin that is audited closely has one count in this many callbacks, and this growth is a leak.
 constexpr std::uint32_t callbacks_per_sample = 16;
 constexpr std::uint32_t telling_growth = 4;
@@ -67,9 +71,12 @@ void Audit::sample(Compartment& compartment) {
   }
 }
 
+std::uint32_t Audit::accounted() const {
+  return baseline_ + system_.descriptors() + budget_.ledger.in_use();
+}
+
 std::uint32_t Audit::unaccounted_among(std::uint32_t open) const {
-  return at_least_zero(std::int64_t{open} - baseline_ - system_.descriptors() -
-                       budget_.ledger.in_use());
+  return at_least_zero(std::int64_t{open} - accounted());
 }
 
 void Audit::forget(const Compartment& compartment) {
@@ -82,20 +89,28 @@ std::uint32_t Audit::likely_opened_by(const Compartment& compartment) const {
   return found != suspects_.end() ? found->second.raw : 0;
 }
 
-std::int64_t Audit::open_outside_quota(const Compartment& compartment) const {
+std::int64_t Audit::open_outside_quota(const Compartment& compartment, std::uint32_t open) const {
   const Quota& quota = compartment.quota;
-  return std::int64_t{system_.census().count()} - system_.descriptors() - quota.in_use() +
-         quota.held(SlotKind::lease) + quota.held(SlotKind::job);
+  return std::int64_t{open} - system_.descriptors() - quota.in_use() + quota.held(SlotKind::lease) +
+         quota.held(SlotKind::job);
 }
 
 void Audit::before_callback(Compartment& compartment) {
   callback_began_ns_ = budget_.loop.now_ns();
-  before_callback_ = open_outside_quota(compartment);
+  const bool still_holds = last_count_.task != 0 &&
+                           last_count_.task == budget_.loop.running_task() &&
+                           last_count_.accounted == accounted() &&
+                           callback_began_ns_ - last_count_.began_ns < shared_count_ns;
+  last_count_.task = 0; // this callback may run others
+  before_callback_ =
+      open_outside_quota(compartment, still_holds ? last_count_.open : system_.census().count());
 }
 
 void Audit::after_callback(Compartment& compartment) {
   const std::uint64_t began_ns = cheap_ ? 0 : budget_.loop.now_ns();
-  const std::int64_t change = open_outside_quota(compartment) - before_callback_;
+  last_count_ = {system_.census().count(), accounted(), budget_.loop.running_task(),
+                 callback_began_ns_};
+  const std::int64_t change = open_outside_quota(compartment, last_count_.open) - before_callback_;
   if (change != 0 || suspects_.contains(&compartment)) {
     Suspect& suspect = suspects_[&compartment];
     suspect.seen += change;

@@ -53,10 +53,20 @@ private:
     std::uint64_t watched_ns = 0; // in its callbacks, since the last check
   };
 
+  // The count after the last callback, and what must still be so for it to hold before the next.
+  struct LastCount {
+    std::uint32_t open = 0;
+    std::uint32_t accounted = 0;
+    std::uint64_t task = 0;
+    std::uint64_t began_ns = 0; // of that callback
+  };
+
+  [[nodiscard]] std::uint32_t accounted() const;
   [[nodiscard]] std::uint32_t unaccounted_among(std::uint32_t open) const;
   void before_callback(Compartment& compartment) override;
   void after_callback(Compartment& compartment) override;
-  [[nodiscard]] std::int64_t open_outside_quota(const Compartment& compartment) const;
+  [[nodiscard]] std::int64_t open_outside_quota(const Compartment& compartment,
+                                                std::uint32_t open) const;
   std::uint32_t attribute(std::int64_t growth);
   void warn(const Compartment* owner, std::uint32_t count);
 
@@ -75,6 +85,7 @@ private:
   std::uint32_t open_ = 0;
   std::uint32_t unaccounted_ = 0;
   std::uint32_t in_use_ = 0;
+  LastCount last_count_;
   std::int64_t before_callback_ = 0;
   std::uint64_t callback_began_ns_ = 0;
   std::uint64_t checked_ns_ = 0;

@@ -9,6 +9,7 @@ constexpr std::uint32_t listener_slots_wait_ms = 1000;
 
 void HandoverRelay::save(Module::Saved saved) {
   saved_ = std::move(saved);
+  shortage_.reset();
   helper_.expect_sockets(os::most_passed_sockets);
   helper_.send(MessageType::save, {number_field(++round_)});
 }
@@ -34,12 +35,26 @@ Result<void> HandoverRelay::give(const Handover& handover) {
   return {};
 }
 
+// A full table here is no fault of the helper's. It fails this upgrade, and no more.
+void HandoverRelay::take_listener(const Frame& frame) {
+  Result<os::OwnedSocket> socket = helper_.take_socket();
+  if (socket.status() != BH_ERROR_DESCRIPTORS) {
+    socket.check();
+  }
+  if (!saved_ || frame.number(2) != round_) {
+    return;
+  }
+  if (!socket) {
+    shortage_ = socket.error();
+    taken_ = {};
+  } else if (!shortage_) {
+    taken_.listeners.push_back({std::string(frame.text(0)), frame.number(1), *std::move(socket)});
+  }
+}
+
 bool HandoverRelay::receive(const Frame& frame) {
   if (frame.type() == MessageType::listener) {
-    KeptListener listener{std::string(frame.text(0)), frame.number(1), *helper_.take_socket()};
-    if (saved_ && frame.number(2) == round_) {
-      taken_.listeners.push_back(std::move(listener));
-    }
+    take_listener(frame);
     return true;
   }
   if (frame.type() != MessageType::saved) {
@@ -51,7 +66,7 @@ bool HandoverRelay::receive(const Frame& frame) {
   helper_.expect_sockets(0);
   ++round_;
   taken_.state = frame.value(2);
-  if (const std::optional<Error> error = frame.error(1)) {
+  if (const std::optional<Error> error = shortage_ ? shortage_ : frame.error(1)) {
     finish(*error);
   } else if (taken_.listeners.empty()) {
     finish(std::move(taken_));

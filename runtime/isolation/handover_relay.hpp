@@ -23,6 +23,7 @@ public:
   bool receive(const Frame& frame);
 
 private:
+  void take_listener(const Frame& frame);
   void finish(Result<Handover> result);
 
   HelperProcess& helper_;
@@ -30,6 +31,7 @@ private:
   std::uint64_t round_ = 0; // tells the answer to this `save` from a late one to the last
   Module::Saved saved_;
   Handover taken_;
+  std::optional<Error> shortage_; // of descriptors, in this round
 };
 
 } // namespace bulkhead

@@ -218,7 +218,7 @@ private:
       break;
     case MessageType::loaded:
       if (plugin_.stage() == Stage::loading) {
-        plugin_.loaded(as_proxy(manifest_from(frame.value(0))));
+        plugin_.loaded(share(as_proxy(manifest_from(frame.value(0)))));
       }
       break;
     case MessageType::started:

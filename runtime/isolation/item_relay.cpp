@@ -6,9 +6,11 @@ struct ItemRelay::Stream {
   const SendMessage& send;
   StreamSide& side;
   std::uint64_t id;
-  Role there;                  // of the side that stands in for this process in the other
+  Role there; // of the side that stands in for this process in the other
+  bool trusts_credit;
   std::size_t outstanding = 0; // sent, and not credited yet
   std::size_t uncredited = 0;  // received, and not credited yet
+  std::size_t overdrawn = 0;   // received past the window: the one more that may wait at an answer
 
   static Stream& of(void* user) { return *static_cast<Stream*>(user); }
 
@@ -28,11 +30,12 @@ struct ItemRelay::Stream {
   }
 
   void take_item(View item) {
-    if (uncredited >= BH_ITEMS_WINDOW) {
+    if (overdrawn >= BH_ITEMS_WINDOW && !trusts_credit) {
       Frame::refuse("it sent an item without credit");
     }
     const Result<std::size_t> cost = side.send(item);
     if (cost) {
+      overdrawn += uncredited >= BH_ITEMS_WINDOW ? *cost : 0;
       uncredited += *cost;
       return_credit();
     } else if (cost.status() != BH_ERROR_STALE && cost.status() != BH_ERROR_OVERFLOW) {
@@ -49,7 +52,7 @@ struct ItemRelay::Stream {
 
 void ItemRelay::stand_in(StreamSide& side, Role role, std::uint64_t id) {
   const Role there = role == Role::caller ? Role::provider : Role::caller;
-  side.relay_state = std::make_shared<Stream>(Stream{send_, side, id, there});
+  side.relay_state = std::make_shared<Stream>(Stream{send_, side, id, there, trusts_credit_});
   const bh_item_callbacks callbacks{
       .size = sizeof callbacks,
       .reserved = 0,

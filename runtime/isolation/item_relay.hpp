@@ -2,7 +2,8 @@
 // each have one.
 //
 // For each stream it stands in for the side that is in the other process. It sends no more than a
-// window ahead, and the other relay returns that credit only while its own reader keeps up.
+// window ahead, and the other relay returns that credit only while its own reader keeps up. Once
+// the provider has answered, what is left follows at once.
 #pragma once
 
 #include "isolation/wire.hpp"
@@ -17,7 +18,9 @@ public:
   // The side that a message is for.
   enum class Role : std::uint8_t { caller, provider };
 
-  explicit ItemRelay(SendMessage send) : send_(std::move(send)) {}
+  // Only a helper trusts the other side to keep within its credit.
+  ItemRelay(SendMessage send, bool trusts_credit)
+      : send_(std::move(send)), trusts_credit_(trusts_credit) {}
 
   // Makes `side` stand in for a side in the other process. `id` is the call's in the messages.
   void stand_in(StreamSide& side, Role role, std::uint64_t id);
@@ -30,6 +33,7 @@ private:
   struct Stream;
 
   SendMessage send_;
+  bool trusts_credit_;
 };
 
 } // namespace bulkhead

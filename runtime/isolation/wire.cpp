@@ -1,7 +1,6 @@
 #include "isolation/wire.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 
 namespace bulkhead {
@@ -14,156 +13,11 @@ constexpr std::size_t read_size = 4 * 1024;
 constexpr std::size_t long_read_size = 256 * 1024;
 constexpr std::size_t largest_idle_buffer = 64 * 1024;
 
-std::size_t encoded_size_of_children(const bh_value& value);
-
-inline std::size_t encoded_size(const bh_value& value) {
-  if (value.type < BH_STRING) {
-    return value.type == BH_NULL ? 1 : 9;
-  }
-  return value.type <= BH_BYTES ? std::size_t{6} + value.size : 5 + encoded_size_of_children(value);
-}
-
-std::size_t encoded_size_of_children(const bh_value& value) {
-  std::size_t size = 0;
-  for (const bh_value& item : View(value).items()) {
-    size += encoded_size(item);
-  }
-  for (const bh_member& member : View(value).members()) {
-    size += encoded_size(member.key) + encoded_size(member.value);
-  }
-  return size;
-}
-
-// Gathers the small parts, so that a short frame is one write.
-class Encoder { // NOLINT(*-member-init): the buffer is written before it is read
-public:
-  explicit Encoder(FrameSink& sink) : sink_(sink) {} // NOLINT(*-member-init)
-
-  template <class... Numbers> void add_numbers(Numbers... numbers) {
-    constexpr std::size_t size = (sizeof numbers + ...);
-    if (buffer_.size() - used_ < size) {
-      flush();
-    }
-    char* next = buffer_.data() + std::exchange(used_, used_ + size);
-    ((std::memcpy(next, &numbers, sizeof numbers), next += sizeof numbers), ...);
-  }
-
-  // A type, then nothing, eight bytes, or a size and the contents. Text is followed by a NUL.
-  void add(const bh_value& value) {
-    const auto type = static_cast<std::uint8_t>(value.type);
-    if (type == BH_NULL) {
-      add_numbers(type);
-    } else if (type < BH_STRING) {
-      add_numbers(type, value.as.integer);
-    } else if (type <= BH_BYTES) {
-      add_numbers(type, value.size);
-      add_text({value.size != 0 ? value.as.string : "", value.size});
-      add_numbers('\0');
-    } else {
-      add_numbers(type, value.size);
-      add_children(value);
-    }
-  }
-
-  void flush() { sink_.write({buffer_.data(), std::exchange(used_, 0)}); }
-
-private:
-  void add_children(const bh_value& value) {
-    for (const bh_value& item : View(value).items()) {
-      add(item);
-    }
-    for (const bh_member& member : View(value).members()) {
-      add(member.key);
-      add(member.value);
-    }
-  }
-
-  void add_text(std::string_view text) {
-    if (text.size() > buffer_.size() - used_) {
-      flush();
-      return sink_.write(text);
-    }
-    std::memcpy(buffer_.data() + std::exchange(used_, used_ + text.size()), text.data(),
-                text.size());
-  }
-
-  FrameSink& sink_;
-  std::array<char, 2048> buffer_;
-  std::size_t used_ = 0;
-};
-
 struct StringSink final : FrameSink {
   explicit StringSink(std::string& to) : out(to) {}
   void begin_frame(std::size_t) override {}
   void write(std::string_view bytes) override { out += bytes; }
   std::string& out;
-};
-
-// If `values` is too small, it only checks and counts, and has to run again with room for as many.
-class Decoder {
-public:
-  Decoder(std::string_view bytes, std::span<bh_value> values)
-      : next_(bytes.data()), end_(bytes.data() + bytes.size()), values_(values) {}
-
-  // Gives how many values there are. The first is the frame's list.
-  std::size_t decode_frame() {
-    const bool is_list = next_ != end_ && *next_ == BH_LIST;
-    decode_values(1, false, 0);
-    if (next_ != end_ || !is_list) {
-      Frame::refuse("a frame is not one list");
-    }
-    return count_;
-  }
-
-private:
-  const char* take(std::size_t size) {
-    if (size > static_cast<std::size_t>(end_ - next_)) {
-      Frame::refuse("a value is cut off");
-    }
-    return std::exchange(next_, next_ + size);
-  }
-
-  template <class Number> Number take_number() {
-    Number number{};
-    std::memcpy(&number, take(sizeof number), sizeof number);
-    return number;
-  }
-
-  const bh_value* decode_values(std::uint64_t count, bool of_map, unsigned depth) {
-    if (depth > BH_VALUE_MAX_DEPTH + 2 || count_ + count > largest_frame / sizeof(bh_value)) {
-      Frame::refuse("a value is too deep or too large");
-    }
-    bh_value* const first = count_ + count <= values_.size() ? values_.data() + count_ : nullptr;
-    count_ += count;
-    bh_value unkept{};
-    for (std::size_t index = 0; index < count; ++index) {
-      bh_value& value = first != nullptr ? first[index] : unkept;
-      const auto type = take_number<std::uint8_t>();
-      if (type > BH_MAP) {
-        Frame::refuse("a value has an unknown type");
-      }
-      if (of_map && index % 2 == 0 && type != BH_STRING) {
-        Frame::refuse("a key is not a string");
-      }
-      const auto size = type >= BH_STRING ? take_number<std::uint32_t>() : 0;
-      value.type = type;
-      value.size = size;
-      if (type < BH_STRING) {
-        value.as.integer = type != BH_NULL ? take_number<std::int64_t>() : 0;
-      } else if (type >= BH_LIST) {
-        const bool is_map = type == BH_MAP;
-        value.as.items = decode_values(std::uint64_t{size} * (is_map ? 2 : 1), is_map, depth + 1);
-      } else if (value.as.string = take(std::size_t{size} + 1); value.as.string[size] != '\0') {
-        Frame::refuse("a text lacks its end");
-      }
-    }
-    return first;
-  }
-
-  const char* next_;
-  const char* end_;
-  std::span<bh_value> values_;
-  std::size_t count_ = 0;
 };
 
 } // namespace
@@ -175,7 +29,7 @@ std::size_t write_frame(FrameSink& sink, MessageType type, std::initializer_list
     size += encoded_size(*field.raw());
   }
   sink.begin_frame(frame_header + size);
-  Encoder encoder(sink);
+  BinaryEncoder encoder(sink);
   encoder.add_numbers(frame_mark, static_cast<std::uint32_t>(size), std::uint8_t{BH_LIST},
                       static_cast<std::uint32_t>(fields.size() + 1));
   encoder.add(first);
@@ -282,11 +136,11 @@ std::optional<Frame> FrameReader::next() {
   }
   const std::string_view body(buffer_.bytes.get() + begin_ + frame_header, header[1]);
   begin_ += frame_header + body.size();
-  if (const std::size_t count = Decoder(body, values_).decode_frame(); count > values_.size()) {
-    values_.resize(count);
-    Decoder(body, values_).decode_frame();
+  const View list = decode_value(body, values_);
+  if (!list.is(BH_LIST)) {
+    Frame::refuse("a frame is not one list");
   }
-  return Frame(values_.front(), &buffer_);
+  return Frame(list, &buffer_);
 }
 
 } // namespace bulkhead

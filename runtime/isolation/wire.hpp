@@ -1,6 +1,7 @@
 // What crosses between a host and a helper. Both are of one release, so this is no stored format.
 //
-// A frame is a mark, a size, and one encoded value: a list whose first item is a MessageType.
+// A frame is a mark, a size, and one value as value/binary.hpp has it: a list whose first item is a
+// MessageType.
 #pragma once
 
 #include <initializer_list>
@@ -12,6 +13,7 @@
 
 #include "base/pinned.hpp"
 #include "base/result.hpp"
+#include "value/binary.hpp"
 #include "value/packed.hpp"
 
 namespace bulkhead {
@@ -68,14 +70,12 @@ enum class MessageType : std::int64_t {
   listener, // address, number, and to the host the round. It has a socket
 };
 
-// A whole value, and the few small ones around it.
-inline constexpr std::size_t largest_frame = BH_VALUE_MAX_SIZE + 64 * 1024;
+inline constexpr std::size_t largest_frame = largest_encoding;
 
 // Takes a frame in parts, so that a large text goes straight to where it is wanted.
-class FrameSink {
+class FrameSink : public ByteSink {
 public:
   virtual void begin_frame(std::size_t size) = 0;
-  virtual void write(std::string_view bytes) = 0;
 
 protected:
   ~FrameSink() = default;

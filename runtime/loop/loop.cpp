@@ -93,6 +93,7 @@ void Loop::step(std::uint32_t wait_ms) {
     Loop& loop;
     ~Stepping() {
       loop.stepping_ = false;
+      loop.running_task_ = 0;
       if (loop.watched_ && loop.memory_sources_.put_to_sleep()) {
         loop.wake();
       }
@@ -196,7 +197,9 @@ void Loop::take_turn(RunQueue& queue) {
     }
     ++tasks_in_step_;
     queue.credit_ns_ -= least_cost_of_a_task_ns;
+    running_task_ = ++tasks_begun_;
     task->run();
+    running_task_ = 0;
     if (since_reading_.has_passed() || timers_.manual()) {
       charge(queue);
     }

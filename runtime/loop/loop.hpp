@@ -53,6 +53,9 @@ public:
   // For a task that could go on for long: whether it should queue itself again, and return.
   [[nodiscard]] bool should_yield();
 
+  // It differs from one task to the next, and is 0 while none runs.
+  [[nodiscard]] std::uint64_t running_task() const { return running_task_; }
+
   class TimeObserver {
   public:
     // Tasks from `sender` have run for `owner` during the `elapsed_ns` before `now_ns`.
@@ -133,6 +136,8 @@ private:
   std::uint64_t read_at_ns_ = 0; // time up to here has been charged
   std::uint64_t step_began_ns_ = 0;
   int tasks_in_step_ = 0;
+  std::uint64_t tasks_begun_ = 0;
+  std::uint64_t running_task_ = 0;
   TimerQueue timers_;
   std::atomic<std::thread::id> thread_ = std::this_thread::get_id();
   bool stepping_ = false;

@@ -12,6 +12,9 @@ struct uv_loop_s;
 
 namespace bulkhead::os {
 
+// How many descriptors the first `open_for_polling` opens.
+extern const std::uint32_t descriptors_for_polling;
+
 class EventLoop : Pinned {
 public:
   // Fails, where libuv would abort, if too few descriptors are free.
@@ -32,7 +35,7 @@ public:
   virtual void rearm() = 0;
 
   // A descriptor that is readable while the loop has something to do, or its alarm has gone off.
-  // Call it between two runs of the loop.
+  // On Windows it is a handle that is signalled. Call it between two runs of the loop.
   virtual Result<int> open_for_polling() = 0;
 
   // Only after `open_for_polling`. It replaces the alarm before it, and BH_FOREVER sets none.

@@ -100,6 +100,12 @@ private:
   bool named_;
 };
 
+// The beginning of a file that is no link.
+inline Result<std::string> read(const std::string& path, std::size_t at_most) {
+  const Result<File> file = File::open(path, Links::refuse);
+  return file ? file->read(at_most) : file.error();
+}
+
 // Of the name itself, even if it is a link. Nothing if there is no such name.
 Result<std::optional<Facts>> facts_of(const std::string& path);
 

@@ -148,8 +148,7 @@ Finding explain_silence(const FlightRecord* record, View running) {
 } // namespace
 
 std::unique_ptr<FlightRecord> read_flight_record(const std::string& path) {
-  const Result<os::raw::File> file = os::raw::File::open(path, os::raw::Links::refuse);
-  const Result<std::string> bytes = file ? file->read(sizeof(FlightRecord)) : file.error();
+  const Result<std::string> bytes = os::raw::read(path, sizeof(FlightRecord));
   if (!bytes || bytes->size() != sizeof(FlightRecord)) {
     return nullptr;
   }

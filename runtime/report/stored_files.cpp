@@ -44,8 +44,7 @@ Result<StoredFiles::Life> StoredFiles::life_of(const std::string& stem) const {
 }
 
 std::string StoredFiles::last_good_stem() const {
-  const auto file = os::raw::File::open(last_good(), os::raw::Links::refuse);
-  const Result<std::string> stem = file ? file->read(stem_size) : file.error();
+  const Result<std::string> stem = os::raw::read(last_good(), stem_size);
   return stem ? *stem : "";
 }
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "services/held_calls.hpp"
-#include "text/quantities.hpp"
 
 namespace bulkhead {
 namespace {
@@ -115,6 +114,9 @@ bool Call::route() try {
   ++provider_.compartment->usage.unanswered_calls;
   counts_as_unanswered_ = true;
   set_route(Route::routed);
+  if (stream_) {
+    stream_->provider.follow_dispatch(provider_.compartment, sender_);
+  }
   return true;
 } catch (const std::bad_alloc&) {
   return false;
@@ -127,6 +129,9 @@ bool Call::take_back_from(Compartment& provider) {
   }
   stop_counting_as_unanswered();
   set_route(Route::held);
+  if (stream_) {
+    stream_->provider.follow_dispatch(nullptr, sender_);
+  }
   return true;
 }
 
@@ -220,8 +225,11 @@ void Call::answered_after_items(const Result<View>& value, SenderId sender) {
   CallStream& stream = *stream_;
   stream.provider.close();
   deadline_.stop();
+  stream.provider.has_finished_ = true;
   if (owner().is_stand_in) {
-    owner().queue.flush(sender); // so that the answer can leave at once
+    // So that the answer leaves at once, and none of the stream ends with this process.
+    owner().queue.flush(sender);
+    stream.caller.deliver_all_now();
   }
   const bool items_wait = !stream.caller.waiting_.empty();
   try {
@@ -230,8 +238,7 @@ void Call::answered_after_items(const Result<View>& value, SenderId sender) {
           Error{BH_ERROR_UNSUPPORTED,
                 fmt::format("{}.{} took none of its caller's items", address_, method_)};
     } else {
-      stream.outcome =
-          value ? take_reply(*value, owner().is_stand_in && !items_wait) : value.error();
+      stream.outcome = value ? take_reply(*value, owner().is_stand_in) : value.error();
     }
   } catch (...) {
     stream.outcome = bh::current_error();
@@ -240,10 +247,19 @@ void Call::answered_after_items(const Result<View>& value, SenderId sender) {
     return end(std::move(stream.outcome), sender);
   }
   account(stream.outcome.status());
-  stream.provider.has_finished_ = true;
-  stream.caller.tell_of_credit_.unlink();
   stream.caller.lane_ = sender;
   stream.caller.queue(stream.caller.end_);
+  stream.caller.go_on_later();
+  stream.caller.wake_writer(); // its next `send` tells it that the call is over
+}
+
+// The reader has left items before it untaken, and may need other calls to work them off. So from
+// here on the reply counts as an item does, and no longer holds up those calls.
+void Call::set_reply_aside() {
+  if (unread_.linked()) {
+    services_.backpressure_.refund(owner(), unread_);
+  }
+  static_cast<void>(stream_->caller.add_cost(reply_.size()));
 }
 
 // The end of the items has had the completion's turn in the lane.
@@ -274,14 +290,10 @@ Result<void> Call::take_reply(View value, bool leaves_at_once) {
 
 void Call::time_out() try {
   // The real caller's side ends it. A timeout from here would reach that caller after the items.
-  if (stream_ && owner().is_stand_in) {
+  if (stream_ && stream_->caller.relay_state) {
     return;
   }
-  give_up(
-      {BH_ERROR_TIMEOUT,
-       fmt::format("{}.{} did not answer within {}", address_, method_, duration_text(timeout_ms_)),
-       {},
-       true});
+  give_up(call_timed_out(address_, method_, timeout_ms_));
 } catch (const std::bad_alloc&) {
   give_up({BH_ERROR_TIMEOUT});
 }
@@ -317,7 +329,9 @@ void Call::end(Result<void> result, SenderId sender) {
     const bh_error error = owner().log().redact(result.error()).raw();
     std::exchange(done_, nullptr)(user_, &error, nullptr);
   }
-  finish(std::move(result), sender);
+  // The plugin's lane is flushed inside its callbacks, perhaps the `serve` that still reads this
+  // call. So once the answer has left, the completion waits in another.
+  finish(std::move(result), owner().is_stand_in && done_ == nullptr ? no_sender : sender);
 }
 
 void Call::account(bh_status status) {

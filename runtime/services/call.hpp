@@ -56,6 +56,7 @@ private:
   void serve();
   void answered(const Result<View>& value);
   void answered_after_items(const Result<View>& value, SenderId sender);
+  void set_reply_aside();
   void end_after_items();
   Result<void> take_reply(View value, bool leaves_at_once);
   void time_out();

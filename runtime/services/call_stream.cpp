@@ -62,16 +62,9 @@ Result<std::size_t> StreamSide::send(View item) {
     return copied.error();
   }
   const std::size_t cost = item_cost(copy.value.size());
-  Compartment& caller = stream_.call_.owner();
-  if (caller.item_cost + cost > most_item_cost_of_a_caller && !caller.is_stand_in) {
-    const Error error{BH_ERROR_OVERFLOW,
-                      "256 MiB of items wait in the streams of " + caller.id() + " already",
-                      "have fewer streams at once, or smaller items", true};
-    stream_.call_.give_up(error);
-    return error;
+  if (const Result<void> added = reader.add_cost(cost); !added) {
+    return added.error();
   }
-  caller.item_cost += cost;
-  reader.waiting_cost_ += cost;
   reader.queue(copy);
   return cost;
 }
@@ -89,22 +82,58 @@ Result<void> StreamSide::finish() {
 
 void StreamSide::queue(Item& item) {
   waiting_.push_back(item);
-  if (owner_ == nullptr) {
-    return;
-  }
-  if (const Compartment* const writer = other().owner_) {
+  if (const Compartment* const writer = other().owner_; writer != nullptr && owner_ != nullptr) {
     lane_ = writer == owner_ ? no_sender : writer->sends_as;
   }
+  give_turn(item);
+}
+
+void StreamSide::give_turn(Item& item) {
+  Compartment* const reader = owner_ != nullptr ? owner_ : dispatched_to_;
+  if (reader == nullptr) {
+    return;
+  }
   try {
-    owner_->defer(item, lane_);
+    reader->defer(item, lane_);
   } catch (const std::bad_alloc&) {
-    owner_->defer(item); // this lane always exists
+    reader->defer(item); // this lane always exists
+  }
+}
+
+// The items that a caller sends before the provider has its request take their places behind that.
+void StreamSide::follow_dispatch(Compartment* provider, SenderId lane) {
+  dispatched_to_ = provider;
+  lane_ = lane;
+  if (provider != nullptr) {
+    waiting_.for_each([this](Item& item) {
+      item.Link<Task>::unlink();
+      give_turn(item);
+    });
   }
 }
 
 bool StreamSide::can_deliver() const {
-  return owner_ != nullptr && has_callbacks_ && !waiting_.empty() &&
-         waiting_.front().has_had_its_turn() && (!paused_ || &waiting_.front() == &end_);
+  if (owner_ == nullptr || !has_callbacks_ || waiting_.empty() ||
+      !waiting_.front().has_had_its_turn()) {
+    return false;
+  }
+  // After the answer a relay passes the rest on without credit, so that the caller's own process
+  // learns of the answer when a caller in this one would.
+  return !paused_ || &waiting_.front() == &end_ || (relay_state && stream_.provider.has_finished_);
+}
+
+void StreamSide::take_turn(const Item& item) {
+  if (&item == &end_ && is_callers() && &waiting_.front() != &end_) {
+    stream_.call_.set_reply_aside();
+  }
+  deliver_next();
+}
+
+void StreamSide::deliver_all_now() {
+  waiting_.for_each([](Item& item) { item.Link<Task>::unlink(); });
+  while (can_deliver()) {
+    deliver_next();
+  }
 }
 
 void StreamSide::go_on_later() {
@@ -123,11 +152,15 @@ void StreamSide::deliver_next() {
     return deliver_end();
   }
   give_back(item_cost(item.value.size()));
-  if (callbacks_.item != nullptr && owner_->is_open()) {
+  const bool is_lost = !owner_->is_open();
+  if (callbacks_.item != nullptr && !is_lost) {
     owner_->enter([&] { callbacks_.item(callbacks_.user, item.value.raw()); });
   }
   item.value.clear();
   spare_.push_back(item);
+  if (is_lost && is_callers()) {
+    return stream_.call_.cancel(); // its `done` must not say that it has had them all
+  }
   go_on_later();
 }
 
@@ -139,22 +172,38 @@ void StreamSide::deliver_end() {
   }
 }
 
+Result<void> StreamSide::add_cost(std::size_t cost) {
+  Compartment& caller = stream_.call_.owner();
+  if (caller.item_cost + cost > most_item_cost_of_a_caller && !caller.is_stand_in) {
+    const Error error{BH_ERROR_OVERFLOW,
+                      "256 MiB of items wait in the streams of " + caller.id() + " already",
+                      "have fewer streams at once, or smaller items", true};
+    stream_.call_.give_up(error);
+    return error;
+  }
+  caller.item_cost += cost;
+  waiting_cost_ += cost;
+  return {};
+}
+
 // The writer is woken at half the window, so that it sends many items in one turn.
 void StreamSide::give_back(std::size_t cost) {
   waiting_cost_ -= cost;
   stream_.call_.owner().item_cost -= cost;
-  StreamSide& writer = other();
-  if (writer.wants_credit_ && waiting_cost_ <= BH_ITEMS_WINDOW / 2) {
-    writer.wants_credit_ = false;
-    if (writer.callbacks_.credit != nullptr) {
-      writer.owner_->defer(writer.tell_of_credit_);
-    }
+  if (waiting_cost_ <= BH_ITEMS_WINDOW / 2) {
+    other().wake_writer();
+  }
+}
+
+void StreamSide::wake_writer() {
+  if (std::exchange(wants_credit_, false) && callbacks_.credit != nullptr) {
+    owner_->defer(tell_of_credit_);
   }
 }
 
 void StreamSide::close() {
   set_callbacks(nullptr);
-  owner_ = nullptr;
+  owner_ = dispatched_to_ = nullptr;
   go_on_.unlink();
   stream_.call_.owner().item_cost -= std::exchange(waiting_cost_, 0);
   end_.Link<Task>::unlink();

@@ -52,7 +52,7 @@ private:
 
   struct Item final : Task, Link<Item> {
     explicit Item(StreamSide& to) : reader(to) {}
-    void run() override { reader.deliver_next(); }
+    void run() override { reader.take_turn(*this); }
     [[nodiscard]] bool has_had_its_turn() const { return !Link<Task>::linked(); }
 
     StreamSide& reader;
@@ -63,10 +63,16 @@ private:
   [[nodiscard]] bool is_callers() const;
   [[nodiscard]] bool can_deliver() const;
   void queue(Item& item);
+  void give_turn(Item& item);
+  void follow_dispatch(Compartment* provider, SenderId lane);
+  void take_turn(const Item& item);
   void deliver_next();
+  void deliver_all_now();
   void deliver_end();
   void go_on_later();
+  Result<void> add_cost(std::size_t cost); // a failure has ended the call
   void give_back(std::size_t cost);
+  void wake_writer();
 
   // Drops what waits. No callback follows.
   void close();
@@ -74,6 +80,7 @@ private:
   CallStream& stream_;
   Compartment* owner_ = nullptr; // null before the provider has the request, and after the end
   SenderId lane_ = no_sender;    // in which the other side's items arrive
+  Compartment* dispatched_to_ = nullptr; // the provider, while the request is in its queue
   bh_item_callbacks callbacks_{};
   bool has_callbacks_ = false;
   bool was_accepted_ = false;

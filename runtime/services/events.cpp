@@ -40,53 +40,52 @@ Result<bh_handle> Events::subscribe(Compartment& owner, std::string_view topic, 
       return check.error();
     }
   }
-  auto made = std::make_unique<Subscription>(owner, *this, topic, receive, user);
+  auto made = std::make_unique<Subscription>(owner, *this, receive, user);
   Subscription& subscription = *made;
   subscription.first_handle = owner.adopt(std::move(made));
-  add_to_index(subscription);
+  add_to_index(subscription, topic);
   return subscription.handle();
 }
 
-void Events::add_to_index(Subscription& subscription) {
-  const std::string& topic = subscription.topic();
+void Events::add_to_index(Subscription& subscription, std::string_view topic) {
   if (host_link_ != nullptr) {
     return host_link_->subscribe(subscription.first_handle, topic);
   }
-  if (!topic.ends_with('*')) {
-    return by_topic_[topic].push_back(subscription);
+  subscription.is_for_prefix = topic.ends_with('*');
+  if (subscription.is_for_prefix) {
+    topic.remove_suffix(1);
+    std::size_t& same_length = prefix_lengths_[topic.size()];
+    subscription.topic = &by_prefix_.find_or_add(topic);
+    ++same_length;
+  } else {
+    subscription.topic = &by_topic_.find_or_add(topic);
   }
-  std::size_t& same_length = prefix_lengths_[topic.size() - 1];
-  by_prefix_[topic.substr(0, topic.size() - 1)].push_back(subscription);
-  ++same_length;
+  subscription.topic->subscriptions.push_back(subscription);
 }
 
 void Events::remove_from_index(Subscription& subscription) {
   if (host_link_ != nullptr) {
     return host_link_->unsubscribe(subscription.first_handle);
   }
-  Link<Subscription>& link = subscription;
-  if (!link.linked()) {
+  Topic* const topic = std::exchange(subscription.topic, nullptr);
+  if (topic == nullptr) {
     return; // there was no memory to add it
   }
-  link.unlink();
-  std::string_view key = subscription.topic();
-  const bool is_prefix = key.ends_with('*');
-  key.remove_suffix(is_prefix ? 1 : 0);
-  Index& index = is_prefix ? by_prefix_ : by_topic_;
-  if (const auto found = index.find(key); found->second.empty()) {
-    index.erase(found);
+  static_cast<Link<Subscription>&>(subscription).unlink();
+  if (subscription.is_for_prefix && --prefix_lengths_.at(topic->name.size()) == 0) {
+    prefix_lengths_.erase(topic->name.size());
   }
-  if (is_prefix && --prefix_lengths_.at(key.size()) == 0) {
-    prefix_lengths_.erase(key.size());
+  if (topic->subscriptions.empty()) {
+    (subscription.is_for_prefix ? by_prefix_ : by_topic_).remove(*topic);
   }
 }
 
 bool Events::find_receivers(std::string_view topic) {
   receivers_.clear();
   int lists = 0;
-  const auto add = [&](const Index& index, std::string_view key) {
-    if (const auto found = index.find(key); found != index.end()) {
-      found->second.for_each([&](Subscription& each) { receivers_.push_back(&each); });
+  const auto add = [&](const TopicIndex& index, std::string_view key) {
+    if (const Topic* const found = index.find(key)) {
+      found->subscriptions.for_each([&](Subscription& each) { receivers_.push_back(&each); });
       ++lists;
     }
   };

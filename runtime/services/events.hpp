@@ -4,10 +4,10 @@
 
 #include <map>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "compartment/compartment.hpp"
+#include "services/topic_index.hpp"
 
 namespace bulkhead {
 
@@ -38,12 +38,8 @@ public:
 
 private:
   friend class Subscription;
-  struct Hash : std::hash<std::string_view> {
-    using is_transparent = void;
-  };
-  using Index = std::unordered_map<std::string, List<Subscription>, Hash, std::equal_to<>>;
 
-  void add_to_index(Subscription& subscription);
+  void add_to_index(Subscription& subscription, std::string_view topic);
   void remove_from_index(Subscription& subscription);
 
   // Fills `receivers_`, and says whether there are any.
@@ -52,8 +48,8 @@ private:
                                  std::string_view topic, View value);
 
   HostLink* host_link_;
-  Index by_topic_;
-  Index by_prefix_;                                   // less the `*`
+  TopicIndex by_topic_;
+  TopicIndex by_prefix_;                              // less the `*`
   std::map<std::size_t, std::size_t> prefix_lengths_; // how many prefixes have each length
   std::vector<Subscription*> receivers_;
   std::uint64_t subscriptions_made_ = 0;

@@ -7,4 +7,5 @@ runtime_sources += files(
   'held_calls.cpp',
   'services.cpp',
   'subscription.cpp',
+  'topic_index.cpp',
 )

@@ -1,6 +1,9 @@
 #include "services/services.hpp"
 
+#include <fmt/format.h>
+
 #include "services/call.hpp"
+#include "text/quantities.hpp"
 
 namespace bulkhead {
 namespace {
@@ -9,6 +12,20 @@ constexpr std::size_t most_spare_calls = 1024;
 constexpr std::size_t longest_call_name = 1024;
 
 } // namespace
+
+Result<void> check_call_names(std::string_view service, std::string_view method) {
+  if (service.size() > longest_call_name || method.size() > longest_call_name) {
+    return Error{BH_ERROR_TOO_LARGE, "the name of a service or method has at most 1,024 bytes"};
+  }
+  return {};
+}
+
+Error call_timed_out(std::string_view service, std::string_view method, std::uint32_t timeout_ms) {
+  return {BH_ERROR_TIMEOUT,
+          fmt::format("{}.{} did not answer within {}", service, method, duration_text(timeout_ms)),
+          {},
+          true};
+}
 
 Services::Services(Compartment& host, HostLink* host_link) {
   spare_calls_.reserve(most_spare_calls);
@@ -49,8 +66,8 @@ Result<void> Services::call(Compartment& caller, const Message& message, bh_valu
   if (Result<void> admitted = caller.admit(); !admitted) {
     return admitted;
   }
-  if (message.service.size() > longest_call_name || message.method.size() > longest_call_name) {
-    return Error{BH_ERROR_TOO_LARGE, "the name of a service or method has at most 1,024 bytes"};
+  if (Result<void> named = check_call_names(message.service, message.method); !named) {
+    return named;
   }
   if (spare_calls_.empty()) {
     spare_calls_.push_back(std::make_unique<Call>(*this, caller.loop()));

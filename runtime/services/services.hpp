@@ -18,6 +18,9 @@ inline constexpr std::string_view runtime_service = "";
 
 class Call;
 
+Result<void> check_call_names(std::string_view service, std::string_view method);
+Error call_timed_out(std::string_view service, std::string_view method, std::uint32_t timeout_ms);
+
 class Services : Pinned {
 public:
   // With a link to a host, calls to a service that nobody offers here go there. The compartment

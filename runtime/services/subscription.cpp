@@ -6,10 +6,9 @@
 
 namespace bulkhead {
 
-Subscription::Subscription(Compartment& owner, Events& events, std::string_view topic,
-                           bh_event_fn receive, void* user)
-    : Resource(owner), events_(events), topic_(topic), number_(++events.subscriptions_made_),
-      receive_(receive), user_(user) {}
+Subscription::Subscription(Compartment& owner, Events& events, bh_event_fn receive, void* user)
+    : Resource(owner), events_(events), number_(++events.subscriptions_made_), receive_(receive),
+      user_(user) {}
 
 void Subscription::push(std::shared_ptr<const PublishedEvent> event, SenderId sender,
                         std::uint32_t missed) {

@@ -11,6 +11,7 @@
 namespace bulkhead {
 
 class Events;
+struct Topic;
 
 // All receivers share one copy.
 struct PublishedEvent {
@@ -21,17 +22,17 @@ struct PublishedEvent {
 
 class Subscription final : public Resource, public Link<Subscription> {
 public:
-  Subscription(Compartment& owner, Events& events, std::string_view topic, bh_event_fn receive,
-               void* user);
+  Subscription(Compartment& owner, Events& events, bh_event_fn receive, void* user);
   ~Subscription() override { drop_all(); }
-
-  [[nodiscard]] const std::string& topic() const { return topic_; }
 
   // Subscriptions that were made earlier have lower numbers.
   [[nodiscard]] std::uint64_t number() const { return number_; }
 
   void push(std::shared_ptr<const PublishedEvent> event, SenderId sender, std::uint32_t missed = 0);
 
+  // For Events.
+  Topic* topic = nullptr;
+  bool is_for_prefix = false;
   bh_handle first_handle = BH_NO_HANDLE; // `handle()` is gone by the time of the release
 
 private:
@@ -61,7 +62,6 @@ private:
   void on_release() override;
 
   Events& events_;
-  std::string topic_;
   std::uint64_t number_;
   bh_event_fn receive_;
   void* user_;

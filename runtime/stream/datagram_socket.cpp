@@ -43,6 +43,7 @@ public:
     buffer_[received_.size] = '\0';
     counted_by_ = socket_.handle();
     ++socket_.undelivered_;
+    token_ = socket_.is_bound() ? socket_.all_.connection_token : nullptr;
     end(received ? Result<void>() : received.error());
     return true;
   }
@@ -69,6 +70,7 @@ private:
   void* user_;
   std::unique_ptr<char[]> buffer_;
   os::ReceivedDatagram received_;
+  std::shared_ptr<const void> token_;   // so that an upgrade saves the state after the delivery
   bh_handle counted_by_ = BH_NO_HANDLE; // the socket, which may be released before the delivery
 };
 
@@ -114,11 +116,15 @@ private:
   void* user_;
 };
 
-DatagramSocket::DatagramSocket(Compartment& owner, Role role, Slots slot,
-                               std::unique_ptr<os::Channel> channel,
-                               std::unique_ptr<os::SocketFile> file)
-    : Resource(owner), role_(role), slot_(std::move(slot)), channel_(std::move(channel)),
-      file_(std::move(file)) {}
+DatagramSocket::DatagramSocket(Compartment& owner, Role role, std::string address,
+                               ListeningSocket socket, std::unique_ptr<os::SocketFile> file)
+    : Resource(owner), all_(owner.part<PluginListeners>()), role_(role),
+      address_(std::move(address)), slot_(std::move(socket.slot)),
+      channel_(std::move(socket.channel)), file_(std::move(file)) {
+  if (is_bound()) {
+    all_.open.push_back(*this);
+  }
+}
 
 Result<void> DatagramSocket::receive(std::uint32_t max_size, bh_datagram_fn done, void* user,
                                      bh_handle* operation) {
@@ -173,7 +179,8 @@ void DatagramSocket::pump() {
 }
 
 bool DatagramSocket::wants_to_receive() const {
-  return !receives_.empty() && undelivered_ < most_undelivered_datagrams;
+  return !receives_.empty() && undelivered_ < most_undelivered_datagrams &&
+         !(all_.paused && is_bound());
 }
 
 void DatagramSocket::datagram_delivered() {
@@ -186,6 +193,10 @@ void DatagramSocket::on_release() {
   receives_.for_each([](Receiving& receiving) { receiving.cancel(); });
   sends_.for_each([](Sending& sending) { sending.cancel(); });
   pump_.unlink();
+  Link<Listening>::unlink();
+  if (file_ && all_.are_handed_over) {
+    file_->keep();
+  }
   file_.reset();
   channel_.reset();
   slot_ = {};

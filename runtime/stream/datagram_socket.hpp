@@ -5,14 +5,16 @@
 
 #include "compartment/compartment.hpp"
 #include "os/unix_socket.hpp"
+#include "stream/kept_listeners.hpp"
 
 namespace bulkhead {
 
-class DatagramSocket final : public Resource {
+class DatagramSocket final : public Resource, public Listening {
 public:
   enum class Role { bound_udp, connected_udp, bound_unix, connected_unix };
 
-  DatagramSocket(Compartment& owner, Role role, Slots slot, std::unique_ptr<os::Channel> channel,
+  // `address` is what an upgrade knows it by, if it is bound.
+  DatagramSocket(Compartment& owner, Role role, std::string address, ListeningSocket socket,
                  std::unique_ptr<os::SocketFile> file = nullptr);
 
   Result<void> receive(std::uint32_t max_size, bh_datagram_fn done, void* user,
@@ -22,17 +24,28 @@ public:
 
   [[nodiscard]] Result<bh_address> local_address() const;
 
+  [[nodiscard]] const std::string& address() const override { return address_; }
+  [[nodiscard]] std::vector<std::intptr_t> native_sockets() const override {
+    return {channel_->native()};
+  }
+  void resume() override { owner().defer(pump_); }
+
 private:
   class Receiving;
   class Sending;
 
   // Carries out the receives and sends that need not wait.
   void pump();
+  [[nodiscard]] bool is_bound() const {
+    return role_ == Role::bound_udp || role_ == Role::bound_unix;
+  }
   [[nodiscard]] bool wants_to_receive() const;
   void datagram_delivered();
   void on_release() override;
 
+  PluginListeners& all_;
   Role role_;
+  std::string address_;
   Slots slot_;
   FunctionTask pump_{[this] { pump(); }};
   std::unique_ptr<os::Channel> channel_;

@@ -41,6 +41,15 @@ Result<void> Listener::accept(bh_resource_fn done, void* user, bh_handle* operat
   return owner().begin<Accepting>(operation, *this, done, user);
 }
 
+std::vector<std::intptr_t> Listener::native_sockets() const {
+  std::vector<std::intptr_t> natives;
+  natives.reserve(sockets_.size());
+  for (const ListeningSocket& socket : sockets_) {
+    natives.push_back(socket.channel->native());
+  }
+  return natives;
+}
+
 void Listener::close_other_addresses() {
   sockets_.resize(1);
 }
@@ -101,7 +110,7 @@ void Listener::take_client(Slots slot) {
 
 void Listener::on_release() {
   accepts_.for_each([](Accepting& accept) { accept.cancel(); });
-  Link<Listener>::unlink();
+  Link<Listening>::unlink();
   ready_.unlink();
   retry_.stop();
   if (all_.are_handed_over) {

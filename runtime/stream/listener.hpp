@@ -9,25 +9,18 @@
 
 namespace bulkhead {
 
-struct ListeningSocket {
-  Slots slot;
-  std::unique_ptr<os::Channel> channel;
-};
-
 // It is watched only while an `accept` waits and a client could be taken. A slot is asked for only
 // once a client is there, so an idle listener is charged no more than it has open.
-class Listener final : public Resource, public Link<Listener> {
+class Listener final : public Resource, public Listening {
 public:
   // It has at least one socket. `address` is what an upgrade knows it by. Only a Unix socket has a
   // file.
   Listener(Compartment& owner, std::string address, std::vector<ListeningSocket> sockets,
            std::unique_ptr<os::SocketFile> file = nullptr);
 
-  [[nodiscard]] const std::string& address() const { return address_; }
-  [[nodiscard]] const std::vector<ListeningSocket>& sockets() const { return sockets_; }
-
-  // Watches the sockets if a client could be taken now, and otherwise stops that.
-  void resume();
+  [[nodiscard]] const std::string& address() const override { return address_; }
+  [[nodiscard]] std::vector<std::intptr_t> native_sockets() const override;
+  void resume() override;
 
   Result<void> accept(bh_resource_fn done, void* user, bh_handle* operation);
 

@@ -17,7 +17,8 @@ constexpr int socket_retries = 50;
 constexpr int most_ports_tried = 16;
 
 std::string address_of(const SocketArguments& arguments) {
-  return arguments.host + ":" + std::to_string(arguments.port);
+  const char* const kind = arguments.role == SocketArguments::Role::bind_udp ? "udp " : "";
+  return kind + arguments.host + ":" + std::to_string(arguments.port);
 }
 
 // It runs as a job only if `host` is a name, which has to be looked up.
@@ -87,7 +88,8 @@ private:
     } else if (arguments_.role != Role::connect) {
       const auto role = arguments_.role == Role::bind_udp ? DatagramSocket::Role::bound_udp
                                                           : DatagramSocket::Role::connected_udp;
-      yield(std::make_unique<DatagramSocket>(owner(), role, std::move(slots), std::move(*made)));
+      yield(std::make_unique<DatagramSocket>(owner(), role, address_of(arguments_),
+                                             ListeningSocket{std::move(slots), std::move(*made)}));
     } else {
       channel_ = std::move(*made);
       channel_->await(false, true, answered_);
@@ -107,7 +109,7 @@ private:
       return attempt();
     }
     slots = {};
-    finish(sockets.error());
+    finish(explained(sockets.error()));
   }
 
   void check_connection() {
@@ -127,7 +129,20 @@ private:
       return attempt();
     }
     slots = {};
-    finish(error);
+    finish(explained(error));
+  }
+
+  // During an upgrade the port stays taken, so trying again would only use up the start's time.
+  [[nodiscard]] Error explained(const Error& error) const {
+    const std::string port = ":" + std::to_string(arguments_.port);
+    for (const KeptListener& kept : owner().part<PluginListeners>().inherited) {
+      if (error.status == BH_ERROR_BUSY && kept.address.ends_with(port)) {
+        return {BH_ERROR_CONFLICT,
+                error.reason + ", since the upgrade keeps the socket of " + kept.address,
+                "use exactly that address, or restart the plugin in place of an upgrade"};
+      }
+    }
+    return error;
   }
 
   void yield(std::unique_ptr<Resource> resource) {
@@ -165,10 +180,12 @@ Result<void> open_socket(Compartment& owner, SocketArguments arguments, bh_resou
   if (arguments.port > UINT16_MAX || arguments.host.empty()) {
     return Error{BH_ERROR_ARGUMENT, "it needs a host, and a port of at most 65535"};
   }
-  if (arguments.role == SocketArguments::Role::listen && owner.is_open()) {
+  const bool binds_udp = arguments.role == SocketArguments::Role::bind_udp;
+  if ((binds_udp || arguments.role == SocketArguments::Role::listen) && owner.is_open()) {
     if (auto kept = owner.part<PluginListeners>().take_inherited(address_of(arguments));
         !kept.empty()) {
-      return adopt_listener(owner, std::move(kept), arguments.wait_ms, done, user, operation);
+      return adopt_listener(owner, std::move(kept), binds_udp, arguments.wait_ms, done, user,
+                            operation);
     }
   }
   return owner.begin<Opening>(operation, std::move(arguments), done, user);

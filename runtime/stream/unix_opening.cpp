@@ -20,7 +20,7 @@ public:
 
   void start() {
     arguments_.path = *os::absolute_path(arguments_.path);
-    if (binds() && arguments_.type == os::UnixSocket::Type::stream) {
+    if (binds()) {
       inherited_ = owner().part<PluginListeners>().take_inherited(address());
     }
     submit(SlotKind::job, unix_opening_descriptors, arguments_.wait_ms);
@@ -29,7 +29,13 @@ public:
 private:
   [[nodiscard]] bool binds() const { return arguments_.role == UnixSocketArguments::Role::bind; }
 
-  [[nodiscard]] std::string address() const { return "unix:" + arguments_.path; }
+  [[nodiscard]] bool is_for_datagrams() const {
+    return arguments_.type == os::UnixSocket::Type::datagram;
+  }
+
+  [[nodiscard]] std::string address() const {
+    return (is_for_datagrams() ? "unix datagrams:" : "unix:") + arguments_.path;
+  }
 
   Result<void> work() override {
     // An upgrade has brought the socket. If its file has gone, no client could reach it.
@@ -57,25 +63,24 @@ private:
   }
 
   std::unique_ptr<Resource> make_resource() {
+    std::unique_ptr<os::Channel> channel;
     if (file_) {
-      return make_listener(os::adopt_socket(owner().loop(), std::move(inherited_.front().socket)));
+      channel = os::adopt_socket(owner().loop(), std::move(inherited_.front().socket));
+    } else {
+      channel = socket_->take_channel(owner().loop());
+      file_ = socket_->take_file();
     }
-    std::unique_ptr<os::Channel> channel = socket_->take_channel(owner().loop());
-    file_ = socket_->take_file();
-    if (arguments_.type == os::UnixSocket::Type::datagram) {
+    if (is_for_datagrams()) {
       const auto role =
           binds() ? DatagramSocket::Role::bound_unix : DatagramSocket::Role::connected_unix;
-      return std::make_unique<DatagramSocket>(owner(), role, slots.split(SlotKind::socket, 1),
-                                              std::move(channel), std::move(file_));
+      return std::make_unique<DatagramSocket>(
+          owner(), role, address(),
+          ListeningSocket{slots.split(SlotKind::socket, 1), std::move(channel)}, std::move(file_));
     }
     if (!binds()) {
       return std::make_unique<Stream>(owner(), slots.split(SlotKind::socket, 1), std::move(channel),
                                       Stream::Directions{});
     }
-    return make_listener(std::move(channel));
-  }
-
-  std::unique_ptr<Resource> make_listener(std::unique_ptr<os::Channel> channel) {
     std::vector<ListeningSocket> sockets;
     sockets.push_back({slots.split(SlotKind::listener, 1), std::move(channel)});
     return std::make_unique<Listener>(owner(), address(), std::move(sockets), std::move(file_));

@@ -76,6 +76,7 @@ Result<void> Supervisor::add_host_service(const Provided& service, Compartment& 
 void Supervisor::apply(std::vector<PluginConfig> configs) {
   std::vector<PluginNode*> before = std::exchange(plugins_, {});
   std::unordered_set<const PluginNode*> kept;
+  by_id_.reserve(configs.size());
   for (PluginConfig& config : configs) {
     const auto found = by_id_.find(config.id);
     if (found == by_id_.end()) {
@@ -92,7 +93,7 @@ void Supervisor::apply(std::vector<PluginConfig> configs) {
     }
     plugin.next_settings.reset();
     if (plugin.settings() != config.settings) {
-      plugin.next_settings = std::move(config.settings);
+      plugin.next_settings = std::make_unique<PluginSettings>(std::move(config.settings));
     }
     // Whoever turns a plugin off and on again wants it tried again.
     plugin.restart_requested = plugin.restart_requested || config.policy.disabled;
@@ -124,32 +125,31 @@ std::vector<PluginConfig> Supervisor::present_entries() const {
   std::vector<PluginConfig> entries;
   for (const PluginNode* plugin : plugins_) {
     if (plugin->membership != Membership::removed) {
-      entries.push_back(
-          {plugin->id(), plugin->next_settings.value_or(plugin->settings()), plugin->policy});
+      entries.push_back({plugin->id(),
+                         plugin->next_settings ? *plugin->next_settings : plugin->settings(),
+                         plugin->policy});
     }
   }
   return entries;
 }
 
 Result<void> Supervisor::check_required(const std::vector<PluginConfig>& configs) const {
-  std::vector<std::optional<Manifest>> manifests(configs.size());
   std::vector<std::optional<Error>> load_errors(configs.size());
   std::vector<Candidate> candidates;
   bool all_known = true;
   for (std::size_t index = 0; index < configs.size(); ++index) {
     const auto& [id, settings, policy] = configs[index];
     const Result<PluginNode*> present = find(id);
+    const Manifest* manifest = nullptr;
     if (present && (*present)->manifest() != nullptr &&
         (*present)->settings().use == settings.use) {
-      manifests[index] = *(*present)->manifest();
-    } else if (Result<std::optional<Manifest>> peeked = placement_.peek_manifest(settings);
-               !peeked) {
+      manifest = (*present)->manifest();
+    } else if (const Result<SharedManifest> peeked = placement_.peek_manifest(settings); !peeked) {
       load_errors[index] = peeked.error();
     } else {
-      manifests[index] = std::move(*peeked);
-      all_known = all_known && (manifests[index] || policy.disabled);
+      manifest = peeked->get(); // the catalog keeps it
+      all_known = all_known && (manifest != nullptr || policy.disabled);
     }
-    const Manifest* const manifest = manifests[index] ? &*manifests[index] : nullptr;
     const std::uint32_t reserve = settings.reserve.value_or(0);
     const std::uint32_t helper = policy.starts_on_demand ? 0 : descriptors_per_helper;
     candidates.push_back(
@@ -332,7 +332,7 @@ void Supervisor::replan() {
   retire_removed();
   reconfigured_.clear();
   std::ranges::copy_if(plugins_, std::back_inserter(reconfigured_),
-                       [](const PluginNode* plugin) { return plugin->next_settings.has_value(); });
+                       [](const PluginNode* plugin) { return plugin->next_settings != nullptr; });
   Budget& budget = parts_.shared.budget;
   Plan plan = make_plan(present_candidates(), host_services_, budget.terms, safe_mode_);
 

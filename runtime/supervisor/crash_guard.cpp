@@ -6,6 +6,7 @@
 #include "os/file.hpp"
 #include "os/location.hpp"
 #include "os/raw_process.hpp"
+#include "supervisor/library_identity.hpp"
 #include "value/json.hpp"
 
 namespace bulkhead {
@@ -16,11 +17,6 @@ Value parse_note(const os::raw::File& file) {
   const Result<std::string> text = file.read(16 * 1024);
   const Result<Value> note = text ? parse_json(text->substr(0, text->find('\n'))) : text.error();
   return note ? *note : Value();
-}
-
-std::string identity_of(const std::string& path) {
-  const Result<bh_file_info> info = os::stat_path({nullptr, path.c_str()});
-  return info ? fmt::format("{} {} {}", info->inode, info->bytes, info->modified_ns) : "";
 }
 
 // The note, if its instance has ended.
@@ -99,10 +95,11 @@ void CrashGuard::read_note(const std::string& path) {
 
 std::string CrashGuard::library_of(const Plugin& plugin) {
   if (!plugin.settings().path.empty()) {
-    return identity_of(plugin.settings().path);
+    return library_identity(plugin.settings().path);
   }
   if (own_library_.empty()) {
-    own_library_ = identity_of(os::own_binary_path()) + " " + identity_of(os::program_path());
+    own_library_ =
+        library_identity(os::own_binary_path()) + " " + library_identity(os::program_path());
   }
   return own_library_;
 }

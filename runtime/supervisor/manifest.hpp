@@ -3,6 +3,7 @@
 
 #include <bulkhead/plugin.h>
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,13 @@ struct Manifest {
   decltype(bh_plugin::save) save = nullptr;
   PluginDescription description{};
 };
+
+// All entries that use one built-in plugin have the same.
+using SharedManifest = std::shared_ptr<const Manifest>;
+
+inline SharedManifest share(Manifest manifest) {
+  return std::make_shared<const Manifest>(std::move(manifest));
+}
 
 Result<Manifest> read_manifest(const bh_plugin* plugin);
 Result<Provided> read_service(const bh_service* service);

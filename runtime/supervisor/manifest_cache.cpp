@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 #include "os/raw_file.hpp"
 #include "os/raw_process.hpp"
-#include "value/json.hpp"
+#include "value/binary.hpp"
 
 namespace bulkhead {
 namespace {
@@ -14,55 +16,66 @@ constexpr std::size_t largest_cache = std::size_t{16} << 20U;
 // Other configs may share the home, so entries that this one has not used are kept, up to here.
 constexpr std::size_t most_unused_entries = 1000;
 
-std::string cache_key(const bh_file_info& file) {
-  return fmt::format("{} {} {} {} {}", file.device, file.inode, file.bytes, file.modified_ns,
-                     file.changed_ns);
-}
+class CacheKey {
+public:
+  explicit CacheKey(const bh_file_info& file)
+      : numbers_{file.device, file.inode, file.bytes, static_cast<std::uint64_t>(file.modified_ns),
+                 static_cast<std::uint64_t>(file.changed_ns)} {}
 
-// The first line of the file. The rest is one JSON map, from identities to manifests.
-std::string heading_for(std::string_view json) {
+  [[nodiscard]] std::string_view bytes() const {
+    return {reinterpret_cast<const char*>(numbers_.data()), sizeof numbers_};
+  }
+
+private:
+  std::array<std::uint64_t, 5> numbers_;
+};
+
+// The first line of the file. The rest is one encoded map, from keys to encoded manifests.
+std::string heading_for(std::string_view body) {
   return fmt::format("bulkhead {} {:016x}\n", BULKHEAD_VERSION,
-                     std::hash<std::string_view>()(json));
+                     std::hash<std::string_view>()(body));
 }
 
 } // namespace
 
-void ManifestCache::read() {
+void ManifestCache::read() try {
   if (std::exchange(was_read_, true) || path_.empty()) {
     return;
   }
-  const Result<os::raw::File> file = os::raw::File::open(path_, os::raw::Links::refuse);
-  const Result<std::string> text = file ? file->read(largest_cache) : file.error();
-  if (!text) {
+  const std::string_view text = texts_.emplace_back(*os::raw::read(path_, largest_cache));
+  const std::string_view body = text.substr(text.find('\n') + 1);
+  if (!text.starts_with(heading_for(body))) {
     return;
   }
-  const std::string_view json = std::string_view(*text).substr(text->find('\n') + 1);
-  if (!text->starts_with(heading_for(json))) {
-    return;
+  const View entries = decode_value(body, decoded_);
+  by_identity_.reserve(entries.size());
+  for (const auto& [key, manifest] : entries.members()) {
+    by_identity_.emplace(View(key).string(), Entry{View(manifest).bytes()});
   }
-  if (Result<Value> entries = parse_json(json)) {
-    const Value& kept = values_.emplace_back(*std::move(entries));
-    by_identity_.reserve(kept.size());
-    for (const auto& [identity, description] : kept.members()) {
-      by_identity_.emplace(View(identity).string(), Entry{View(description)});
-    }
-  }
+} catch (const bh::Exception&) {
+  // It is missing or damaged.
 }
 
 std::optional<Manifest> ManifestCache::find(const bh_file_info& library) {
   read();
-  const auto found = by_identity_.find(cache_key(library));
+  const auto found = by_identity_.find(CacheKey(library).bytes());
   if (found == by_identity_.end()) {
     return std::nullopt;
   }
-  found->second.is_used = true;
-  return manifest_from(found->second.description);
+  try {
+    found->second.is_used = true;
+    return manifest_from(decode_value(found->second.manifest, decoded_));
+  } catch (const bh::Exception&) {
+    by_identity_.erase(found);
+    return std::nullopt;
+  }
 }
 
 void ManifestCache::add(const bh_file_info& library, const Manifest& manifest) {
   read();
-  if (const std::string key = cache_key(library); !by_identity_.contains(key)) {
-    by_identity_.emplace(key, Entry{values_.emplace_back(describe_manifest(manifest)), true});
+  if (const CacheKey key(library); !by_identity_.contains(key.bytes())) {
+    const std::string& encoded = texts_.emplace_back(encode_value(describe_manifest(manifest)));
+    by_identity_.emplace(texts_.emplace_back(key.bytes()), Entry{encoded, true});
     has_news_ = true;
   }
 }
@@ -75,14 +88,14 @@ void ManifestCache::store() {
   std::size_t unused = 0;
   for (const auto& [identity, entry] : by_identity_) {
     if (entry.is_used || ++unused <= most_unused_entries) {
-      entries.add(identity, entry.description);
+      entries.add(identity, Value::from_bytes(entry.manifest));
     }
   }
-  const std::string json = write_json(entries);
+  const std::string body = encode_value(entries);
   const std::string draft = fmt::format("{}.{:016x}", path_, os::raw::random_number());
   static_cast<void>(os::raw::make_directories(os::raw::directory_of(path_), false));
   Result<os::raw::File> file = os::raw::File::create(draft);
-  if (file && !(file->write(heading_for(json) + json) && file->replace(path_))) {
+  if (file && !(file->write(heading_for(body) + body) && file->replace(path_))) {
     static_cast<void>(os::raw::remove(draft));
   }
 }

@@ -11,6 +11,7 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "supervisor/manifest.hpp"
 
@@ -29,8 +30,8 @@ public:
 
 private:
   struct Entry {
-    View description;     // into `values_`
-    bool is_used = false; // in this run
+    std::string_view manifest; // encoded, so that only those are decoded that a boot asks for
+    bool is_used = false;      // in this run
   };
 
   void read();
@@ -38,8 +39,9 @@ private:
   std::string path_;
   bool was_read_ = false;
   bool has_news_ = false;
-  std::list<Value> values_;
-  std::unordered_map<std::string, Entry> by_identity_;
+  std::list<std::string> texts_; // what `by_identity_` points into
+  std::unordered_map<std::string_view, Entry> by_identity_;
+  std::vector<bh_value> decoded_;
 };
 
 } // namespace bulkhead

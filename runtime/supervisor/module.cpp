@@ -29,12 +29,12 @@ Result<Manifest> load_script(const std::string& path, ScriptLoader load) {
 
 class LocalModule final : public Module {
 public:
-  LocalModule(Plugin& plugin, const Catalog& catalog, std::optional<Manifest> known)
+  LocalModule(Plugin& plugin, const Catalog& catalog, SharedManifest known)
       : plugin_(plugin), catalog_(catalog), known_(std::move(known)) {}
 
   void load() override {
     if (known_) {
-      return plugin_.loaded(*known_);
+      return plugin_.loaded(known_);
     }
     const PluginSettings& settings = plugin_.settings();
     if (settings.path.empty()) {
@@ -45,7 +45,8 @@ public:
       manifest = catalog_.load_script != nullptr ? load_script(settings.path, catalog_.load_script)
                                                  : load_library(settings.path);
     });
-    plugin_.loaded(std::move(manifest));
+    plugin_.loaded(manifest ? Result<SharedManifest>(share(*std::move(manifest)))
+                            : manifest.error());
   }
 
   Result<void*> create(const Manifest& manifest) override {
@@ -78,7 +79,7 @@ private:
 
   Plugin& plugin_;
   const Catalog& catalog_;
-  std::optional<Manifest> known_;
+  SharedManifest known_;
   void* self_ = nullptr;
   decltype(Manifest::destroy) destroy_ = nullptr;
 };
@@ -86,11 +87,11 @@ private:
 } // namespace
 
 std::unique_ptr<Module> make_local_module(Plugin& plugin, const Catalog& catalog) {
-  return std::make_unique<LocalModule>(plugin, catalog, std::nullopt);
+  return std::make_unique<LocalModule>(plugin, catalog, nullptr);
 }
 
 std::unique_ptr<Module> make_local_module(Plugin& plugin, const Catalog& catalog, Manifest known) {
-  return std::make_unique<LocalModule>(plugin, catalog, std::move(known));
+  return std::make_unique<LocalModule>(plugin, catalog, share(std::move(known)));
 }
 
 Result<void> Catalog::add(const bh_plugin* plugin, bool bundled) {
@@ -98,15 +99,16 @@ Result<void> Catalog::add(const bh_plugin* plugin, bool bundled) {
   if (!manifest) {
     return manifest.error();
   }
-  if (is_hosts_own(manifest->id)) {
-    return Error{BH_ERROR_EXISTS, fmt::format("a plugin `{}` was added already", manifest->id)};
+  Entry entry{share(*std::move(manifest)), bundled};
+  const auto [place, is_new] = entries_.try_emplace(entry.manifest->id);
+  if (!is_new && !place->second.bundled) {
+    return Error{BH_ERROR_EXISTS, fmt::format("a plugin `{}` was added already", place->first)};
   }
-  const std::string name = manifest->id;
-  entries_.insert_or_assign(name, Entry{std::move(*manifest), bundled});
+  place->second = std::move(entry);
   return {};
 }
 
-Result<Manifest> Catalog::find(const std::string& name) const {
+Result<SharedManifest> Catalog::find(const std::string& name) const {
   if (const auto found = entries_.find(name); found != entries_.end()) {
     return found->second.manifest;
   }

@@ -84,7 +84,7 @@ class Catalog {
 public:
   Result<void> add(const bh_plugin* plugin, bool bundled);
 
-  [[nodiscard]] Result<Manifest> find(const std::string& name) const;
+  [[nodiscard]] Result<SharedManifest> find(const std::string& name) const;
 
   // Whether the name is that of a plugin which the host linked in, and no helper has.
   [[nodiscard]] bool is_hosts_own(const std::string& name) const;
@@ -94,7 +94,7 @@ public:
 
 private:
   struct Entry {
-    Manifest manifest;
+    SharedManifest manifest;
     bool bundled;
   };
 

@@ -4,8 +4,8 @@
 #include <fmt/ranges.h>
 
 #include "lock/sha256.hpp"
-#include "os/file.hpp"
 #include "os/raw_file.hpp"
+#include "supervisor/library_identity.hpp"
 #include "value/json.hpp"
 
 namespace bulkhead {
@@ -14,15 +14,11 @@ namespace {
 constexpr std::size_t largest_move_record = 4096;
 
 // A bundled plugin changes with the release.
-std::string moved_library(const Plugin& plugin, std::optional<bh_file_info> file) {
+std::string moved_library(const Plugin& plugin, const std::optional<bh_file_info>& file) {
   if (plugin.settings().path.empty()) {
     return plugin.settings().use + " " BULKHEAD_VERSION;
   }
-  if (const Result<bh_file_info> now = os::stat_path({nullptr, plugin.settings().path.c_str()});
-      now && !file) {
-    file = *now;
-  }
-  return file ? fmt::format("{} {} {}", file->inode, file->bytes, file->modified_ns) : "";
+  return file ? library_identity(*file) : library_identity(plugin.settings().path);
 }
 
 } // namespace
@@ -51,8 +47,7 @@ std::string MovedPlugins::reason_for(const Plugin& plugin) const {
   if (directory_.empty()) {
     return "";
   }
-  const Result<os::raw::File> file = os::raw::File::open(path_of(plugin), os::raw::Links::refuse);
-  const Result<std::string> text = file ? file->read(largest_move_record) : file.error();
+  const Result<std::string> text = os::raw::read(path_of(plugin), largest_move_record);
   const Result<Value> record = text ? parse_json(*text) : text.error();
   const bool holds = record && (*record)["library"].string() == moved_library(plugin, std::nullopt);
   return holds ? std::string((*record)["reason"].string()) : "";

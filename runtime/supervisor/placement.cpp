@@ -22,24 +22,6 @@ private:
   Cause cause_;
 };
 
-// Gives the manifest of a plugin that will run in a helper, once it is demanded.
-class KnownManifestModule final : public Module {
-public:
-  KnownManifestModule(Plugin& plugin, Manifest manifest)
-      : plugin_(plugin), manifest_(std::move(manifest)) {}
-
-  void load() override { plugin_.loaded(std::move(manifest_)); }
-  Result<void*> create(const Manifest&) override {
-    return Error{BH_ERROR_STATE, "its library is not loaded"};
-  }
-  void end() override {}
-  [[nodiscard]] std::optional<HelperUsage> remote_usage() const override { return HelperUsage{}; }
-
-private:
-  Plugin& plugin_;
-  Manifest manifest_;
-};
-
 bool only_here(const Catalog& catalog, const PluginSettings& settings) {
   return settings.path.empty() && catalog.is_hosts_own(settings.use);
 }
@@ -90,13 +72,19 @@ void Placement::decide_quarantine(PluginNode& plugin) {
   }
 }
 
-std::optional<Manifest> Placement::known_manifest(const PluginSettings& settings) {
+bool Placement::find_known_manifest(PluginNode& plugin) {
+  const PluginSettings& settings = plugin.settings();
   if (settings.path.empty()) {
-    Result<Manifest> bundled = catalog_.find(settings.use);
-    return bundled ? std::optional(std::move(*bundled)) : std::nullopt;
+    const Result<SharedManifest> bundled = catalog_.find(settings.use);
+    return bundled && plugin.adopt_manifest(*bundled);
   }
   const Result<bh_file_info> file = os::stat_path({nullptr, settings.path.c_str()});
-  return file ? manifests.find(*file) : std::nullopt;
+  std::optional<Manifest> cached = file ? manifests.find(*file) : std::nullopt;
+  if (!cached || !plugin.adopt_manifest(share(*std::move(cached)))) {
+    return false;
+  }
+  plugin.library_file = *file;
+  return true;
 }
 
 std::unique_ptr<Module> Placement::make_module(PluginNode& plugin, bool dry_run) {
@@ -104,9 +92,6 @@ std::unique_ptr<Module> Placement::make_module(PluginNode& plugin, bool dry_run)
     return kept;
   }
   plugin.only_reads_manifest = plugin.isolated() && plugin.awaits_demand();
-  if (auto known = plugin.only_reads_manifest ? known_manifest(plugin.settings()) : std::nullopt) {
-    return std::make_unique<KnownManifestModule>(plugin, std::move(*known));
-  }
   CrashGuard& crash_guard = plugin.parts().crash_guard;
   if (const auto phase = plugin.isolated() ? std::nullopt : crash_guard.suspicion(plugin)) {
     // It cannot be isolated. Leaving it out once lets the host come up and be mended.
@@ -127,13 +112,12 @@ std::unique_ptr<Module> Placement::make_module(PluginNode& plugin, bool dry_run)
   return make_local_module(plugin, catalog_);
 }
 
-Result<std::optional<Manifest>> Placement::peek_manifest(const PluginSettings& settings) const {
-  if (!settings.path.empty()) {
-    const Result<bh_file_info> found = os::stat_path({nullptr, settings.path.c_str()});
-    return found ? Result<std::optional<Manifest>>(std::nullopt) : found.error();
+Result<SharedManifest> Placement::peek_manifest(const PluginSettings& settings) const {
+  if (settings.path.empty()) {
+    return catalog_.find(settings.use);
   }
-  Result<Manifest> found = catalog_.find(settings.use);
-  return found ? Result<std::optional<Manifest>>(std::move(*found)) : found.error();
+  const Result<bh_file_info> found = os::stat_path({nullptr, settings.path.c_str()});
+  return found ? Result<SharedManifest>(SharedManifest()) : found.error();
 }
 
 } // namespace bulkhead

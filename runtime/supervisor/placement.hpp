@@ -43,6 +43,10 @@ public:
 
   [[nodiscard]] Quota& helper_quota() const { return isolator_.helper_quota(); }
 
+  // For an isolated plugin that awaits its first call: whether it now has its manifest, with no
+  // helper.
+  bool find_known_manifest(PluginNode& plugin);
+
   // Where its config says. It is a helper too if the plugin crashed an earlier boot, and for any
   // library in a dry run.
   [[nodiscard]] std::unique_ptr<Module> make_module(PluginNode& plugin, bool dry_run);
@@ -51,12 +55,10 @@ public:
 
   ManifestCache manifests;
 
-  // A manifest, if it can be had without running the plugin's code.
-  [[nodiscard]] Result<std::optional<Manifest>> peek_manifest(const PluginSettings& settings) const;
+  // A manifest, or null if it cannot be had without running the plugin's code.
+  [[nodiscard]] Result<SharedManifest> peek_manifest(const PluginSettings& settings) const;
 
 private:
-  [[nodiscard]] std::optional<Manifest> known_manifest(const PluginSettings& settings);
-
   const Catalog& catalog_;
   Isolator& isolator_;
   MovedPlugins moved_;

@@ -27,7 +27,7 @@ class Planner {
 public:
   Planner(std::span<const Candidate> candidates, bool safe_mode)
       : candidates_(candidates), safe_mode_(safe_mode), plugins_(candidates.size()),
-        ids_(candidates.size()) {
+        ids_(candidates.size()), offers_(candidates.size()) {
     for (std::uint32_t index = 0; index < candidates.size(); ++index) {
       ids_.emplace(candidates[index].id, index);
       incomplete_ = incomplete_ || candidates[index].unknown;
@@ -170,7 +170,9 @@ private:
   template <class Rank> [[nodiscard]] std::vector<std::uint32_t> ranked(Rank rank) const {
     std::vector<std::uint32_t> indexes(candidates_.size());
     std::iota(indexes.begin(), indexes.end(), 0);
-    std::ranges::stable_sort(indexes, {}, rank);
+    if (!std::ranges::is_sorted(indexes, {}, rank)) {
+      std::ranges::stable_sort(indexes, {}, rank);
+    }
     return indexes;
   }
 

@@ -179,9 +179,17 @@ void Plugin::load(std::unique_ptr<Module> module) {
   module_->load();
 }
 
-void Plugin::loaded(Result<Manifest> manifest) {
+bool Plugin::adopt_manifest(SharedManifest manifest) {
+  if (!check_settings(manifest->description, id(), settings_.config, policy)) {
+    return false;
+  }
+  manifest_ = std::move(manifest);
+  return true;
+}
+
+void Plugin::loaded(Result<SharedManifest> manifest) {
   if (manifest && checks_descriptions_) {
-    if (const Result<void> sound = check_description(manifest->description); !sound) {
+    if (const Result<void> sound = check_description((*manifest)->description); !sound) {
       manifest = sound.error();
     }
   }

@@ -36,6 +36,10 @@ public:
   void reconfigure(PluginSettings settings);
   void clear_failure();
 
+  // Only while it is unloaded. Takes a manifest that has passed its check before, in place of a
+  // load. False if the settings do not fit it, which a load then reports.
+  bool adopt_manifest(SharedManifest manifest);
+
   // ---- Orders ----
 
   void load(std::unique_ptr<Module> module);
@@ -59,7 +63,7 @@ public:
   const Handover* handover = nullptr;
 
   [[nodiscard]] const PluginParts& parts() const { return parts_; }
-  void loaded(Result<Manifest> manifest);
+  void loaded(Result<SharedManifest> manifest);
 
   // The instance is gone, or has failed in a way that the module knows more about.
   void fail(Cause cause);
@@ -67,7 +71,7 @@ public:
   // ---- State ----
 
   [[nodiscard]] Stage stage() const { return stage_; }
-  [[nodiscard]] const Manifest* manifest() const { return manifest_ ? &*manifest_ : nullptr; }
+  [[nodiscard]] const Manifest* manifest() const { return manifest_.get(); }
   [[nodiscard]] Module* module() const { return module_.get(); }
 
   // Why the present or the latest instance failed.
@@ -154,7 +158,7 @@ private:
   const PluginParts& parts_;
   PluginSettings settings_;
   std::unique_ptr<Module> module_;
-  std::optional<Manifest> manifest_;
+  SharedManifest manifest_;
   Offers offers_{parts_.services, *this, settings_.shared};
   void* self_ = nullptr;
   Stage stage_ = Stage::unloaded;

@@ -50,7 +50,7 @@ public:
 
   Membership membership = Membership::listed;
   bool restart_requested = false;
-  std::optional<PluginSettings> next_settings; // they apply once the instance has stopped
+  std::unique_ptr<PluginSettings> next_settings; // they apply once the instance has stopped
 
   std::unique_ptr<Upgrade> upgrade;
 

@@ -69,9 +69,9 @@ Result<void> check_changed_settings(const std::vector<PluginConfig>& entries,
     }
     Result<void> checked;
     if (settings.path.empty()) {
-      if (const Result<Manifest> built_in = catalog.find(settings.use);
-          built_in && check_description(built_in->description)) {
-        checked = check_settings(built_in->description, id, settings.config, policy);
+      if (const Result<SharedManifest> built_in = catalog.find(settings.use);
+          built_in && check_description((*built_in)->description)) {
+        checked = check_settings((*built_in)->description, id, settings.config, policy);
       }
     } else if (const auto user = by_library.find(settings.path);
                user != by_library.end() && has_its_library_still(*user->second)) {

@@ -164,7 +164,7 @@ void Supervisor::give_order(PluginNode& plugin) {
   }
   const std::optional<Trigger> order = next_order(situation_of(plugin));
   if (order == Trigger::load) {
-    plugin.load(placement_.make_module(plugin, dry_run_));
+    load(plugin);
   } else if (order == Trigger::start) {
     plugin.start();
   } else if (order == Trigger::stop) {
@@ -177,10 +177,17 @@ void Supervisor::give_order(PluginNode& plugin) {
   }
 }
 
+void Supervisor::load(PluginNode& plugin) {
+  if (plugin.isolated() && plugin.awaits_demand() && placement_.find_known_manifest(plugin)) {
+    return load_ended(plugin);
+  }
+  plugin.load(placement_.make_module(plugin, dry_run_));
+}
+
 // What the host has asked for takes effect between two instances.
 void Supervisor::apply_pending_changes(PluginNode& plugin) {
   if (plugin.next_settings) {
-    plugin.reconfigure(*std::exchange(plugin.next_settings, std::nullopt));
+    plugin.reconfigure(std::move(*std::exchange(plugin.next_settings, nullptr)));
     plugin.waits_for = std::min(plugin.waits_for, WaitsFor::optional_needs);
     plugin.helper_grant = HelperGrant::undecided;
     planned_ = false;

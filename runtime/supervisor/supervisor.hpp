@@ -115,6 +115,7 @@ private:
   [[nodiscard]] Situation situation_of(const PluginNode& plugin) const;
   [[nodiscard]] bool may_read_manifest() const;
   void give_order(PluginNode& plugin);
+  void load(PluginNode& plugin);
   void apply_pending_changes(PluginNode& plugin);
   void reassess(PluginNode& plugin);
   [[nodiscard]] bool plan_has_old_settings() const;

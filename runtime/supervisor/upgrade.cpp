@@ -179,7 +179,7 @@ bool Upgrade::falls_back() {
     return false;
   }
   const Error& why = plugin_.cause().value().error;
-  if (step_ == Step::starting && old_->has_kept_process()) {
+  if (step_ == Step::starting && old_ && old_->has_kept_process()) {
     outcome_ = refusal("the new version did not start", why);
     step_ = Step::falling_back;
     return true;
@@ -190,8 +190,16 @@ bool Upgrade::falls_back() {
 }
 
 std::unique_ptr<Module> Upgrade::take_module() {
-  return step_ == Step::falling_back && old_ && old_->has_kept_process() ? std::move(old_)
-                                                                         : nullptr;
+  if (step_ != Step::falling_back) {
+    return nullptr;
+  }
+  if (old_ && old_->has_kept_process()) {
+    return std::move(old_);
+  }
+  // The old code has had its one attempt, so this one loads the new library again.
+  step_ = Step::starting;
+  outcome_ = {};
+  return nullptr;
 }
 
 void Upgrade::end(Result<void> outcome) {

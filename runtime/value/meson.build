@@ -1,4 +1,5 @@
 runtime_sources += files(
+  'binary.cpp',
   'json_parse.cpp',
   'json_write.cpp',
   'packed.cpp',

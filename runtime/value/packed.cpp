@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <utility>
 
 namespace bulkhead {
 namespace {
@@ -10,6 +11,11 @@ namespace {
 constexpr std::size_t largest_kept_block = 1024; // values, so 16 KiB
 
 constexpr std::size_t least_shared_text = 32 * 1024;
+
+// Of a list or a map. A member is two values in a row.
+std::uint64_t child_count(const bh_value& value) {
+  return std::uint64_t{value.size} * (value.type == BH_MAP ? 2 : 1);
+}
 
 bool lies_in(const SharedBytes* buffer, const bh_value& text) {
   const auto address = [](const char* byte) { return reinterpret_cast<std::uintptr_t>(byte); };
@@ -21,8 +27,7 @@ std::size_t text_in(const SharedBytes& buffer, const bh_value& value) {
   if (value.type == BH_STRING || value.type == BH_BYTES) {
     size = lies_in(&buffer, value) ? value.size : 0;
   } else if (value.type >= BH_LIST) {
-    for (const bh_value& child :
-         std::span(value.as.items, std::size_t{value.size} * (value.type == BH_MAP ? 2 : 1))) {
+    for (const bh_value& child : std::span(value.as.items, child_count(value))) {
       size += text_in(buffer, child);
     }
   }
@@ -30,13 +35,13 @@ std::size_t text_in(const SharedBytes& buffer, const bh_value& value) {
 }
 
 struct Extent {
-  std::size_t values = 0; // below the root, keys included
-  std::size_t text = 0;
+  std::uint64_t values = 0; // below the root, keys included
+  std::uint64_t text = 0;
   std::size_t strings = 0;
   const char* fault = nullptr;
   bh_status status = BH_OK;
 
-  [[nodiscard]] std::size_t size() const { return (values + 1) * sizeof(bh_value) + text; }
+  [[nodiscard]] std::uint64_t size() const { return (values + 1) * sizeof(bh_value) + text; }
   [[nodiscard]] std::size_t block_values() const {
     return values + (text + strings + sizeof(bh_value) - 1) / sizeof(bh_value);
   }
@@ -48,44 +53,48 @@ struct Extent {
     return false;
   }
 
-  bool add(const bh_value& value, unsigned depth) {
-    if (value.type < BH_STRING) {
-      return true;
-    }
-    if (value.type > BH_MAP) {
-      return refuse(BH_ERROR_ARGUMENT, "a value has an unknown type");
-    }
-    if (value.size != 0 && value.as.string == nullptr) {
-      return refuse(BH_ERROR_ARGUMENT, "a value has a size but a null pointer");
-    }
-    const bool is_text = value.type <= BH_BYTES;
-    text += is_text ? value.size : 0;
-    strings += is_text ? 1 : 0;
-    values += is_text ? 0 : std::size_t{value.size} * (value.type == BH_MAP ? 2 : 1);
-    if (value.size > BH_VALUE_MAX_SIZE || size() > BH_VALUE_MAX_SIZE) {
-      return refuse(BH_ERROR_TOO_LARGE, "a value is larger than 64 MiB");
-    }
-    return is_text || add_children(value, depth + 1);
+  bool measure(View root) { return add_all({root.raw(), 1}, false, 0) && check_size(); }
+
+private:
+  bool check_size() {
+    return size() <= BH_VALUE_MAX_SIZE ||
+           refuse(BH_ERROR_TOO_LARGE, "a value is larger than 64 MiB");
   }
 
-  bool add_children(const bh_value& value, unsigned depth) {
-    if (depth > BH_VALUE_MAX_DEPTH) {
-      return refuse(BH_ERROR_TOO_LARGE, "a value is nested more than 256 deep");
-    }
-    for (const bh_value& item : View(value).items()) {
-      if (!add(item, depth)) {
-        return false;
-      }
-    }
-    for (const bh_member& member : View(value).members()) {
-      if (member.key.type != BH_STRING) {
+  // Only a list or a map costs a call of a function, here and in Packer.
+  bool add_all(std::span<const bh_value> items, bool are_members, unsigned depth) {
+    bool is_key = false;
+    for (const bh_value& value : items) {
+      is_key = are_members && !is_key;
+      if (is_key && value.type != BH_STRING) {
         return refuse(BH_ERROR_ARGUMENT, "a map has a key that is not a string");
       }
-      if (!add(member.key, depth) || !add(member.value, depth)) {
+      if (value.type < BH_STRING) {
+        continue;
+      }
+      if (value.type > BH_MAP) {
+        return refuse(BH_ERROR_ARGUMENT, "a value has an unknown type");
+      }
+      if (value.as.string == nullptr && value.size != 0) {
+        return refuse(BH_ERROR_ARGUMENT, "a value has a size but a null pointer");
+      }
+      if (value.type <= BH_BYTES) {
+        text += value.size;
+        ++strings;
+      } else if (!add_children(value, depth + 1)) {
         return false;
       }
     }
     return true;
+  }
+
+  bool add_children(const bh_value& parent, unsigned depth) {
+    if (depth > BH_VALUE_MAX_DEPTH) {
+      return refuse(BH_ERROR_TOO_LARGE, "a value is nested more than 256 deep");
+    }
+    values += child_count(parent);
+    return check_size() &&
+           add_all({parent.as.items, child_count(parent)}, parent.type == BH_MAP, depth);
   }
 };
 
@@ -98,44 +107,41 @@ struct Packer {
   Packer(bh_value* block, const Extent& extent, const SharedBytes* kept = nullptr)
       : values(block), text(reinterpret_cast<char*>(block + extent.values)), shared(kept) {}
 
-  bh_value pack(const bh_value& value) {
-    bh_value copy = value;
-    if (value.type < BH_STRING) {
-      copy.size = 0;
-      copy.as.integer = value.type == BH_NULL   ? 0
-                        : value.type == BH_BOOL ? static_cast<int>(value.as.integer != 0)
-                                                : value.as.integer;
-    } else if (value.type <= BH_BYTES) {
-      if (lies_in(shared, value)) {
-        return copy;
+  void pack(View root, bh_value& copy) { pack_all({root.raw(), 1}, &copy); }
+
+  void pack_all(std::span<const bh_value> items, bh_value* copies) {
+    for (const bh_value value : items) {
+      bh_value& copy = *copies++;
+      copy = value;
+      if (value.type < BH_STRING) {
+        copy.size = 0;
+        if (value.type <= BH_BOOL) {
+          copy.as.integer = static_cast<int>(value.type == BH_BOOL && value.as.integer != 0);
+        }
+      } else if (value.type >= BH_LIST) {
+        bh_value* const children = std::exchange(values, values + child_count(value));
+        copy.as.items = children;
+        pack_all({value.as.items, child_count(value)}, children);
+      } else if (!lies_in(shared, value)) {
+        char* const start = std::exchange(text, text + value.size + 1);
+        copy.as.string = start;
+        start[value.size] = '\0';
+        if (value.size != 0) {
+          std::memcpy(start, value.as.string, value.size);
+        }
       }
-      copy.as.string = text;
-      if (value.size != 0) {
-        std::memcpy(text, value.as.string, value.size);
-      }
-      text += value.size;
-      *text++ = '\0';
-    } else {
-      // A member is two values in a row.
-      const std::size_t count = std::size_t{value.size} * (value.type == BH_MAP ? 2 : 1);
-      bh_value* const children = values;
-      values += count;
-      for (std::size_t index = 0; index < count; ++index) {
-        children[index] = pack(value.as.items[index]);
-      }
-      copy.as.items = children;
     }
-    return copy;
   }
 };
 
+static_assert(BH_NULL == 0 && BH_BOOL == 1);
 static_assert(sizeof(bh_value) == 16 && sizeof(bh_member) == 32);
 
 } // namespace
 
 Result<std::size_t> measure_value(View value) {
   Extent extent;
-  if (!extent.add(*value.raw(), 0)) {
+  if (!extent.measure(value)) {
     return extent.error();
   }
   return extent.size();
@@ -143,11 +149,11 @@ Result<std::size_t> measure_value(View value) {
 
 bh_value* export_value(View value) {
   Extent extent;
-  if (!extent.add(*value.raw(), 0)) {
+  if (!extent.measure(value)) {
     throw bh::Exception(extent.error());
   }
   auto* block = new bh_value[extent.block_values() + 1];
-  block[0] = Packer(block + 1, extent).pack(*value.raw());
+  Packer(block + 1, extent).pack(value, block[0]);
   return block;
 }
 
@@ -157,7 +163,7 @@ void free_exported_value(bh_value* value) {
 
 Result<void> PackedValue::assign(View value, const SharedBytes* lent) {
   Extent extent;
-  if (!extent.add(*value.raw(), 0)) {
+  if (!extent.measure(value)) {
     return extent.error();
   }
   const std::size_t size = extent.size();
@@ -173,7 +179,7 @@ Result<void> PackedValue::assign(View value, const SharedBytes* lent) {
     block_ = std::make_unique_for_overwrite<bh_value[]>(extent.block_values());
     capacity_ = extent.block_values();
   }
-  root_ = Packer(block_.get(), extent, shared).pack(*value.raw());
+  Packer(block_.get(), extent, shared).pack(value, root_);
   shared_ = shared != nullptr ? shared->bytes : nullptr;
   size_ = size;
   return {};

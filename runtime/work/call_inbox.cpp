@@ -1,11 +1,9 @@
 #include "work/call_inbox.hpp"
 
-#include <fmt/format.h>
-
 #include <chrono>
 #include <condition_variable>
 
-#include "text/quantities.hpp"
+#include "services/services.hpp"
 #include "value/packed.hpp"
 
 namespace bulkhead {
@@ -15,18 +13,10 @@ using CallClock = std::chrono::steady_clock;
 
 constexpr std::size_t most_inbox_calls = 4096;
 constexpr std::size_t most_inbox_bytes = std::size_t{4} * BH_VALUE_MAX_SIZE;
-constexpr std::size_t longest_inbox_name = 1024;
 
 // The reason is short enough to need no allocation.
 Error caller_has_stopped() {
   return {BH_ERROR_STOPPED, "it has stopped"};
-}
-
-Error call_timed_out(std::string_view service, std::string_view method, std::uint32_t timeout_ms) {
-  return {BH_ERROR_TIMEOUT,
-          fmt::format("{}.{} did not answer within {}", service, method, duration_text(timeout_ms)),
-          {},
-          true};
 }
 
 } // namespace
@@ -100,8 +90,8 @@ Result<void> CallInbox::begin(const ThreadCall& call, bh_value_fn done, void* us
   waiting->timeout_ms = call.timeout_ms;
   waiting->done = done;
   waiting->user = user;
-  if (std::max(waiting->service.size(), waiting->method.size()) > longest_inbox_name) {
-    return Error{BH_ERROR_TOO_LARGE, "the name of a service or method has at most 1,024 bytes"};
+  if (Result<void> named = check_call_names(waiting->service, waiting->method); !named) {
+    return named;
   }
   if (Result<void> copied = waiting->arguments.assign(call.arguments); !copied) {
     return copied;

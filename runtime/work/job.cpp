@@ -10,8 +10,8 @@ struct Job::Queue {
   List<Job> waiting;
   std::uint32_t running = 0;
 
-  // Finished jobs hold their results, such as a file's content, until they are delivered. So a
-  // plugin that is slow to take them gets no more.
+  // Finished jobs hold their results, such as a file's content, until they are delivered. So they
+  // count toward `max_jobs` until then.
   std::uint32_t undelivered = 0;
 };
 
@@ -49,8 +49,7 @@ void Job::run() {
 }
 
 void Job::advance(Queue& queue) {
-  while (queue.running < queue.owner.max_jobs && queue.undelivered < queue.owner.max_jobs &&
-         !queue.waiting.empty()) {
+  while (queue.running + queue.undelivered < queue.owner.max_jobs && !queue.waiting.empty()) {
     queue.waiting.pop_front().launch(queue);
   }
 }

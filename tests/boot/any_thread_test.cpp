@@ -57,6 +57,20 @@ BOOST_AUTO_TEST_CASE(threads_get_their_own_replies_until_the_stop) {
   host.join();
 }
 
+BOOST_AUTO_TEST_CASE(the_wrapper_begins_a_call_without_waiting) {
+  const EchoHost host;
+  std::string results;
+  const auto note = [&](const bh::Result<bh::View>& reply) {
+    results += reply ? std::string(reply->string()) : bh_status_name(reply.status());
+  };
+  std::thread([&] { host.begin_call("echo", "echo", bh::Value("hello "), note); }).join();
+  host.run_until([&] { return !results.empty(); });
+  host.begin_call("silent", "x", {}, note, 1);
+  host.run_until([&] { return results.size() > 6; });
+  BOOST_CHECK_EQUAL(results, "hello timeout");
+  BOOST_CHECK_THROW(host.begin_call(std::string(2000, 's'), "x", {}, note), bh::Exception);
+}
+
 BOOST_AUTO_TEST_CASE(the_loop_thread_runs_the_loop_but_not_inside_a_callback) {
   const EchoHost host;
   BOOST_CHECK_EQUAL(*host.call_from_any_thread("echo", "echo", yaml("[1]")), yaml("[1]"));

@@ -1,29 +1,21 @@
 // A host that does nothing but poll the runtime's descriptor, and step when it is readable.
 #include <boost/test/unit_test.hpp>
 #include <bulkhead/testing.h>
-#include <sys/epoll.h>
 
 #include <future>
 
 #include "boot/scripts.hpp"
-#include "os/posix/descriptor.hpp"
 #include "plugins/paths.hpp"
+#include "support/platform.hpp"
+#include "support/readable.hpp"
 
 using namespace bulkhead::test;
 
 BOOST_AUTO_TEST_SUITE(polled_descriptor)
 
 struct PollingHost : TestHost {
-  explicit PollingHost(std::uint32_t trigger = 0) {
-    epoll_event event{EPOLLIN | trigger, {}};
-    BOOST_REQUIRE_EQUAL(::epoll_ctl(poller.get(), EPOLL_CTL_ADD, descriptor(), &event), 0);
-  }
-
-  [[nodiscard]] bool becomes_readable(int wait_ms) const {
-    epoll_event event{};
-    return bulkhead::os::uninterrupted(
-               [&] { return ::epoll_wait(poller.get(), &event, 1, wait_ms); }) == 1;
-  }
+  explicit PollingHost(PollMode trigger = PollMode::level)
+      : becomes_readable(watch_readable(descriptor(), trigger)) {}
 
   // Gives the count of steps.
   int drive(const std::function<bool()>& finished) const {
@@ -36,14 +28,14 @@ struct PollingHost : TestHost {
   }
 
   void drive_until_quiet() const {
-    drive([this] { return !becomes_readable(0); });
+    drive([this] { return !becomes_readable(on_windows ? 100 : 0); });
   }
 
-  bulkhead::os::Descriptor poller{::epoll_create1(EPOLL_CLOEXEC)};
+  const std::function<bool(int wait_ms)> becomes_readable;
 };
 
 BOOST_AUTO_TEST_CASE(it_carries_a_whole_life_by_level_or_by_edge) {
-  for (const std::uint32_t trigger : {0U, std::uint32_t{EPOLLET}}) {
+  for (const PollMode trigger : {PollMode::level, PollMode::edge}) {
     PollingHost host(trigger);
     host.provide("mirror", 1, [](const bh::Call& call) { call.request.reply(); });
     host.configure(
@@ -62,7 +54,8 @@ BOOST_AUTO_TEST_CASE(it_carries_a_whole_life_by_level_or_by_edge) {
   }
 }
 
-// The runtime's own timers, a second apart, would hide a wake-up that was lost.
+// The runtime's own timers, a second apart, would hide a wake-up that was lost. On Windows a
+// thread signals the handle, a moment later.
 BOOST_AUTO_TEST_CASE(each_kind_of_work_makes_it_readable_at_once) {
   PollingHost host;
   host.provide("mirror", 1, [](const bh::Call& call) { call.request.reply(); });
@@ -80,7 +73,7 @@ BOOST_AUTO_TEST_CASE(each_kind_of_work_makes_it_readable_at_once) {
     host.drive_until_quiet();
     BOOST_CHECK(!host.becomes_readable(10));
     cause();
-    BOOST_CHECK(host.becomes_readable(0));
+    BOOST_CHECK(host.becomes_readable(on_windows ? 20'000 : 0));
   }
   host.drive([&] { return host.phase() == BH_PHASE_STOPPED; });
 }

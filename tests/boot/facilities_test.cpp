@@ -85,11 +85,4 @@ BOOST_AUTO_TEST_CASE(a_wrong_extension_is_refused) {
   BOOST_CHECK_EQUAL(add("a.d/1"), BH_ERROR_STATE);
 }
 
-BOOST_AUTO_TEST_CASE(only_windows_lacks_the_descriptor_of_the_loop) {
-  const TestHost host;
-  std::int32_t descriptor = -1;
-  BOOST_CHECK_EQUAL(bh_runtime_descriptor(host.raw(), &descriptor, nullptr),
-                    on_windows ? BH_ERROR_UNSUPPORTED : BH_OK);
-}
-
 BOOST_AUTO_TEST_SUITE_END()

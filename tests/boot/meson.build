@@ -5,6 +5,7 @@ test_programs += {
     'command_test.cpp',
     'config_test.cpp',
     'control_test.cpp',
+    'descriptor_test.cpp',
     'facilities_test.cpp',
     'keys_test.cpp',
     'layers_test.cpp',
@@ -15,7 +16,6 @@ test_programs += {
     'paths_test.cpp',
   ),
   'posix_sources': {
-    'on Windows the loop has no descriptor': files('descriptor_test.cpp'),
     'it needs symbolic links, and the loader of Linux; windows/library_test.cpp has its like': files('packaging_test.cpp'),
     'it reads /proc and sends POSIX signals; windows/ has the footprint and the console events': counted_allocations + files('footprint_test.cpp', 'signal_test.cpp'),
   },

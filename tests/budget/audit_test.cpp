@@ -29,6 +29,21 @@ BOOST_AUTO_TEST_CASE(raw_descriptors_shrink_the_pool_and_are_laid_at_the_likely_
   BOOST_CHECK_EQUAL(report()["descriptors"]["unaccounted"].integer_or(-1), 0);
 }
 
+// On a stopped clock, each start shares its counts with the starts beside it.
+BOOST_AUTO_TEST_CASE(among_many_quick_starts_only_the_one_that_opens_is_blamed) {
+  std::string entries;
+  for (int index = 0; index < 20; ++index) {
+    entries += "{id: p" + std::to_string(index) +
+               ", use: drill, config: {raw_fds: " + (index == 11 ? "9" : "0") + "}},";
+  }
+  BOOST_REQUIRE_EQUAL(bh_test_stop_clock(raw()), BH_OK);
+  boot_yaml("plugins: [" + entries + "]");
+  for (int index = 0; index < 20; ++index) {
+    BOOST_CHECK_EQUAL(plugin("p" + std::to_string(index))["fds"]["likely_raw"].integer_or(-1),
+                      index == 11 ? 9 : 0);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(what_the_host_opens_is_blamed_on_no_plugin) {
   const TemporaryDirectory directory;
   write_file(directory / "file", "");

@@ -19,7 +19,7 @@ class BundledPlugin {
 public:
   explicit BundledPlugin(const std::string& name)
       : schema((*bh::Host::describe_plugin(name))["config"]),
-        manifest_(*host_.raw()->catalog().find(name)) {}
+        manifest_(**host_.raw()->catalog().find(name)) {}
 
   [[nodiscard]] bh::Result<> create(bh::View config) const {
     void* self = nullptr;

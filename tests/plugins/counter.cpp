@@ -2,6 +2,7 @@
 //
 // A test makes other builds of it by changing `build` in a copy of the file. The first word is the
 // version, and the second is the step at which that build fails.
+#include <bulkhead/cpp/datagram.hpp>
 #include <bulkhead/cpp/items.hpp>
 #include <bulkhead/cpp/net.hpp>
 #include <bulkhead/cpp/plugin.hpp>
@@ -42,8 +43,20 @@ public:
     if (config_["listen"].bool_or(false)) {
       listener_ = *co_await bh::Network(context_).listen("127.0.0.1", 0);
     }
+    if (const std::uint32_t port = number(config_["port"]); port != 0) {
+      const std::string host = fails_at("address") ? "localhost" : "127.0.0.1";
+      listener_ = *co_await bh::Network(context_).listen(host, port);
+    }
+    if (config_["listen_late"].bool_or(false)) {
+      tasks_.start(listen_late());
+    }
     if (const std::string path(config_["unix"].string()); !path.empty()) {
       unix_listener_ = *co_await bh::UnixSockets(context_).listen(path);
+    }
+    if (const std::string where(config_["datagrams"].string()); where == "udp") {
+      datagrams_ = *co_await bh::Datagrams(context_).bind("127.0.0.1", 0);
+    } else if (!where.empty()) {
+      datagrams_ = *co_await bh::Datagrams(context_).bind_unix(where);
     }
     if (fails_at("crash")) {
       std::_Exit(3);
@@ -57,11 +70,23 @@ public:
     if (listener_) {
       tasks_.start(accept_clients());
     }
+    if (datagrams_) {
+      tasks_.start(count_datagrams());
+    }
   }
 
   [[nodiscard]] bh::Task<bh::Value> save_for_upgrade() const {
     if (saving_ == "hangs") {
       (co_await context_.sleep(3'600'000)).check();
+    }
+    if (saving_ == "announces") {
+      bool may_save = false;
+      const bh::Resource order =
+          context_.subscribe("counter.save_now", [&](const bh_event*) { may_save = true; });
+      context_.publish("counter.saving", {});
+      while (!may_save) {
+        (co_await context_.sleep(1)).check();
+      }
     }
     co_return saving_ == "fails" ? bh::Result<bh::Value>(bh::Error{BH_ERROR_BUSY, "not now"})
                                  : bh::Value(count_);
@@ -81,6 +106,7 @@ public:
             {"sent", [](const Counter& self) { return self.sent_; }},
             {"streams", [](const Counter& self) { return self.streams_; }},
             {"port", [](const Counter& self) { return self.listener_.local_address().port; }},
+            {"udp_port", [](const Counter& self) { return self.datagrams_.local_address().port; }},
             {"saving", [](Counter& self,
                           const bh::Call& call) { return self.saving_ = call.arguments.string(); }},
             {"give_up", [](const Counter& self) { self.context_.give_up({}); }},
@@ -103,6 +129,10 @@ public:
             {"mixed", &Counter::mixed},
             {"echo", &Counter::echo},
             {"sum", &Counter::sum},
+            {"pass_on", &Counter::pass_on},
+            {"refuse", &Counter::refuse},
+            {"upload", &Counter::upload},
+            {"outwait", &Counter::outwait},
             {"pipe", &Counter::pipe}};
   }
 
@@ -114,6 +144,19 @@ private:
   bh::Task<> accept_clients() {
     while (true) {
       tasks_.start(serve_client(*co_await listener_.accept()));
+    }
+  }
+
+  bh::Task<> listen_late() {
+    (co_await context_.sleep(1)).check();
+    listener_ = *co_await bh::Network(context_).listen("127.0.0.1", 0);
+    tasks_.start(accept_clients());
+  }
+
+  bh::Task<> count_datagrams() {
+    while (true) {
+      (co_await datagrams_.receive()).check();
+      ++count_;
     }
   }
 
@@ -151,7 +194,7 @@ private:
     if (call.arguments["then"].string() == "fail") {
       co_return bh::Error{BH_ERROR_IO, "the disk broke"};
     }
-    co_return "all sent";
+    co_return call.arguments["then"].string() == "much" ? std::string(9 << 20, 'x') : "all sent";
   }
 
   [[nodiscard]] bh::Task<> mixed(const bh::Call& call) const {
@@ -183,6 +226,46 @@ private:
     co_return total;
   }
 
+  // It goes on using its request after it has answered, and after an event.
+  void pass_on(const bh::Call& call) const {
+    call.request.reply();
+    context_.publish("counter.after", {});
+    context_.call("sink", "first", bh::Value(42), [](const auto&) {});
+    context_.call("sink", std::string(call.method), call.arguments, [](const auto&) {});
+  }
+
+  // Takes none of its caller's items. It sends one of its own, and fails a little later.
+  [[nodiscard]] bh::Task<> refuse(const bh::Call& call) const {
+    const bh::Items items(call);
+    (co_await items.send("busy")).check();
+    (co_await context_.sleep(20)).check();
+    throw bh::Exception(BH_ERROR_IO, "the disk broke");
+  }
+
+  // Sends to `refuse` of a service for as long as it can, and gives the reason of that call.
+  [[nodiscard]] bh::Task<std::string> upload(const bh::Call& call) const {
+    const bh::ItemCall sink(context_, std::string(call.arguments.string()), "refuse", {},
+                            BH_REQUEST_SENDS_ITEMS);
+    while (co_await sink.send(1)) {
+    }
+    const bh::Result<bh::Value> reply = co_await sink.reply();
+    co_return reply ? "no failure" : reply.error().reason;
+  }
+
+  // Calls `numbers` of a service with a timeout, and reads nothing for longer than that. Gives how
+  // many items it then gets.
+  [[nodiscard]] bh::Task<std::int64_t> outwait(const bh::Call& call) const {
+    const std::uint32_t timeout_ms = number(call.arguments["timeout_ms"]);
+    const bh::ItemCall source(context_, std::string(call.arguments["service"].string()), "numbers",
+                              call.arguments, 0, timeout_ms);
+    (co_await context_.sleep(timeout_ms + 20)).check();
+    std::int64_t count = 0;
+    for (auto item = co_await source.next(); item && *item; item = co_await source.next()) {
+      ++count;
+    }
+    co_return count;
+  }
+
   // Streams `numbers` of one service into `sum` of the same.
   [[nodiscard]] bh::Task<bh::Value> pipe(const bh::Call& call) const {
     const std::string service(call.arguments["service"].string());
@@ -203,6 +286,7 @@ private:
   std::string saving_;
   bh::TcpListener listener_;
   bh::UnixListener unix_listener_;
+  bh::DatagramSocket datagrams_;
   bh::Tasks tasks_{context_};
 };
 

@@ -165,6 +165,95 @@ BOOST_AUTO_TEST_CASE(items_keep_their_order_among_events_and_the_reply) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_request_stays_whole_until_its_serve_returns) {
+  for (const std::string place : both_places) {
+    CounterHost host;
+    std::vector<bh::Value> seen;
+    host.provide("sink", 1, [&](const bh::Call& call) {
+      seen.push_back(bh::list({call.method, call.arguments}));
+      call.request.reply();
+    });
+    host.boot_with(host.counter("a", place));
+    const bh::Value large = std::string(1 << 20, 'x');
+    host.call("counter", "pass_on", large).check();
+    host.wait_for([&] { return seen.size() == 2; });
+    BOOST_CHECK_EQUAL(seen[0], bh::list({"first", 42}));
+    BOOST_CHECK(seen[1] == bh::list({"pass_on", large}));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_large_reply_behind_untaken_items_holds_up_no_other_call) {
+  for (const std::string place : both_places) {
+    const StreamingHost host(place);
+    const bh::ItemCall stream = host.open("numbers", "{count: 200, then: much}");
+    host.wait_for([&] { return host.number("sent") == 200 && host.number("streams") == 0; });
+    BOOST_CHECK_EQUAL(host.who(), "a");
+    BOOST_CHECK_EQUAL(host.read_all(stream), 200);
+    BOOST_CHECK_EQUAL(host.wait(stream.reply())->size(), 9U << 20U);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_stream_that_was_answered_outlives_its_provider) {
+  for (const auto& [place, count] : {std::pair(both_places[0], 200), {both_places[1], 500}}) {
+    StreamingHost host(place);
+    const bh::ItemCall stream = host.open("numbers", "count: " + std::to_string(count));
+    host.wait_for([&, all = count] { return host.number("sent") == all; });
+    BOOST_CHECK(change(host, bh_runtime_disable, "a"));
+    BOOST_CHECK_EQUAL(host.read_all(stream), count);
+    BOOST_CHECK_EQUAL(host.wait(stream.reply())->string(), "all sent");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_caller_that_reads_nothing_learns_of_the_end_wherever_the_two_are) {
+  for (const std::string first : both_places) {
+    for (const std::string second : both_places) {
+      CounterHost host;
+      host.boot_with(host.counter("a", first), host.counter("b", "shared: counter, " + second));
+      BOOST_CHECK_EQUAL(host.call("counter@a", "upload", bh::Value("counter@b"), 60'000)->string(),
+                        "the disk broke");
+      for (int round = 0; round < 5; ++round) { // the two processes' deadlines race
+        const bh::Value endless = yaml("{service: counter@b, count: 1000000, timeout_ms: 20}");
+        BOOST_CHECK_EQUAL(host.call("counter@a", "outwait", endless)->integer_or(-1), 0);
+      }
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_callers_first_items_keep_their_place_before_its_next_call) {
+  CounterHost host;
+  const auto& items = host.context().extension<bh_items_ext>(BH_EXT_ITEMS);
+  std::string seen;
+  const bh_item_callbacks callbacks{
+      sizeof callbacks,
+      0,
+      &seen,
+      [](void* text, const bh_value*) { *static_cast<std::string*>(text) += " item"; },
+      [](void* text) { *static_cast<std::string*>(text) += " finished"; },
+      nullptr};
+  const auto serve = [&](const bh::Call& call) {
+    seen.append(" ").append(call.method);
+    if (call.method == "upload") {
+      items.accept(host.context().raw(), call.request.handle(), &callbacks);
+    } else {
+      call.request.reply();
+    }
+  };
+  host.provide("sink", 1, serve, {}, BH_SERVICE_TAKES_ITEMS);
+  host.add({.id = "sender"});
+  host.boot_yaml("plugins: [{id: sender, use: sender}]");
+  const bh::Context sender = host.context_of("sender");
+  const bh_item_callbacks none{sizeof none, 0, nullptr, nullptr, nullptr, nullptr};
+  const bh_handle upload = sender.begin(
+      items.call, [](const auto&) {}, "sink", "upload", nullptr, BH_FOREVER,
+      std::uint32_t{BH_REQUEST_SENDS_ITEMS}, &none);
+  items.send(sender.raw(), upload, nullptr);
+  sender.call("sink", "between", {}, [](const auto&) {});
+  items.send(sender.raw(), upload, nullptr);
+  items.finish(sender.raw(), upload);
+  host.wait(sender.call("sink", "commit")).check();
+  BOOST_CHECK_EQUAL(seen, " upload item between item finished commit");
+}
+
 BOOST_AUTO_TEST_CASE(those_who_know_nothing_of_items_get_a_clear_result) {
   for (const std::string place : both_places) {
     CounterHost host;

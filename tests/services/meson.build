@@ -9,6 +9,7 @@ test_programs += {
     'service_model_test.cpp',
     'upgrade_test.cpp',
   ),
+  'posix_sources': {'it lowers the limit on descriptors': files('upgrade_table_test.cpp')},
   'depends': [product, test_binaries],
   'timeout': 300,
 }

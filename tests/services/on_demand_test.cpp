@@ -67,7 +67,7 @@ BOOST_FIXTURE_TEST_CASE(the_cache_follows_the_library_and_may_be_damaged_or_dele
   const std::string cache = home / ".bulkhead/manifests";
   const std::string whole = read_file(cache);
   std::string altered = whole;
-  altered.replace(altered.find("\"0007\""), 6, "\"0008\"");
+  altered.replace(altered.rfind("0007"), 4, "0008");
   for (const std::string& damaged :
        {altered, whole.substr(0, whole.size() / 2), std::string(), std::string(99, '\0')}) {
     write_file(cache, damaged);

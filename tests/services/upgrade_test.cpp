@@ -1,5 +1,6 @@
 // Upgrades, and those that fail at each step.
 #include <boost/test/unit_test.hpp>
+#include <bulkhead/cpp/datagram.hpp>
 #include <bulkhead/cpp/net.hpp>
 #include <bulkhead/cpp/unix.hpp>
 
@@ -162,6 +163,68 @@ BOOST_AUTO_TEST_CASE(a_unix_listener_keeps_its_file_and_its_waiting_clients,
     host.call("counter", "greet_unix", {}, 20'000).check();
     BOOST_CHECK_EQUAL(*host.wait(waiting.read()), serving);
   }
+  BOOST_CHECK(change(host, bh_runtime_disable, "a"));
+  BOOST_CHECK(!exists(path));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_listen_just_after_the_start_gets_the_old_socket, CounterHost) {
+  boot_with(counter("a", "isolation: process, config: {listen_late: true}"));
+  wait_for([&] { return static_cast<bool>(call("counter", "port")); });
+  const auto port = static_cast<std::uint32_t>(number("port"));
+  wait(upgrade("a")).check();
+  BOOST_CHECK(wait(Load::visit(context(), port)));
+  BOOST_CHECK_EQUAL(number("port"), port);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_build_that_spells_its_address_otherwise_is_told_so, CounterHost) {
+  const std::uint32_t port =
+      wait(bh::Network(context()).listen("127.0.0.1", 0))->local_address().port;
+  boot_with(counter("a", fmt::format("isolation: process, config: {{port: {}}}", port)));
+  install(1, "address");
+  CHECK_CONTAINS(wait(upgrade("a")).error().reason, "the upgrade keeps the socket of 127.0.0.1:");
+  BOOST_CHECK(wait(Load::visit(context(), port)));
+}
+
+// A datagram is sent each few milliseconds, and so at every step of each upgrade.
+void count_datagrams_through_upgrades(CounterHost& host, const bh::DatagramSocket& sender) {
+  std::int64_t sent = 0;
+  int build = 0;
+  for (const char* const fails_at : {"nowhere", "start", "crash", "nowhere"}) {
+    host.install(++build, fails_at);
+    int waiting = 0;
+    const bh::Resource timer = host.context().every(processes_start_slowly ? 20 : 1, [&] {
+      if (waiting == 0) {
+        ++waiting;
+        sender.send("x").then([&](const auto& result) {
+          --waiting;
+          sent += result ? 1 : 0;
+        });
+      }
+    });
+    const bool upgraded = static_cast<bool>(host.wait(host.upgrade("a")));
+    BOOST_CHECK_EQUAL(upgraded, fails_at == std::string_view("nowhere"));
+    host.wait_for([&] { return waiting == 0; });
+  }
+  BOOST_CHECK_GT(sent, 0);
+  host.wait_for([&] { return host.number("count") >= sent; });
+  BOOST_CHECK_EQUAL(host.number("count"), sent);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_udp_socket_keeps_its_port_and_loses_no_datagram, CounterHost) {
+  boot_with(counter("a", "isolation: process, config: {datagrams: udp}"));
+  const auto port = static_cast<std::uint32_t>(number("udp_port"));
+  count_datagrams_through_upgrades(*this,
+                                   *wait(bh::Datagrams(context()).connect("127.0.0.1", port)));
+  BOOST_CHECK_EQUAL(number("udp_port"), port);
+}
+
+BOOST_AUTO_TEST_CASE(a_unix_datagram_socket_keeps_its_file_and_its_senders,
+                     *posix_only("Bulkhead has no Unix sockets on Windows")) {
+  CounterHost host;
+  const std::string path = host.home / "socket";
+  host.boot_with(host.counter("a", "isolation: process, config: {datagrams: '" + path + "'}"));
+  count_datagrams_through_upgrades(host,
+                                   *host.wait(bh::Datagrams(host.context()).connect_unix(path)));
   BOOST_CHECK(change(host, bh_runtime_disable, "a"));
   BOOST_CHECK(!exists(path));
 }

@@ -9,9 +9,12 @@
 #include <cstdlib>
 #include <ctime>
 #include <stdexcept>
+#include <sys/epoll.h>
 
+#include "os/posix/descriptor.hpp"
 #include "support/process_table.hpp"
 #include "support/program.hpp"
+#include "support/readable.hpp"
 
 namespace bulkhead::test {
 
@@ -110,6 +113,18 @@ Ended Program::wait() {
 bool is_running(std::int64_t process) {
   const std::string status = first_line_of("/proc/" + std::to_string(process) + "/stat");
   return !status.empty() && status[status.rfind(')') + 2] != 'Z';
+}
+
+std::function<bool(int)> watch_readable(int descriptor, PollMode trigger) {
+  const auto poller = std::make_shared<os::Descriptor>(::epoll_create1(EPOLL_CLOEXEC));
+  epoll_event wanted{EPOLLIN | (trigger == PollMode::edge ? std::uint32_t{EPOLLET} : 0U), {}};
+  if (::epoll_ctl(poller->get(), EPOLL_CTL_ADD, descriptor, &wanted) != 0) {
+    throw std::runtime_error("epoll refuses the descriptor");
+  }
+  return [poller](int wait_ms) {
+    epoll_event event{};
+    return os::uninterrupted([&] { return ::epoll_wait(poller->get(), &event, 1, wait_ms); }) == 1;
+  };
 }
 
 } // namespace bulkhead::test

@@ -7,6 +7,7 @@
 #include "os/windows/disk.hpp"
 #include "os/windows/wide.hpp"
 #include "support/program.hpp"
+#include "support/readable.hpp"
 
 #include <sddl.h>
 
@@ -168,6 +169,12 @@ Ended Program::wait() {
 bool is_running(std::int64_t process) {
   const os::Handle handle(::OpenProcess(SYNCHRONIZE, FALSE, static_cast<DWORD>(process)));
   return handle && ::WaitForSingleObject(handle.get(), 0) == WAIT_TIMEOUT;
+}
+
+std::function<bool(int)> watch_readable(int descriptor, PollMode) {
+  return [descriptor](int wait_ms) {
+    return ::WaitForSingleObject(LongToHandle(descriptor), wait_ms) == WAIT_OBJECT_0;
+  };
 }
 
 } // namespace bulkhead::test

@@ -2,11 +2,18 @@
 
 #include <fmt/format.h>
 
+#include <tuple>
+
 #include "send.hpp"
-#include "stream/listener.hpp"
+#include "stream/kept_listeners.hpp"
 #include "value/packed.hpp"
 
 namespace bulkhead::helper {
+namespace {
+
+constexpr std::uint32_t unused_listeners_kept_ms = 1000;
+
+} // namespace
 
 bool HandoverSide::receive(const Frame& frame) {
   auto& listeners = plugin_.part<PluginListeners>();
@@ -20,6 +27,8 @@ bool HandoverSide::receive(const Frame& frame) {
   case MessageType::go_on: go_on(); break;
   case MessageType::state:
     plugin_.inherited_state = frame.value(0);
+    drop_unused_.stop();
+    listeners.inherited.clear();
     listeners.paused = false;
     listeners.are_handed_over = true; // if this start fails, another instance gets them
     break;
@@ -52,10 +61,12 @@ void HandoverSide::answer(Result<View> state) {
 
 Result<void> HandoverSide::send_listeners() {
   auto& listeners = plugin_.part<PluginListeners>();
-  std::vector<std::pair<const Listener*, std::intptr_t>> sockets;
-  listeners.open.for_each([&](const Listener& listener) {
-    for (const ListeningSocket& socket : listener.sockets()) {
-      sockets.emplace_back(&listener, socket.channel->native());
+  std::vector<std::tuple<const Listening*, std::uint64_t, std::intptr_t>> sockets;
+  std::uint64_t count = 0;
+  listeners.open.for_each([&](const Listening& listener) {
+    ++count;
+    for (const std::intptr_t socket : listener.native_sockets()) {
+      sockets.emplace_back(&listener, count, socket);
     }
   });
   if (sockets.size() > os::most_passed_sockets) {
@@ -64,12 +75,10 @@ Result<void> HandoverSide::send_listeners() {
                              sockets.size(), os::most_passed_sockets),
                  "restart it"};
   }
-  for (const auto& [listener, socket] : sockets) {
-    if (Result<void> sent =
-            send_with_socket(MessageType::listener,
-                             {text_field(listener->address()), number_field(listener->handle()),
-                              number_field(round_)},
-                             socket);
+  for (const auto& [listener, number, socket] : sockets) {
+    if (Result<void> sent = send_with_socket(
+            MessageType::listener,
+            {text_field(listener->address()), number_field(number), number_field(round_)}, socket);
         !sent) {
       return sent;
     }
@@ -88,10 +97,14 @@ void HandoverSide::go_on() {
   listeners.set_paused(false);
 }
 
-void HandoverSide::drop_unused_listeners() {
+// Many plugins answer their start first, and listen just after.
+void HandoverSide::start_ended() {
   auto& listeners = plugin_.part<PluginListeners>();
-  listeners.inherited.clear();
-  listeners.are_handed_over = listeners.are_handed_over && plugin_.stage() != Stage::running;
+  if (plugin_.stage() != Stage::running) {
+    return listeners.inherited.clear();
+  }
+  listeners.are_handed_over = false;
+  drop_unused_.start(listeners.inherited.empty() ? BH_FOREVER : unused_listeners_kept_ms);
 }
 
 } // namespace bulkhead::helper

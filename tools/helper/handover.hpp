@@ -14,8 +14,7 @@ public:
   // Takes the messages save, go_on, state and listener. False for any other type of message.
   bool receive(const Frame& frame);
 
-  // The start is over, or there will be none.
-  void drop_unused_listeners();
+  void start_ended();
 
 private:
   void save_when_clients_are_served();
@@ -27,6 +26,8 @@ private:
   std::uint64_t round_ = 0; // of the `save` that is to be answered
   std::uint64_t patience_ends_ns_ = 0;
   Timer next_look_{plugin_.loop().timers(), [this] { save_when_clients_are_served(); }};
+  Timer drop_unused_{plugin_.loop().timers(),
+                     [this] { plugin_.part<PluginListeners>().inherited.clear(); }};
 };
 
 } // namespace bulkhead::helper

@@ -120,7 +120,7 @@ void HostedPlugin::send_usage() {
 
 void HostedPlugin::changed(Stage before) {
   if (before == Stage::starting && stage() != before) {
-    handover_.drop_unused_listeners();
+    handover_.start_ended();
   }
   if (is_open()) {
     send(MessageType::self_report,

@@ -133,6 +133,8 @@ private:
 
 } // namespace
 
+const std::uint32_t descriptors_for_polling = 1; // the alarm
+
 Result<std::unique_ptr<EventLoop>> EventLoop::create() {
   occupy_standard_descriptors();
   auto loop = std::make_unique<EpollLoop>();

@@ -29,6 +29,7 @@ Result<std::string> absolute_path(std::string_view path, std::string_view base) 
     }
     whole = buffer.data();
   }
+  whole.reserve(whole.size() + 1 + path.size());
   while (!path.empty()) {
     const std::string_view part = path.substr(0, path.find('/'));
     path.remove_prefix(std::min(part.size() + 1, path.size()));

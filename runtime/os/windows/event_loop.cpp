@@ -2,6 +2,8 @@
 
 #include <uv.h>
 
+#include <mutex>
+
 #include "os/loop_watcher.hpp"
 #include "os/windows/error.hpp"
 
@@ -49,18 +51,61 @@ public:
   void wake() override { uv_async_send(&wake_); }
 
   Result<void> watch(std::function<void()> ready) override {
-    return watcher_.start([this] { wait_for_packet(); }, std::move(ready));
+    if (std::exchange(is_watched_, true)) {
+      return {};
+    }
+    Result<void> started = watcher_.start([this] { wait_for_packet(); },
+                                          [this, ready = std::move(ready)] {
+                                            note_packet(true);
+                                            ready();
+                                          });
+    is_watched_ = static_cast<bool>(started);
+    return started;
   }
 
-  void rearm() override { watcher_.rearm(); }
+  void rearm() override {
+    note_packet(false);
+    watcher_.rearm();
+  }
 
+  // One timer stands for both: the watcher sets it off at once when a packet has come.
   Result<int> open_for_polling() override {
-    return Error{BH_ERROR_UNSUPPORTED, "on Windows the loop has no descriptor that can be polled",
-                 "use `wake` of bh_host_options, and bh_runtime_next_timeout"};
+    if (const Result<void> watched = watch([] {}); !watched) {
+      return watched.error();
+    }
+    const std::lock_guard lock(mutex_);
+    if (!alarm_) {
+      alarm_ = Handle(::CreateWaitableTimerW(nullptr, TRUE, nullptr));
+      if (!alarm_) {
+        return last_error("make", "the loop's descriptor");
+      }
+      set_timer(0);
+    }
+    return static_cast<int>(as_native(alarm_.get())); // only 32 bits of a handle count
   }
-  void set_alarm(std::uint32_t) override {}
+
+  void set_alarm(std::uint32_t delay_ms) override {
+    const std::lock_guard lock(mutex_);
+    set_timer(has_packet_ ? 0 : delay_ms);
+  }
 
 private:
+  // Setting it also ends its being signalled, which cancelling it would not. So BH_FOREVER is 49
+  // days, and costs one needless step.
+  void set_timer(std::uint32_t delay_ms) const {
+    LARGE_INTEGER due{};
+    due.QuadPart = -10'000 * std::int64_t{delay_ms};
+    ::SetWaitableTimer(alarm_.get(), &due, 0, nullptr, nullptr, FALSE);
+  }
+
+  void note_packet(bool has_come) {
+    const std::lock_guard lock(mutex_);
+    has_packet_ = has_come;
+    if (has_come && alarm_) {
+      set_timer(0);
+    }
+  }
+
   // A port cannot be watched without taking a packet, so it is put back. libuv reads the outcome of
   // an operation from its OVERLAPPED, and that stays as it is.
   void wait_for_packet() const {
@@ -75,10 +120,17 @@ private:
   uv_loop_t loop_{};
   uv_async_t wake_{};
   bool open_ = false;
+  bool is_watched_ = false;
   LoopWatcher watcher_;
+
+  std::mutex mutex_; // guards all below it
+  Handle alarm_;
+  bool has_packet_ = false;
 };
 
 } // namespace
+
+const std::uint32_t descriptors_for_polling = 0; // a timer does not count
 
 Result<std::unique_ptr<EventLoop>> EventLoop::create() {
   stay_loaded();

@@ -171,8 +171,8 @@ BH_API bh_status BH_CALL bh_runtime_next_timeout(bh_runtime* runtime, uint32_t* 
  * `wake` nor bh_runtime_next_timeout. It is the runtime's, and the same each time. Never read or
  * close it, and stop watching it before bh_runtime_destroy.
  *
- * On Windows it fails with BH_ERROR_UNSUPPORTED: use `wake` and bh_runtime_next_timeout there.
- * Refused inside a callback. [loop thread] */
+ * On Windows it is a HANDLE that is signalled: pass it through LongToHandle to a function such as
+ * MsgWaitForMultipleObjects. Refused inside a callback. [loop thread] */
 BH_API bh_status BH_CALL bh_runtime_descriptor(bh_runtime* runtime, int32_t* descriptor,
                                                bh_error* error);
 

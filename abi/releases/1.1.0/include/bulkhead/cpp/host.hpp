@@ -157,7 +157,7 @@ public:
     return timeout_ms;
   }
 
-  // Readable whenever a step is due. Windows has none.
+  // Readable whenever a step is due. On Windows it is a HANDLE, and signalled.
   [[nodiscard]] int descriptor() const {
     std::int32_t number = -1;
     attempt(bh_runtime_descriptor, runtime_, &number).check();
@@ -215,6 +215,18 @@ public:
                                      std::uint32_t timeout_ms = BH_FOREVER) const {
     return take(bh_runtime_call, runtime_, service.c_str(), method.c_str(), arguments.raw(),
                 timeout_ms);
+  }
+
+  // bh_runtime_begin_call: the same without waiting. Unless this throws, `done` runs once, on the
+  // loop thread.
+  void begin_call(const std::string& service, const std::string& method, View arguments,
+                  std::function<void(const Result<View>&)> done,
+                  std::uint32_t timeout_ms = BH_FOREVER) const {
+    auto begun = std::make_unique<BegunCall>(BegunCall{runtime_, std::move(done)});
+    attempt(bh_runtime_begin_call, runtime_, service.c_str(), method.c_str(), arguments.raw(),
+            timeout_ms, BegunCall::on_done, begun.get())
+        .check();
+    static_cast<void>(begun.release());
   }
 
   // Each changes one plugin, as the loop runs.
@@ -319,6 +331,18 @@ private:
       if (const Service& service = *static_cast<Service*>(self); !service.owner.leaked) {
         shield(context, [&] { service.abandoned(request); });
       }
+    }
+  };
+
+  struct BegunCall {
+    bh_runtime* runtime;
+    std::function<void(const Result<View>&)> done;
+
+    static void BH_CALL on_done(void* user, const bh_error* error, const bh_value* reply) noexcept {
+      const std::unique_ptr<BegunCall> self(static_cast<BegunCall*>(user));
+      shield(bh_runtime_context(self->runtime), [&] {
+        self->done(error != nullptr ? Result<View>(Error::from(*error)) : View(reply));
+      });
     }
   };
 

@@ -106,7 +106,8 @@ template <class T> struct Stored { using Type = T; };
 // Success (`return {};`), or an Error.
 template <> class [[nodiscard]] Result<void> {
 public:
-  Result() = default;
+  // With `= default`, each `return {};` would first fill the room for the Error with zeros.
+  constexpr Result() noexcept {} // NOLINT(modernize-use-equals-default)
   Result(Error error) : error_(std::move(error)) {}
 
   explicit operator bool() const noexcept { return !error_; }

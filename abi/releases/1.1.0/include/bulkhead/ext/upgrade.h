@@ -1,8 +1,8 @@
 /* What an instance gets from the one that it replaces in an upgrade. Since 1.1.
  *
- * Listening sockets need no code: a `listen` with the same address, begun before the start is
- * answered, gives the old instance's socket, with the clients that wait on it. Up to 64 are handed
- * over, TCP or Unix. Connections and datagram sockets are not. */
+ * Listening sockets need no code: a `listen`, or a `bind` of datagram.h, with the same address,
+ * begun before the start is answered or within a second after, gives the old instance's socket,
+ * with the clients or datagrams that wait on it. Up to 64 are handed over. Connections are not. */
 #ifndef BULKHEAD_EXT_UPGRADE_H
 #define BULKHEAD_EXT_UPGRADE_H
 
