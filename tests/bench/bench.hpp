@@ -44,6 +44,9 @@ void sessions_million();
 void spawn();
 void spawn_leaks();
 
+// One sample of `growth`, which prints its seconds.
+void grow(std::string_view name, int size);
+
 // One run of `neighbours`, which prints its figures as JSON.
 void flood(const std::string& kind, const std::string& isolation, std::uint32_t milliseconds);
 

@@ -38,7 +38,7 @@ void first_release() {
   };
   compare("boot", "booting and stopping 1,000 plugins");
   compare("isolated_call", "an isolated call");
-  at_most("a call against 1.0.0", compare("call", "a call in the host"), 1.3);
+  at_most("a call against 1.0.0", compare("call", "a call in the host"), 1.15);
 }
 
 } // namespace bulkhead::bench

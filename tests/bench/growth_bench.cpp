@@ -1,4 +1,7 @@
 // How costs grow: the CPU time of the whole process, for some input and for ten times as much.
+//
+// Each sample is a process of its own. In one process the small input would run in the memory that
+// the allocator has kept, and only the large one would pay for new pages.
 #include <fmt/format.h>
 
 #include <ctime>
@@ -6,6 +9,7 @@
 #include "bench/bench.hpp"
 #include "support/files.hpp"
 #include "support/host.hpp"
+#include "support/program.hpp"
 
 namespace bulkhead::bench {
 namespace {
@@ -108,21 +112,44 @@ double log_lines(int secrets) {
   });
 }
 
-void compare_sizes(const char* name, double (*measure)(int), int size, double target) {
-  const auto took =
-      take_turns(9, {[=] { return measure(size); }, [=] { return measure(10 * size); }});
-  at_most(fmt::format("{} {}: {}; ten times as many", size, name, duration(took[0])),
-          took[1] / took[0], target);
+struct Growth {
+  std::string_view name;
+  double (*measure)(int);
+  int size;
+  double target;
+};
+
+constexpr Growth growths[] = {{"plugins", boot_reload_and_stop, 1000, 12},
+                              {"subscriptions", subscribe_publish_and_release, 2000, 12},
+                              {"credentials", load_and_set, 2000, 12},
+                              {"reloads", replace_ten_plugins, 300, 12},
+                              {"secrets, 20,000 log lines", log_lines, 1000, 1.2}};
+
+double sample(std::string_view name, int size) {
+  return test::run({test::built("tests/bench/bulkhead-bench"), "--grow", std::string(name),
+                    std::to_string(size)})
+      .json()
+      .double_or(0);
 }
 
 } // namespace
 
+void grow(std::string_view name, int size) {
+  for (const Growth& each : growths) {
+    if (each.name == name) {
+      each.measure(10); // so that the code is in memory, which would be the same cost for both
+      fmt::print("{:e}", each.measure(size));
+    }
+  }
+}
+
 void growth() {
-  compare_sizes("plugins", boot_reload_and_stop, 1000, 12);
-  compare_sizes("subscriptions", subscribe_publish_and_release, 2000, 12);
-  compare_sizes("credentials", load_and_set, 2000, 12);
-  compare_sizes("reloads", replace_ten_plugins, 300, 12);
-  compare_sizes("secrets, 20,000 log lines", log_lines, 1000, 1.2);
+  for (const Growth& each : growths) {
+    const auto took = take_turns(15, {[&] { return sample(each.name, each.size); },
+                                      [&] { return sample(each.name, 10 * each.size); }});
+    at_most(fmt::format("{} {}: {}; ten times as many", each.size, each.name, duration(took[0])),
+            took[1] / took[0], each.target);
+  }
 }
 
 } // namespace bulkhead::bench

@@ -28,6 +28,10 @@ int main(int count, char** arguments) try {
     bench::flood(arguments[2], arguments[3], std::stoi(arguments[4]));
     return 0;
   }
+  if (wanted.size() == 3 && wanted[0] == "--grow") {
+    bench::grow(wanted[1], std::stoi(arguments[3]));
+    return 0;
+  }
   for (const std::string_view name : wanted) {
     if (std::ranges::none_of(benchmarks, [&](const auto& each) { return each.first == name; })) {
       fmt::print(stderr, "no benchmark is named {}. There are:\n", name);

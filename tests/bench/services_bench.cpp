@@ -53,8 +53,9 @@ void compare_item_with_call() {
   at_most("an item in calls", took[0] / took[1], 1);
 }
 
-// The peaks of the host and of a new helper, in KiB.
-double peak_while_streaming(std::int64_t bytes) {
+// One host and one helper stream both, since the pages of code that two processes of the same
+// program have in memory differ by more than a stream takes.
+void compare_long_stream_with_short() {
   constexpr std::int64_t item_size = 64'000;
   const test::TestHost host;
   host.configure(bh::map(
@@ -62,14 +63,18 @@ double peak_while_streaming(std::int64_t bytes) {
   host.boot();
   const std::string helper =
       std::to_string(test::plugin_entry(host.report(), "source")["pid"].integer_or(0));
-  std::ofstream("/proc/self/clear_refs") << "5"; // forgets the peak so far
   const Value item = Value::from_bytes(std::string(item_size, 'x'));
-  const double took = seconds([&] { read_stream(host, item, bytes / item_size); });
-  const long peak =
-      process_fact("self", "status", "VmHWM:") + process_fact(helper, "status", "VmHWM:");
-  figure(fmt::format("{} MB through a helper", bytes / 1'000'000),
-         fmt::format("{}, and a peak of {} KiB", duration(took), peak));
-  return static_cast<double>(peak);
+  std::ofstream("/proc/self/clear_refs") << "5"; // forgets the peak so far
+  std::vector<double> peaks;
+  for (const std::int64_t bytes : {std::int64_t{100'000'000}, std::int64_t{10'000'000'000}}) {
+    const double took = seconds([&] { read_stream(host, item, bytes / item_size); });
+    const long peak =
+        process_fact("self", "status", "VmHWM:") + process_fact(helper, "status", "VmHWM:");
+    figure(fmt::format("{} MB through a helper", bytes / 1'000'000),
+           fmt::format("{}, and a peak of {} KiB", duration(took), peak));
+    peaks.push_back(static_cast<double>(peak));
+  }
+  at_most("memory for 10 GB against 100 MB", peaks[1] / peaks[0], 1);
 }
 
 double time_to_boot(const std::string& home, View entries, const bh_plugin* linked) {
@@ -118,9 +123,7 @@ void compare_idle_with_no_op() {
 
 void services() {
   compare_item_with_call();
-  const double short_stream = peak_while_streaming(100'000'000);
-  at_most("memory for 10 GB against 100 MB", peak_while_streaming(10'000'000'000) / short_stream,
-          1);
+  compare_long_stream_with_short();
   compare_idle_with_no_op();
 }
 
