@@ -55,8 +55,8 @@ bh_status BH_CALL fs_read(const bh_context* context, bh_handle handle, uint64_t 
     require_given(done);
     require_transfer_size(size);
     const OpenFile& open = held_file(caller, handle);
-    return caller.begin<OpenFileOperation>(operation, open,
-                                           read_work(open.file(), offset, size, done, user));
+    return caller.begin<OpenFileOperation>(
+        operation, open, read_work(caller, open.file(), offset, size, done, user));
   });
 }
 
@@ -92,7 +92,7 @@ bh_status BH_CALL fs_read_file(const bh_context* context, const char* path, uint
     require_given(path, done);
     require_transfer_size(max_size);
     return caller.begin<PathOperation>(operation,
-                                       read_file_work(path, max_size, wait_ms, done, user));
+                                       read_file_work(caller, path, max_size, wait_ms, done, user));
   });
 }
 

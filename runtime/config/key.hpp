@@ -50,9 +50,11 @@ public:
 
   // For a map that has other keys too.
   void read_known(const ConfigNode& map, const Origin& origin, Target& target) const {
-    for (const Key<Target>& key : keys_) {
-      if (!map.value()[key.name].is_null()) {
-        key.read(map[key.name], origin, target);
+    std::size_t unread = map.value().size();
+    for (auto key = keys_.begin(); key != keys_.end() && unread != 0; ++key) {
+      if (!map.value()[key->name].is_null()) {
+        key->read(map[key->name], origin, target);
+        --unread;
       }
     }
   }

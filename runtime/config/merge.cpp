@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <memory_resource>
 #include <unordered_map>
 #include <utility>
 
@@ -14,7 +15,7 @@ namespace bulkhead {
 namespace {
 
 void read_entry(const ConfigNode& entry, const Origin& origin, PluginConfig& plugin) {
-  entry_keys().read(entry, origin, plugin);
+  entry_keys().read_known(entry, origin, plugin);
   check_entry(entry, plugin.settings);
   plugin.policy.from_optional_layer = plugin.policy.from_optional_layer || origin.optional;
   if (entry.line() != 0) {
@@ -48,7 +49,8 @@ void read_plugins(const ConfigNode& list, const Origin& origin, Config& config) 
   for (const PluginConfig& plugin : config.plugins) {
     earlier.emplace(plugin.id, earlier.size());
   }
-  std::unordered_map<std::string_view, std::size_t> seen(list.list_size());
+  std::pmr::monotonic_buffer_resource arena;
+  std::pmr::unordered_map<std::string_view, std::size_t> seen(list.list_size(), &arena);
   std::vector<std::pair<std::string, std::string>> displaced;
   for (std::size_t index = 0; index < list.list_size(); ++index) {
     const ConfigNode entry = list.item(index);

@@ -1,13 +1,15 @@
 #include "fs/file_operations.hpp"
 
 #include "fs/blocking.hpp"
+#include "fs/read_buffer.hpp"
 
 namespace bulkhead {
 namespace {
 
-auto deliver_bytes(std::shared_ptr<std::string> bytes, bh_value_fn done, void* user) {
-  return [bytes = std::move(bytes), done, user](const bh_error* error) {
-    const bh_value value = error != nullptr ? bh_null() : bh_bytes(bytes->data(), bytes->size());
+auto deliver_bytes(std::shared_ptr<ReadBuffer> buffer, bh_value_fn done, void* user) {
+  return [buffer = std::move(buffer), done, user](const bh_error* error) {
+    const std::string& bytes = buffer->bytes();
+    const bh_value value = error != nullptr ? bh_null() : bh_bytes(bytes.data(), bytes.size());
     done(user, error, &value);
   };
 }
@@ -52,31 +54,27 @@ FileWork plain_work(std::function<Result<>(const Job&)> work, bh_done_fn done, v
   return {std::move(work), [done, user](const bh_error* error) { done(user, error); }};
 }
 
-FileWork read_work(const os::File& file, std::uint64_t offset, std::uint32_t size, bh_value_fn done,
-                   void* user) {
-  const auto bytes = std::make_shared<std::string>();
-  const auto work = [&file, offset, size, bytes](const Job&) {
-    bytes->resize(size);
-    bytes->resize(*file.read(offset, *bytes));
+FileWork read_work(Compartment& owner, const os::File& file, std::uint64_t offset,
+                   std::uint32_t size, bh_value_fn done, void* user) {
+  const auto buffer = std::make_shared<ReadBuffer>(owner);
+  const auto work = [&file, offset, size, buffer](const Job&) {
+    buffer->resize(*file.read(offset, buffer->resize(size)));
     return Result<>();
   };
-  return {work, deliver_bytes(bytes, done, user)};
+  return {work, deliver_bytes(buffer, done, user)};
 }
 
-FileWork read_file_work(std::string path, std::uint32_t max_size, std::uint32_t wait_ms,
-                        bh_value_fn done, void* user) {
-  const auto bytes = std::make_shared<std::string>();
-  const auto work = [path = std::move(path), max_size, bytes](const Job& job) {
-    const auto buffer_for = [&](std::size_t size) {
-      bytes->resize(size);
-      return std::span(*bytes);
-    };
+FileWork read_file_work(Compartment& owner, std::string path, std::uint32_t max_size,
+                        std::uint32_t wait_ms, bh_value_fn done, void* user) {
+  const auto buffer = std::make_shared<ReadBuffer>(owner);
+  const auto work = [path = std::move(path), max_size, buffer](const Job& job) {
+    const auto buffer_for = [&](std::size_t size) { return buffer->resize(size); };
     bh_file_info info{};
     Result<> read = read_whole_file(job, {nullptr, path.c_str()}, max_size, buffer_for, info);
-    bytes->resize(read ? info.bytes : 0);
+    buffer->resize(read ? info.bytes : 0);
     return read;
   };
-  return {work, deliver_bytes(bytes, done, user), SlotKind::file, wait_ms};
+  return {work, deliver_bytes(buffer, done, user), SlotKind::file, wait_ms};
 }
 
 FileWork replace_file_work(std::string path, std::string bytes, std::uint32_t mode,

@@ -99,10 +99,10 @@ private:
 // For work that yields nothing but success or an error.
 FileWork plain_work(std::function<Result<>(const Job&)> work, bh_done_fn done, void* user);
 
-FileWork read_work(const os::File& file, std::uint64_t offset, std::uint32_t size, bh_value_fn done,
-                   void* user);
-FileWork read_file_work(std::string path, std::uint32_t max_size, std::uint32_t wait_ms,
-                        bh_value_fn done, void* user);
+FileWork read_work(Compartment& owner, const os::File& file, std::uint64_t offset,
+                   std::uint32_t size, bh_value_fn done, void* user);
+FileWork read_file_work(Compartment& owner, std::string path, std::uint32_t max_size,
+                        std::uint32_t wait_ms, bh_value_fn done, void* user);
 FileWork replace_file_work(std::string path, std::string bytes, std::uint32_t mode,
                            std::uint32_t wait_ms, bh_done_fn done, void* user);
 FileWork stat_work(std::string path, std::uint32_t flags, bh_file_info_fn done, void* user);

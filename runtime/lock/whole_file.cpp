@@ -65,7 +65,7 @@ Result<Snapshot> read_whole(const std::string& path, std::size_t max_size) {
   if (!facts->regular) {
     return Error{BH_ERROR_IO, path + " is not a regular file"};
   }
-  Result<std::string> content = file->read(facts->size > max_size ? 0 : max_size + 1);
+  Result<std::string> content = file->read(facts->size > max_size ? 0 : max_size + 1, facts->size);
   if (!content) {
     return content.error();
   }

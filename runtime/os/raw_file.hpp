@@ -63,8 +63,8 @@ public:
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] Result<Facts> facts() const;
 
-  // Both begin at the first byte.
-  [[nodiscard]] Result<std::string> read(std::size_t at_most) const;
+  // Both begin at the first byte. A right `likely_size` spares the buffer from growing.
+  [[nodiscard]] Result<std::string> read(std::size_t at_most, std::size_t likely_size = 4095) const;
   Result<> write(std::string_view content) const;
 
   // Makes a file's content, or a directory's names, survive a power cut.

@@ -1,10 +1,11 @@
 // The subscriptions to each topic, found by its name.
 //
-// It is a hash table whose entries carry their own links. A subscription keeps its entry, so ending
-// one needs no look-up. A look-up goes from the bucket straight to the entry. std::unordered_map
-// goes through a second one, and with 20,000 topics those misses of the cache took half the time.
+// It is a hash table with linear probing, whose slots hold the hashes. So an operation touches no
+// topic but its own. std::unordered_map goes through several, and with 20,000 topics those misses
+// of the processor's cache took half of the time.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -14,30 +15,34 @@ namespace bulkhead {
 
 class Subscription;
 
-struct Topic : Link<Topic> {
-  Topic(std::size_t its_hash, std::string_view its_name) : hash(its_hash), name(its_name) {}
+struct Topic {
+  explicit Topic(std::string_view its_name) : name(its_name) {}
 
-  const std::size_t hash;
   List<Subscription> subscriptions;
   const std::string name;
 };
 
-class TopicIndex : Pinned {
+class TopicIndex {
 public:
-  TopicIndex() = default;
-  ~TopicIndex();
-
   // Null if there is none.
   [[nodiscard]] Topic* find(std::string_view name) const;
 
+  // A topic stays where it is until it is removed.
   Topic& find_or_add(std::string_view name);
-  void remove(Topic& topic) noexcept;
+  void remove(const Topic& topic) noexcept;
 
 private:
-  [[nodiscard]] Topic* find(std::size_t hash, std::string_view name) const;
+  struct Slot {
+    std::size_t hash = 0;
+    std::unique_ptr<Topic> topic; // null in a free slot
+  };
+
+  // Where that topic is, or else the free slot where it would go.
+  [[nodiscard]] std::size_t place_of(std::size_t hash, std::string_view name) const;
+  [[nodiscard]] std::size_t wrap(std::size_t place) const { return place & (slots_.size() - 1); }
   void grow();
 
-  std::vector<List<Topic>> buckets_; // a power of two of them, or none; they own their topics
+  std::vector<Slot> slots_; // a power of two of them, or none
   std::size_t size_ = 0;
 };
 

@@ -77,11 +77,14 @@ void Supervisor::apply(std::vector<PluginConfig> configs) {
   std::vector<PluginNode*> before = std::exchange(plugins_, {});
   std::unordered_set<const PluginNode*> kept;
   by_id_.reserve(configs.size());
+  parts_.shared.compartments.reserve(configs.size());
   for (PluginConfig& config : configs) {
+    const Ranking ranking{config.policy.rank, static_cast<std::uint32_t>(plugins_.size() + 1)};
     const auto found = by_id_.find(config.id);
     if (found == by_id_.end()) {
       auto made = std::make_unique<PluginNode>(*this, parts_, std::move(config));
       made->set_log_level(made->policy.log_level);
+      made->offers().set_ranking(ranking);
       const std::string_view id = made->id();
       plugins_.push_back(by_id_.emplace(id, std::move(made)).first->second.get());
       continue;
@@ -106,9 +109,7 @@ void Supervisor::apply(std::vector<PluginConfig> configs) {
       plugin.set_log_level(config.policy.log_level);
     }
     plugin.policy = std::move(config.policy);
-  }
-  for (std::uint32_t index = 0; index < plugins_.size(); ++index) {
-    plugins_[index]->offers().set_ranking({plugins_[index]->policy.rank, index + 1});
+    plugin.offers().set_ranking(ranking);
   }
   for (PluginNode* plugin : before) {
     if (!kept.contains(plugin)) {

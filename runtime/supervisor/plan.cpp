@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <memory_resource>
 #include <numeric>
 #include <unordered_map>
 
@@ -27,7 +28,7 @@ class Planner {
 public:
   Planner(std::span<const Candidate> candidates, bool safe_mode)
       : candidates_(candidates), safe_mode_(safe_mode), plugins_(candidates.size()),
-        ids_(candidates.size()), offers_(candidates.size()) {
+        ids_(candidates.size(), &arena_), offers_(candidates.size(), &arena_) {
     for (std::uint32_t index = 0; index < candidates.size(); ++index) {
       ids_.emplace(candidates[index].id, index);
       incomplete_ = incomplete_ || candidates[index].unknown;
@@ -193,7 +194,7 @@ private:
     for (const Provided& service : candidate.manifest->provides) {
       const bool is_shared = (service.flags & BH_SERVICE_SHARED) != 0 ||
                              std::ranges::count(candidate.shared, service.name) != 0;
-      std::vector<Offer>& offers = offers_[service.name];
+      std::pmr::vector<Offer>& offers = offers_[service.name];
       const auto rival =
           is_shared ? offers.end() : std::ranges::find(offers, false, &Offer::is_shared);
       if (rival == offers.end()) {
@@ -364,8 +365,9 @@ private:
   const bool safe_mode_;
   std::vector<Planned> plugins_;
   std::vector<std::uint32_t> order_;
-  std::unordered_map<std::string_view, std::uint32_t> ids_;
-  std::unordered_map<std::string_view, std::vector<Offer>> offers_;
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::unordered_map<std::string_view, std::uint32_t> ids_;
+  std::pmr::unordered_map<std::string_view, std::pmr::vector<Offer>> offers_;
   std::vector<std::string> unknown_;
   bool incomplete_ = false;
 };

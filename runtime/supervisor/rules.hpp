@@ -81,6 +81,8 @@ struct Assessment {
   std::bitset<condition_count> conditions{};
   bool holds_calls = false;
 
+  bool operator==(const Assessment&) const = default;
+
   [[nodiscard]] bool has(Condition condition) const {
     return conditions[static_cast<std::size_t>(condition)];
   }

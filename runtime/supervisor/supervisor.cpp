@@ -103,9 +103,16 @@ void Supervisor::run_reviews() {
       plugin.upgrade.reset();
     }
     // Its neighbours learn that it is leaving before it takes the first step away.
+    const Assessment earlier = plugin.assessment_;
     reassess(plugin);
-    give_order(plugin);
-    reassess(plugin);
+    if (give_order(plugin) || plugin.assessment_ != earlier) {
+      reassess(plugin);
+    }
+    // The review that its step asks for comes next, while it is still in the processor's cache.
+    if (plugin.stage() != before &&
+        (plugin.stage() == Stage::loaded || plugin.stage() == Stage::running)) {
+      reviews_.push_front(plugin);
+    }
     // An order may have run the plugin's code.
     if (plugin.stage() != before && parts_.shared.loop.should_yield()) {
       return;
@@ -153,8 +160,10 @@ Situation Supervisor::situation_of(const PluginNode& plugin) const {
   return situation;
 }
 
-void Supervisor::give_order(PluginNode& plugin) {
-  if (is_unloaded(plugin.stage())) {
+// False if it has changed nothing about the plugin.
+bool Supervisor::give_order(PluginNode& plugin) {
+  const bool was_unloaded = is_unloaded(plugin.stage());
+  if (was_unloaded) {
     apply_pending_changes(plugin);
   }
   if (plugin.stage() == Stage::unloaded && should_run(situation_of(plugin))) {
@@ -175,6 +184,7 @@ void Supervisor::give_order(PluginNode& plugin) {
       waiting_readers_.push_back(plugin);
     }
   }
+  return was_unloaded || order.has_value();
 }
 
 void Supervisor::load(PluginNode& plugin) {

@@ -114,7 +114,7 @@ private:
 
   [[nodiscard]] Situation situation_of(const PluginNode& plugin) const;
   [[nodiscard]] bool may_read_manifest() const;
-  void give_order(PluginNode& plugin);
+  bool give_order(PluginNode& plugin);
   void load(PluginNode& plugin);
   void apply_pending_changes(PluginNode& plugin);
   void reassess(PluginNode& plugin);

@@ -16,10 +16,10 @@ namespace {
 
 using bulkhead::test::call_echo;
 
-// The least of several, which is the one that other processes disturbed least.
-template <class Body> double least_seconds(Body body) {
+// The least of many short rounds, which is the one that other processes disturbed least.
+template <class Body> double least_seconds(int rounds, Body body) {
   std::chrono::duration<double> least = std::chrono::hours(1);
-  for (int round = 0; round < 5; ++round) {
+  for (int round = 0; round < rounds; ++round) {
     const auto began = std::chrono::steady_clock::now();
     body();
     least = std::min<decltype(least)>(least, std::chrono::steady_clock::now() - began);
@@ -39,7 +39,7 @@ double time_calls(const char* library, const char* helper, const char* home, con
   const bh::Host host({.home = home, .helper = helper}); // with a home, it keeps a flight record
   boot(host, bh::list({bh::map({{"id", "echo"}, {"use", library}, {"isolation", isolation}})}));
   const bh::Value arguments = bh::map({{"name", "Ada"}, {"age", 36}});
-  return least_seconds([&] { call_echo(host, arguments, count); }) / count;
+  return least_seconds(100, [&] { call_echo(host, arguments, count); }) / count;
 }
 
 double process_fact(std::int64_t process, const char* file, std::string_view label) {
@@ -95,7 +95,7 @@ double time_boot() {
   for (int index = 0; index < 1000; ++index) {
     entries.push(bh::map({{"id", "p" + std::to_string(index)}, {"use", "nothing"}}));
   }
-  return least_seconds([&] {
+  return least_seconds(20, [&] {
     const bh::Host host;
     host.add_plugin(&plugin);
     boot(host, entries);
@@ -116,8 +116,8 @@ int main(int count, char** arguments) try {
   }
   std::cout << bh::Host::to_json(bh::map(
       {{"library", library.dli_fname},
-       {"call", time_calls(arguments[1], arguments[2], arguments[3], "none", 100'000)},
-       {"isolated_call", time_calls(arguments[1], arguments[2], arguments[3], "process", 1000)},
+       {"call", time_calls(arguments[1], arguments[2], arguments[3], "none", 5000)},
+       {"isolated_call", time_calls(arguments[1], arguments[2], arguments[3], "process", 50)},
        {"boot", time_boot()}}));
 } catch (...) {
   std::cerr << bh::current_error().reason << '\n';

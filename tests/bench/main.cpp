@@ -5,6 +5,7 @@
 
 #include "base/result.hpp"
 #include "bench/bench.hpp"
+#include "support/allocations.hpp"
 
 namespace {
 
@@ -23,6 +24,7 @@ constexpr std::pair<std::string_view, void (*)()> benchmarks[] = {
 } // namespace
 
 int main(int count, char** arguments) try {
+  test::count_only_allocations();
   const std::vector<std::string_view> wanted(arguments + 1, arguments + count);
   if (wanted.size() == 4 && wanted[0] == "--flood") {
     bench::flood(arguments[2], arguments[3], std::stoi(arguments[4]));

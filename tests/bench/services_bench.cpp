@@ -64,17 +64,20 @@ void compare_long_stream_with_short() {
   const std::string helper =
       std::to_string(test::plugin_entry(host.report(), "source")["pid"].integer_or(0));
   const Value item = Value::from_bytes(std::string(item_size, 'x'));
+  const auto peak_after = [&](std::int64_t bytes) {
+    read_stream(host, item, bytes / item_size);
+    return process_fact("self", "status", "VmHWM:") + process_fact(helper, "status", "VmHWM:");
+  };
   std::ofstream("/proc/self/clear_refs") << "5"; // forgets the peak so far
-  std::vector<double> peaks;
-  for (const std::int64_t bytes : {std::int64_t{100'000'000}, std::int64_t{10'000'000'000}}) {
-    const double took = seconds([&] { read_stream(host, item, bytes / item_size); });
-    const long peak =
-        process_fact("self", "status", "VmHWM:") + process_fact(helper, "status", "VmHWM:");
-    figure(fmt::format("{} MB through a helper", bytes / 1'000'000),
-           fmt::format("{}, and a peak of {} KiB", duration(took), peak));
-    peaks.push_back(static_cast<double>(peak));
-  }
-  at_most("memory for 10 GB against 100 MB", peaks[1] / peaks[0], 1);
+  // The host's periodic checks, and reading the peak, take a few pages when they first run.
+  host.pass(2500);
+  peak_after(0);
+  const long after_short = peak_after(100'000'000);
+  const long after_long = peak_after(10'000'000'000);
+  figure("peak after 100 MB through a helper", fmt::format("{} KiB", after_short));
+  figure("and after 10 GB more", fmt::format("{} KiB", after_long));
+  at_most("memory for 10 GB against 100 MB",
+          static_cast<double>(after_long) / static_cast<double>(after_short), 1);
 }
 
 double time_to_boot(const std::string& home, View entries, const bh_plugin* linked) {

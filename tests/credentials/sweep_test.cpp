@@ -20,11 +20,7 @@ namespace {
 constexpr int crash = -1; // in place of an errno
 
 // A sanitizer or qemu makes each runtime many times as dear, so there the sweeps skip calls.
-#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
-constexpr long sweep_stride = 5;
-#else
-constexpr long sweep_stride = emulated ? 5 : 1;
-#endif
+constexpr long sweep_stride = thread_sanitized || address_sanitized || emulated ? 5 : 1;
 
 struct Fault {
   int code;

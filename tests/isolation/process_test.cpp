@@ -14,11 +14,7 @@ using namespace bulkhead::test;
 
 BOOST_AUTO_TEST_SUITE(helper_processes)
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-constexpr bool sanitized = true;
-#else
-constexpr bool sanitized = false;
-#endif
+constexpr bool sanitized = address_sanitized || thread_sanitized;
 
 BOOST_AUTO_TEST_CASE(the_library_is_never_mapped_in_the_host) {
   const TemporaryDirectory directory;

@@ -7,6 +7,7 @@ test_programs += {
     'on_demand_test.cpp',
     'providers_test.cpp',
     'service_model_test.cpp',
+    'topic_index_test.cpp',
     'upgrade_test.cpp',
   ),
   'posix_sources': {'it lowers the limit on descriptors': files('upgrade_table_test.cpp')},

@@ -14,9 +14,13 @@ std::atomic<std::int64_t> live_count = 0;
 std::atomic<std::int64_t> live_bytes = 0;
 std::atomic<std::int64_t> bytes_at_reset = 0;
 std::atomic<std::int64_t> most_bytes = 0;
-std::atomic<bool> counts_bytes = false; // not in a benchmark, which it would slow
+std::atomic<bool> counts_bytes = false;
+std::atomic<bool> counts_blocks = true;
 
 void count_block(void* block, int change) {
+  if (!counts_blocks.load(std::memory_order_relaxed)) {
+    return;
+  }
   live_count.fetch_add(change, std::memory_order_relaxed);
   if (!counts_bytes.load(std::memory_order_relaxed)) {
     return;
@@ -33,6 +37,10 @@ void count_block(void* block, int change) {
 }
 
 } // namespace
+
+void bulkhead::test::count_only_allocations() {
+  counts_blocks = false;
+}
 
 void bulkhead::test::reset_peak_bytes() {
   counts_bytes = true;

@@ -16,4 +16,7 @@ std::int64_t peak_bytes();
 // Lets this thread allocate `skip` more times, and then fails the next `count`.
 void fail_allocations(std::uint64_t skip, std::uint64_t count);
 
+// For a benchmark, which the atomic count of live blocks would slow.
+void count_only_allocations();
+
 } // namespace bulkhead::test

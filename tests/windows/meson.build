@@ -45,7 +45,8 @@ alias_target(
   executable(
     'bulkhead-bench',
     files('../bench/bench.cpp', 'spawn_bench.cpp'),
-    dependencies: test_helpers_dep,
+    test_helper_sources,
+    dependencies: test_helpers_need,
     build_by_default: false,
   ),
   test_binaries,

@@ -144,10 +144,12 @@ Result<Facts> File::facts() const {
   return facts;
 }
 
-Result<std::string> File::read(std::size_t at_most) const {
+Result<std::string> File::read(std::size_t at_most, std::size_t likely_size) const {
   std::string content;
   for (std::size_t size = 0;;) {
-    content.resize(std::min(at_most, std::max<std::size_t>(2 * size, 4096)));
+    if (size == content.size()) {
+      content.resize(std::min(at_most, std::max(2 * size, likely_size + 1)));
+    }
     const long count = size == at_most ? 0
                                        : kernel(SYS_pread64, handle_, content.data() + size,
                                                 content.size() - size, size);

@@ -100,10 +100,10 @@ Result<Facts> File::facts() const {
   return facts;
 }
 
-Result<std::string> File::read(std::size_t at_most) const {
+Result<std::string> File::read(std::size_t at_most, std::size_t likely_size) const {
   std::string content;
   for (std::size_t size = 0; size < at_most;) {
-    content.resize(std::min(at_most, std::max<std::size_t>(2 * size, 4096)));
+    content.resize(std::min(at_most, std::max(2 * size, likely_size + 1)));
     const auto count = read_from(as_handle(handle_), size, std::span(content).subspan(size), path_);
     if (!count) {
       return count.error();
