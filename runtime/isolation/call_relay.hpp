@@ -47,8 +47,8 @@ private:
   Services& services_;
   Send send_;
   Send send_in_turn_;
+  ItemRelay items_{send_in_turn_};
   bool believes_callers_;
-  ItemRelay items_{send_in_turn_, believes_callers_};
   std::unordered_map<std::uint64_t, Incoming> incoming_;
 };
 

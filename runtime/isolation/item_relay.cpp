@@ -6,11 +6,9 @@ struct ItemRelay::Stream {
   const SendMessage& send;
   StreamSide& side;
   std::uint64_t id;
-  Role there; // of the side that stands in for this process in the other
-  bool trusts_credit;
+  Role there;                  // of the side that stands in for this process in the other
   std::size_t outstanding = 0; // sent, and not credited yet
   std::size_t uncredited = 0;  // received, and not credited yet
-  std::size_t overdrawn = 0;   // received past the window: the one more that may wait at an answer
 
   static Stream& of(void* user) { return *static_cast<Stream*>(user); }
 
@@ -20,39 +18,37 @@ struct ItemRelay::Stream {
 
   void pass_on(View item) {
     outstanding += item_cost(*measure_value(item));
-    side.set_paused(outstanding >= BH_ITEMS_WINDOW);
     send_message(MessageType::item, item);
   }
 
   void take_credit(std::size_t cost) {
     outstanding -= cost;
-    side.set_paused(outstanding >= BH_ITEMS_WINDOW);
+    side.give_back(cost);
   }
 
   void take_item(View item) {
-    if (overdrawn >= BH_ITEMS_WINDOW && !trusts_credit) {
+    if (uncredited >= BH_ITEMS_WINDOW) {
       Frame::refuse("it sent an item without credit");
     }
     const Result<std::size_t> cost = side.send(item);
     if (cost) {
-      overdrawn += uncredited >= BH_ITEMS_WINDOW ? *cost : 0;
       uncredited += *cost;
-      return_credit();
     } else if (cost.status() != BH_ERROR_STALE && cost.status() != BH_ERROR_OVERFLOW) {
       Frame::refuse("an item was refused: " + cost.error().reason);
     }
   }
 
   void return_credit() {
-    if (uncredited >= BH_ITEMS_WINDOW / 2 && side.ask_for_credit()) {
-      send_message(MessageType::credit, number_field(std::exchange(uncredited, 0)));
+    if (const std::size_t cost = side.collect_credit(); cost != 0) {
+      uncredited -= cost;
+      send_message(MessageType::credit, number_field(cost));
     }
   }
 };
 
 void ItemRelay::stand_in(StreamSide& side, Role role, std::uint64_t id) {
   const Role there = role == Role::caller ? Role::provider : Role::caller;
-  side.relay_state = std::make_shared<Stream>(Stream{send_, side, id, there, trusts_credit_});
+  side.relay_state = std::make_shared<Stream>(Stream{send_, side, id, there});
   const bh_item_callbacks callbacks{
       .size = sizeof callbacks,
       .reserved = 0,

@@ -1,9 +1,9 @@
 // Carries the items of calls across the channel, and their credit back. The host and the helper
 // each have one.
 //
-// For each stream it stands in for the side that is in the other process. It sends no more than a
-// window ahead, and the other relay returns that credit only while its own reader keeps up. Once
-// the provider has answered, what is left follows at once.
+// For each stream it stands in for the side that is in the other process. It passes each item on in
+// its turn, so none is overtaken. The writer gets the credit for it only when the real reader has
+// taken it, so one window bounds all that is on the way.
 #pragma once
 
 #include "isolation/wire.hpp"
@@ -18,9 +18,7 @@ public:
   // The side that a message is for.
   enum class Role : std::uint8_t { caller, provider };
 
-  // Only a helper trusts the other side to keep within its credit.
-  ItemRelay(SendMessage send, bool trusts_credit)
-      : send_(std::move(send)), trusts_credit_(trusts_credit) {}
+  explicit ItemRelay(SendMessage send) : send_(std::move(send)) {}
 
   // Makes `side` stand in for a side in the other process. `id` is the call's in the messages.
   void stand_in(StreamSide& side, Role role, std::uint64_t id);
@@ -33,7 +31,6 @@ private:
   struct Stream;
 
   SendMessage send_;
-  bool trusts_credit_;
 };
 
 } // namespace bulkhead

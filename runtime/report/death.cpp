@@ -158,11 +158,28 @@ std::unique_ptr<FlightRecord> read_flight_record(const std::string& path) {
                                                                        : nullptr;
 }
 
+View plugin_that_blocked(const FlightRecord* record, View report) {
+  if (record != nullptr && has_fault(*record) && record->fault.sent == 0) {
+    return {};
+  }
+  for (const View plugin : report["plugins"].items()) {
+    if (plugin["cause"]["code"].string() == "loop_blocked") {
+      return plugin;
+    }
+  }
+  return {};
+}
+
 Value explain_death(const FlightRecord* record, View report) {
   const Value running = record != nullptr ? running_code(*record) : bh::list();
   const bool faulted = record != nullptr && has_fault(*record);
-  const Finding finding =
+  Finding finding =
       faulted ? explain_fault(*record, running, report) : explain_silence(record, running);
+  if (const View blocker = plugin_that_blocked(record, report); !blocker.is_null()) {
+    const std::string id(blocker["id"].string());
+    finding = {"the host was ended while a callback of " + id + " blocked its loop",
+               std::string(blocker["cause"]["fix"].string()), id};
+  }
   Value backtrace = bh::list();
   std::string_view last_words;
   if (faulted) {

@@ -1,5 +1,5 @@
 // Explains why a host has died, from its flight record and its last report. It blames a plugin only
-// if the fault itself points there: that a plugin's code was running is no proof.
+// if the fault or the watchdog points there: that a plugin's code was running is no proof.
 #pragma once
 
 #include "base/result.hpp"
@@ -9,6 +9,10 @@ namespace bulkhead {
 
 // Null if the file is missing, or is no flight record that this release can read.
 std::unique_ptr<FlightRecord> read_flight_record(const std::string& path);
+
+// The report's entry of the plugin that had blocked the loop when the host was ended from outside,
+// or gave up its stop. Null for any other death.
+View plugin_that_blocked(const FlightRecord* record, View report);
 
 // The report's `death`. `record` may be null.
 Value explain_death(const FlightRecord* record, View report);

@@ -116,6 +116,13 @@ PreviousDeath find_previous_death(const StoredFiles& files, const StoredFiles::S
       break;
     }
     previous = {death, std::string(death["plugin"].string()), record ? record->fault.at_ms : 0};
+    // It has not ended the host itself, so it is isolated only if its config asks for that.
+    if (const View blocker = death.is_null() ? View() : plugin_that_blocked(record.get(), *report);
+        !blocker.is_null()) {
+      previous.suspect =
+          blocker["settings"]["isolation"].string() == "auto" ? previous.suspect : "";
+      previous.at_ms = record ? record->began_at_ms : 0;
+    }
     if (!previous.suspect.empty() || only_one_running(death).empty()) {
       break;
     }

@@ -292,18 +292,17 @@ private:
   [[nodiscard]] Value describe_descriptors() const {
     const Ledger& ledger = sources_.shared.budget.ledger;
     const BudgetTerms& terms = sources_.shared.budget.terms;
-    const std::uint32_t helpers = sources_.supervisor.helper_reserve();
-    return bh::map(
-        {{"limit", terms.limit},
-         {"ceiling", terms.ceiling != 0 ? Value(terms.ceiling) : Value()},
-         {"already_open", terms.already_open},
-         {"host_headroom", terms.headroom},
-         {"runtime", terms.runtime + helpers},
-         {"budget", terms.budget() - std::min(terms.budget(), helpers + ledger.unaccounted())},
-         {"open", sources_.shared.audit.open()},
-         {"unaccounted", sources_.shared.audit.unaccounted()},
-         {"in_use", ledger.in_use()},
-         {"peak", ledger.peak()}});
+    return bh::map({{"limit", terms.limit},
+                    {"ceiling", terms.ceiling != 0 ? Value(terms.ceiling) : Value()},
+                    {"already_open", terms.already_open},
+                    {"host_headroom", terms.headroom},
+                    {"runtime", terms.runtime},
+                    {"budget", terms.budget() - std::min(terms.budget(), ledger.unaccounted())},
+                    {"helper_reserve", sources_.supervisor.helper_reserve()},
+                    {"open", sources_.shared.audit.open()},
+                    {"unaccounted", sources_.shared.audit.unaccounted()},
+                    {"in_use", ledger.in_use()},
+                    {"peak", ledger.peak()}});
   }
 
   const ReportSources& sources_;

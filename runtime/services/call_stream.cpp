@@ -113,13 +113,8 @@ void StreamSide::follow_dispatch(Compartment* provider, SenderId lane) {
 }
 
 bool StreamSide::can_deliver() const {
-  if (owner_ == nullptr || !has_callbacks_ || waiting_.empty() ||
-      !waiting_.front().has_had_its_turn()) {
-    return false;
-  }
-  // After the answer a relay passes the rest on without credit, so that the caller's own process
-  // learns of the answer when a caller in this one would.
-  return !paused_ || &waiting_.front() == &end_ || (relay_state && stream_.provider.has_finished_);
+  return owner_ != nullptr && has_callbacks_ && !waiting_.empty() &&
+         waiting_.front().has_had_its_turn() && (!paused_ || &waiting_.front() == &end_);
 }
 
 void StreamSide::take_turn(const Item& item) {
@@ -151,7 +146,9 @@ void StreamSide::deliver_next() {
   if (&item == &end_) {
     return deliver_end();
   }
-  give_back(item_cost(item.value.size()));
+  if (!relay_state) {
+    give_back(item_cost(item.value.size()));
+  }
   const bool is_lost = !owner_->is_open();
   if (callbacks_.item != nullptr && !is_lost) {
     owner_->enter([&] { callbacks_.item(callbacks_.user, item.value.raw()); });
@@ -186,17 +183,21 @@ Result<void> StreamSide::add_cost(std::size_t cost) {
   return {};
 }
 
-// The writer is woken at half the window, so that it sends many items in one turn.
+// The writer is woken at half the window, so that it sends many items in one turn. A relay
+// returns each quarter, so that two of them in a row hold back less than that half.
 void StreamSide::give_back(std::size_t cost) {
   waiting_cost_ -= cost;
   stream_.call_.owner().item_cost -= cost;
-  if (waiting_cost_ <= BH_ITEMS_WINDOW / 2) {
-    other().wake_writer();
+  StreamSide& writer = other();
+  taken_cost_ += writer.relay_state ? cost : 0;
+  if (writer.relay_state ? taken_cost_ >= BH_ITEMS_WINDOW / 4
+                         : waiting_cost_ <= BH_ITEMS_WINDOW / 2) {
+    writer.wake_writer();
   }
 }
 
 void StreamSide::wake_writer() {
-  if (std::exchange(wants_credit_, false) && callbacks_.credit != nullptr) {
+  if ((std::exchange(wants_credit_, false) || relay_state) && callbacks_.credit != nullptr) {
     owner_->defer(tell_of_credit_);
   }
 }

@@ -43,8 +43,17 @@ public:
   // No more items follow.
   Result<void> finish();
 
-  // What the relay to another process keeps for this side.
+  // ---- For a relay, which stands in for a side in another process ----
+
+  // What it keeps for this side. Items that it has passed on go on counting as waiting.
   std::shared_ptr<void> relay_state;
+
+  // The reader in the other process has taken items of that cost.
+  void give_back(std::size_t cost);
+
+  // The cost of the items from it that the reader here has taken, since it last asked. The callback
+  // `credit` says when that is worth a message.
+  std::size_t collect_credit() { return std::exchange(other().taken_cost_, 0); }
 
 private:
   friend class Call;
@@ -71,7 +80,6 @@ private:
   void deliver_end();
   void go_on_later();
   Result<void> add_cost(std::size_t cost); // a failure has ended the call
-  void give_back(std::size_t cost);
   void wake_writer();
 
   // Drops what waits. No callback follows.
@@ -88,6 +96,7 @@ private:
   bool wants_credit_ = false;
   bool has_finished_ = false; // it sends no more
   std::size_t waiting_cost_ = 0;
+  std::size_t taken_cost_ = 0; // if the writer is a relay
   List<Item> waiting_;
   List<Item> spare_; // so that an item allocates nothing
   Item end_{*this};  // follows the last item

@@ -43,7 +43,7 @@ public:
     buffer_[received_.size] = '\0';
     counted_by_ = socket_.handle();
     ++socket_.undelivered_;
-    token_ = socket_.is_bound() ? socket_.all_.connection_token : nullptr;
+    token_ = socket_.serves() ? socket_.all_.connection_token : nullptr;
     end(received ? Result<void>() : received.error());
     return true;
   }
@@ -121,7 +121,7 @@ DatagramSocket::DatagramSocket(Compartment& owner, Role role, std::string addres
     : Resource(owner), all_(owner.part<PluginListeners>()), role_(role),
       address_(std::move(address)), slot_(std::move(socket.slot)),
       channel_(std::move(socket.channel)), file_(std::move(file)) {
-  if (is_bound()) {
+  if (serves()) {
     all_.open.push_back(*this);
   }
 }
@@ -180,7 +180,7 @@ void DatagramSocket::pump() {
 
 bool DatagramSocket::wants_to_receive() const {
   return !receives_.empty() && undelivered_ < most_undelivered_datagrams &&
-         !(all_.paused && is_bound());
+         !(all_.paused && serves());
 }
 
 void DatagramSocket::datagram_delivered() {

@@ -13,7 +13,8 @@ class DatagramSocket final : public Resource, public Listening {
 public:
   enum class Role { bound_udp, connected_udp, bound_unix, connected_unix };
 
-  // `address` is what an upgrade knows it by, if it is bound.
+  // `address` is what an upgrade knows it by. It is empty for a client's socket, which stays with
+  // its instance.
   DatagramSocket(Compartment& owner, Role role, std::string address, ListeningSocket socket,
                  std::unique_ptr<os::SocketFile> file = nullptr);
 
@@ -36,9 +37,7 @@ private:
 
   // Carries out the receives and sends that need not wait.
   void pump();
-  [[nodiscard]] bool is_bound() const {
-    return role_ == Role::bound_udp || role_ == Role::bound_unix;
-  }
+  [[nodiscard]] bool serves() const { return !address_.empty(); }
   [[nodiscard]] bool wants_to_receive() const;
   void datagram_delivered();
   void on_release() override;

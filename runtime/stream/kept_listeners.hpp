@@ -1,5 +1,5 @@
 // A plugin's listening sockets, as an upgrade hands them from one instance to the next. A datagram
-// socket that is bound counts as one.
+// socket that is bound to a path or a fixed port counts as one.
 #pragma once
 
 #include <string>

@@ -17,8 +17,13 @@ constexpr int socket_retries = 50;
 constexpr int most_ports_tried = 16;
 
 std::string address_of(const SocketArguments& arguments) {
-  const char* const kind = arguments.role == SocketArguments::Role::bind_udp ? "udp " : "";
-  return kind + arguments.host + ":" + std::to_string(arguments.port);
+  std::string address = arguments.host + ":" + std::to_string(arguments.port);
+  if (arguments.role == SocketArguments::Role::listen) {
+    return address;
+  }
+  // A client binds to port 0, and may need its answers while it saves or stops.
+  return arguments.role == SocketArguments::Role::bind_udp && arguments.port != 0 ? "udp " + address
+                                                                                  : "";
 }
 
 // It runs as a job only if `host` is a name, which has to be looked up.
@@ -135,8 +140,10 @@ private:
   // During an upgrade the port stays taken, so trying again would only use up the start's time.
   [[nodiscard]] Error explained(const Error& error) const {
     const std::string port = ":" + std::to_string(arguments_.port);
-    for (const KeptListener& kept : owner().part<PluginListeners>().inherited) {
-      if (error.status == BH_ERROR_BUSY && kept.address.ends_with(port)) {
+    const auto& listeners = owner().part<PluginListeners>();
+    for (const KeptListener& kept : listeners.inherited) {
+      if (error.status == BH_ERROR_BUSY && listeners.are_handed_over &&
+          kept.address.ends_with(port)) {
         return {BH_ERROR_CONFLICT,
                 error.reason + ", since the upgrade keeps the socket of " + kept.address,
                 "use exactly that address, or restart the plugin in place of an upgrade"};

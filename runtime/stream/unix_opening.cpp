@@ -74,7 +74,7 @@ private:
       const auto role =
           binds() ? DatagramSocket::Role::bound_unix : DatagramSocket::Role::connected_unix;
       return std::make_unique<DatagramSocket>(
-          owner(), role, address(),
+          owner(), role, binds() ? address() : "",
           ListeningSocket{slots.split(SlotKind::socket, 1), std::move(channel)}, std::move(file_));
     }
     if (!binds()) {

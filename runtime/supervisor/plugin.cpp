@@ -184,6 +184,7 @@ bool Plugin::adopt_manifest(SharedManifest manifest) {
     return false;
   }
   manifest_ = std::move(manifest);
+  clear_failure(); // of an earlier attempt to read it, whose deadline must not count for the start
   return true;
 }
 

@@ -157,9 +157,10 @@ void Upgrade::deadline_passed() {
   hooks_.review();
   const std::string limit = duration_text(plugin_.policy.stop_timeout_ms);
   if (step_ == Step::draining) {
-    end(refusal("calls to it are still under way",
-                {BH_ERROR_TIMEOUT, "they did not end within " + limit,
-                 "try again, raise its `stop_timeout`, or restart it, which ends them"}));
+    end(refusal(
+        "calls to it are still under way",
+        {BH_ERROR_TIMEOUT, "they did not end within " + limit,
+         "raise its `stop_timeout`; or restart it, if a caller keeps a stream to it open"}));
   } else if (step_ == Step::saving) {
     end(refusal(
         "its state could not be saved",

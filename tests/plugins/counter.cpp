@@ -54,7 +54,8 @@ public:
       unix_listener_ = *co_await bh::UnixSockets(context_).listen(path);
     }
     if (const std::string where(config_["datagrams"].string()); where == "udp") {
-      datagrams_ = *co_await bh::Datagrams(context_).bind("127.0.0.1", 0);
+      const std::uint32_t port = number(config_["udp_port"]);
+      datagrams_ = *co_await bh::Datagrams(context_).bind("127.0.0.1", port);
     } else if (!where.empty()) {
       datagrams_ = *co_await bh::Datagrams(context_).bind_unix(where);
     }
@@ -78,6 +79,12 @@ public:
   [[nodiscard]] bh::Task<bh::Value> save_for_upgrade() const {
     if (saving_ == "hangs") {
       (co_await context_.sleep(3'600'000)).check();
+    }
+    if (saving_ == "asks by udp") {
+      const bh::DatagramSocket client = *co_await bh::Datagrams(context_).bind("127.0.0.1", 0);
+      const bh::Address own = client.local_address();
+      (co_await client.send_to(own, "?")).check();
+      (co_await client.receive()).check();
     }
     if (saving_ == "announces") {
       bool may_save = false;
@@ -106,7 +113,6 @@ public:
             {"sent", [](const Counter& self) { return self.sent_; }},
             {"streams", [](const Counter& self) { return self.streams_; }},
             {"port", [](const Counter& self) { return self.listener_.local_address().port; }},
-            {"udp_port", [](const Counter& self) { return self.datagrams_.local_address().port; }},
             {"saving", [](Counter& self,
                           const bh::Call& call) { return self.saving_ = call.arguments.string(); }},
             {"give_up", [](const Counter& self) { self.context_.give_up({}); }},
@@ -129,6 +135,7 @@ public:
             {"mixed", &Counter::mixed},
             {"echo", &Counter::echo},
             {"sum", &Counter::sum},
+            {"tally", &Counter::tally},
             {"pass_on", &Counter::pass_on},
             {"refuse", &Counter::refuse},
             {"upload", &Counter::upload},
@@ -224,6 +231,13 @@ private:
       total += item->integer_or(0);
     }
     co_return total;
+  }
+
+  // Counts its caller's items from 0, and never pauses.
+  bh::Task<> tally(const bh::Call& call) {
+    const bh::Items items(call);
+    for (count_ = 0; *co_await items.next(); ++count_) {
+    }
   }
 
   // It goes on using its request after it has answered, and after an event.

@@ -43,6 +43,23 @@ class Status(HostCase):
         self.boot({"plugins": [drill("a", required=True, config={"start": "fail"})]})
         self.assertEqual(self.ask_json("status", status=1)["verdict"], "failed")
 
+    def test_it_names_a_disabled_plugin_that_is_needed_and_keeps_the_lines_of_a_cause(self):
+        self.start(drill("a", disabled=True), drill("b", needs="a"), drill("c", disabled=True),
+                   drill("d", isolation="process", config={"start": "crash"}))
+        self.assertEqual([each["plugin"] for each in self.ask_json("status", status=3)["problems"]], ["a", "d"])
+        self.assertIn("\n    | its last output:\n", self.ask("status", status=3).stdout)
+
+    def test_a_host_that_was_killed_while_blocked_names_the_plugin_and_auto_isolates_it(self):
+        for isolation, afterwards in ("none", "none"), ("auto", "process"):
+            host = self.start(probe(isolation=isolation))
+            self.launch(COMMAND, "ctl", "call", "probe", "block_beside_a_logging_job", "--home", self.home, stderr=subprocess.DEVNULL)
+            eventually(lambda: "loop_blocked" in self.ask("report", "--json", status=None).stdout)
+            host.kill()
+            host.wait()
+            self.assertRegex(self.ask("status", status=1).stdout, "^dead: the host was ended while a callback of p blocked its loop")
+            self.boot({"plugins": [probe(isolation=isolation)]})
+            self.assertEqual(self.ask_json("report", status=None)["plugins"][0]["isolation"], afterwards)
+
     def test_the_newest_host_is_meant_and_the_dead_are_swept_from_a_long_home(self):
         self.home = self.directory / ("h" * 150) / ("o" * 150)
         older, newer = self.start(drill("a")), self.start(drill("a"))

@@ -83,6 +83,11 @@ class Reading(Case):
         )
         self.assertRegex(self.command("report", "--diff", "--boot", "2"), "^no differences")
 
+        self.boot({"plugins": same, "colour": "red"})
+        refused = self.command("report", "--diff")
+        self.assertRegex(refused, "this boot: .*failed: .*unknown key `colour`")
+        self.assertNotIn("removed", refused)
+
     def test_validate_says_what_each_failure_takes_down(self):
         plugins = [drill("base"), drill("left", needs=["base"]), drill("right", needs=["base"]),
                    drill("top", needs=["left", "right"]), drill("off", needs=["base"], disabled=True),

@@ -72,7 +72,7 @@ BOOST_AUTO_TEST_CASE(a_slow_reader_slows_its_writer_and_no_other_stream) {
     reset_peak_bytes();
     const bh::ItemCall unread = host.open("numbers", "{count: 500, size: 65536}");
     const std::int64_t sent = host.sent_when_stalled();
-    BOOST_CHECK(sent >= 4 && sent <= 4 * 4 + 4);
+    BOOST_CHECK_EQUAL(sent, 4);
     BOOST_CHECK_EQUAL(host.read_all(host.open("numbers", "count: 1000")), 1000);
     BOOST_CHECK_EQUAL(host.read_all(unread), 500);
     BOOST_CHECK_LT(peak_bytes(), 4 << 20); // of 32 MiB
@@ -87,7 +87,7 @@ BOOST_AUTO_TEST_CASE(a_caller_sends_with_credit_too) {
     const bh::ItemCall unread = host.open("sum", "3600000", BH_REQUEST_SENDS_ITEMS);
     tasks.start(send_numbers(unread, 100'000, sent));
     static_cast<void>(host.sent_when_stalled());
-    BOOST_CHECK(sent >= 256 && sent <= 4 * 256);
+    BOOST_CHECK_EQUAL(sent, 256);
     tasks.cancel_all();
 
     const bh::ItemCall sum = host.open("sum", "0", BH_REQUEST_SENDS_ITEMS);
@@ -194,12 +194,12 @@ BOOST_AUTO_TEST_CASE(a_large_reply_behind_untaken_items_holds_up_no_other_call) 
 }
 
 BOOST_AUTO_TEST_CASE(a_stream_that_was_answered_outlives_its_provider) {
-  for (const auto& [place, count] : {std::pair(both_places[0], 200), {both_places[1], 500}}) {
+  for (const std::string place : both_places) {
     StreamingHost host(place);
-    const bh::ItemCall stream = host.open("numbers", "count: " + std::to_string(count));
-    host.wait_for([&, all = count] { return host.number("sent") == all; });
+    const bh::ItemCall stream = host.open("numbers", "count: 256");
+    host.wait_for([&] { return host.number("sent") == 256; });
     BOOST_CHECK(change(host, bh_runtime_disable, "a"));
-    BOOST_CHECK_EQUAL(host.read_all(stream), count);
+    BOOST_CHECK_EQUAL(host.read_all(stream), 256);
     BOOST_CHECK_EQUAL(host.wait(stream.reply())->string(), "all sent");
   }
 }
@@ -252,6 +252,18 @@ BOOST_AUTO_TEST_CASE(a_callers_first_items_keep_their_place_before_its_next_call
   items.finish(sender.raw(), upload);
   host.wait(sender.call("sink", "commit")).check();
   BOOST_CHECK_EQUAL(seen, " upload item between item finished commit");
+}
+
+BOOST_AUTO_TEST_CASE(a_call_does_not_overtake_an_upload_of_several_windows) {
+  for (const std::string place : both_places) {
+    const StreamingHost host(place);
+    for (const int count : {200, 400, 1000}) {
+      int sent = 0;
+      const bh::ItemCall upload = host.open("tally", "null", BH_REQUEST_SENDS_ITEMS);
+      host.wait(send_numbers(upload, count, sent)).check();
+      BOOST_CHECK_EQUAL(host.number("count"), count);
+    }
+  }
 }
 
 BOOST_AUTO_TEST_CASE(those_who_know_nothing_of_items_get_a_clear_result) {

@@ -47,6 +47,9 @@ BOOST_FIXTURE_TEST_CASE(idle_plugins_take_no_descriptors, CounterHost) {
                       BH_OUTCOME_READY);
   BOOST_CHECK_EQUAL(who("counter@p59"), "p59");
   BOOST_CHECK_EQUAL(state("p58"), "idle");
+  const bh::Value descriptors = report()["descriptors"];
+  BOOST_CHECK_EQUAL(descriptors["helper_reserve"].integer_or(0), 3);
+  BOOST_CHECK_EQUAL(descriptors["runtime"].integer_or(0), 14); // a helper is within the budget
 }
 
 // Without a helper program, only the cache can know the manifest.

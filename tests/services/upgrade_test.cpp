@@ -211,11 +211,14 @@ void count_datagrams_through_upgrades(CounterHost& host, const bh::DatagramSocke
 }
 
 BOOST_FIXTURE_TEST_CASE(a_udp_socket_keeps_its_port_and_loses_no_datagram, CounterHost) {
-  boot_with(counter("a", "isolation: process, config: {datagrams: udp}"));
-  const auto port = static_cast<std::uint32_t>(number("udp_port"));
+  const std::uint32_t port =
+      wait(bh::Datagrams(context()).bind("127.0.0.1", 0))->local_address().port;
+  boot_with(counter(
+      "a", fmt::format("isolation: process, config: {{datagrams: udp, udp_port: {}}}", port)));
   count_datagrams_through_upgrades(*this,
                                    *wait(bh::Datagrams(context()).connect("127.0.0.1", port)));
-  BOOST_CHECK_EQUAL(number("udp_port"), port);
+  call("counter", "saving", bh::Value("asks by udp")).check();
+  BOOST_CHECK(wait(upgrade("a"))); // the socket of a client still receives
 }
 
 BOOST_AUTO_TEST_CASE(a_unix_datagram_socket_keeps_its_file_and_its_senders,

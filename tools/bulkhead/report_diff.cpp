@@ -33,12 +33,17 @@ bh::Value boot_summary(bh::View report) {
                   {"pid", report["instance"]["pid"]},
                   {"version", report["instance"]["version"]},
                   {"outcome", report["outcome"]},
-                  {"death", report["death"]["message"]}});
+                  {"death", report["death"]["message"]},
+                  {"refusal", report["cause"]["message"]}});
 }
 
 class BootComparison {
 public:
   BootComparison(bh::View before, bh::View after) {
+    if (!after["cause"].is_null()) {
+      not_compared.insert("plugins"); // its config was refused
+      return;
+    }
     std::map<std::string_view, bh::View> gone;
     for (const bh::View plugin : before["plugins"].items()) {
       gone.emplace(plugin["id"].string(), plugin);
@@ -115,9 +120,10 @@ std::string diff_value_text(bh::View value) {
 }
 
 std::string boot_summary_text(bh::View boot) {
+  const bh::View reason = boot[boot["death"].is_null() ? "refusal" : "death"];
   return fmt::format("{}, Bulkhead {}, {}{}", diff_value_text(boot["started_at"]),
                      diff_value_text(boot["version"]), diff_value_text(boot["outcome"]),
-                     boot["death"].is_null() ? "" : ": " + diff_value_text(boot["death"]));
+                     reason.is_null() ? "" : ": " + diff_value_text(reason));
 }
 
 std::string change_text(bh::View change) {

@@ -1,7 +1,10 @@
 // `status` and `metrics`
 #include <fmt/format.h>
 
+#include <set>
+
 #include "output.hpp"
+#include "replaced.hpp"
 #include "running_host.hpp"
 
 namespace bulkhead::cli {
@@ -36,8 +39,18 @@ bh::Value problems_in(bh::View report) {
   for (const bh::View warning : report["config_warnings"].items()) {
     add({}, warning);
   }
+  std::set<std::string_view> roots;
   for (const bh::View plugin : report["plugins"].items()) {
-    add(plugin["id"], plugin["cause"]);
+    for (const bh::View root : plugin["root_causes"].items()) {
+      roots.insert(root.string());
+    }
+  }
+  const bh::Value disabled = bh::map({{"message", "it is disabled, and others need it"},
+                                      {"fix", "enable it, or disable what it blocks"}});
+  for (const bh::View plugin : report["plugins"].items()) {
+    const bool blocks =
+        plugin["state"].string() == "disabled" && roots.contains(plugin["id"].string());
+    add(plugin["id"], blocks && plugin["cause"].is_null() ? bh::View(disabled) : plugin["cause"]);
   }
   return problems;
 }
@@ -138,7 +151,7 @@ std::string verdict_text(const HostVerdict& verdict) {
   const std::size_t shown = std::min(verdict.problems.size(), most_problems_shown);
   for (const bh::View problem : verdict.problems.items().first(shown)) {
     text += fmt::format("  {}: {}\n", printable_line(problem["plugin"].string_or("config")),
-                        printable_line(problem["message"].string()));
+                        replaced(printable_lines(problem["message"].string()), "\n", "\n    | "));
     text += fix_line("    ", problem["fix"].string());
   }
   if (shown < verdict.problems.size()) {

@@ -59,6 +59,7 @@ void print_plan(bh::View report) {
                       plan_remarks(plugin)));
   }
   const auto term = [&](const char* key) { return report["descriptors"][key].integer_or(0); };
+  reserved += term("helper_reserve");
   const bool capped =
       term("ceiling") != 0 && term("ceiling") < term("limit") - term("already_open");
   print(fmt::format(

@@ -141,6 +141,13 @@ void Runtime::destroy() {
   on_readable_.Reset();
 }
 
+void Runtime::close(Arguments arguments) {
+  if (log_ != nullptr) {
+    log_.Ref(arguments.Env()); // the program must not end before its last lines have been delivered
+  }
+  destroy();
+}
+
 bh_runtime* Runtime::raw(Napi::Env env) const {
   check(env, runtime_ == nullptr ? BH_ERROR_STOPPED : BH_OK,
         bh_error{BH_ERROR_STOPPED, 0, "the host is closed", ""});

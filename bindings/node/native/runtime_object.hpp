@@ -66,7 +66,7 @@ private:
   void start(Arguments info);
   Napi::Value step(Arguments info);
   void stop(Arguments info);
-  void close(Arguments) { destroy(); }
+  void close(Arguments arguments);
   void keep_alive(Arguments info);
   Napi::Value phase(Arguments info);
   Napi::Value outcome(Arguments info);

@@ -252,7 +252,8 @@ test('whatever a service or the log throws is told', async (t) => {
   await assert.rejects(host.call('odd', 'object'), { status: 'exception', message: '{ code: 5 }' })
   await assert.rejects(host.call('odd', 'bare'), { status: 'exception' })
   const logging = run(`import { Host } from 'bulkhead'
-    await Host.boot({ plugins: [{ id: 'a', use: 'absent' }] }, { log() { throw new Error('no paper') } })`)
+    const host = await Host.boot({ plugins: [{ id: 'a', use: 'absent' }] }, { log() { throw new Error('no paper') } })
+    await host.close()`)
   assert.match(logging.stderr, /Error: no paper/)
 })
 

@@ -150,6 +150,7 @@ public:
   Task<std::optional<Value>> next() const { return next_of(state_); }
 
   // Waits for credit. It fails with the call's error, or BH_ERROR_STALE, if the call has ended.
+  // After that, a caller's `reply` gives the reason.
   Task<> send(Value item) const { return send_on(state_, std::move(item)); }
 
 protected:

@@ -99,7 +99,8 @@ def _shape_of_class(kind: Any, within: tuple[Any, ...]) -> Shape:
         return Shape({"type": "object"}, lambda value: _checked_and_built(shape_of(kind), value, kind.__name__))
     hints = typing.get_type_hints(kind, include_extras=True)
     if not dataclasses.is_dataclass(kind):
-        return shape_of_keys([Key(name, hint, _is_required(hint, name in kind.__required_keys__)) for name, hint in hints.items()], None, (*within, kind))
+        keys = [Key(name, hint, _is_required(hint, name in kind.__required_keys__)) for name, hint in hints.items()]
+        return shape_of_keys(keys, None, (*within, kind))
     keys = []
     for field in dataclasses.fields(kind):
         required = field.init and field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING

@@ -18,7 +18,7 @@
 #define BH_EXT_ITEMS "items/1"
 
 /* A writer has credit while fewer bytes than this wait for its reader. An item counts as at least
- * 1 KiB. Between two processes up to four times as much may be on its way. */
+ * 1 KiB. What is on its way to another process counts as waiting. */
 #define BH_ITEMS_WINDOW 262144u
 
 /* Each may be null. None runs after the call's `done`, or after the request has ended.

@@ -1,8 +1,9 @@
 /* What an instance gets from the one that it replaces in an upgrade. Since 1.1.
  *
- * Listening sockets need no code: a `listen`, or a `bind` of datagram.h, with the same address,
- * begun before the start is answered or within a second after, gives the old instance's socket,
- * with the clients or datagrams that wait on it. Up to 64 are handed over. Connections are not. */
+ * Listening sockets need no code: a `listen` with the same address, begun before the start is
+ * answered or within a second after, gives the old instance's socket, with the clients that wait on
+ * it. So does a `bind` of datagram.h to a path or a port other than 0. From just before `save`, the
+ * old instance gets nothing more on these. Up to 64 are handed over. Connections are not. */
 #ifndef BULKHEAD_EXT_UPGRADE_H
 #define BULKHEAD_EXT_UPGRADE_H
 
