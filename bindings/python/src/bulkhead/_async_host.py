@@ -91,7 +91,7 @@ class AsyncHost(Context):
             await self._reach(_abi.BH_PHASE_BOOTED)
             if self.outcome == "failed":
                 fixes = (plugin["cause"]["fix"] for plugin in self.report()["plugins"] if plugin["required"] and plugin["cause"])
-                raise BulkheadError(Status.FAILED, self.report_text().rstrip(), next(fixes, None) or "")
+                raise BulkheadError(Status.FAILED, self.report_text().rstrip(), next(fixes, ""))
         except BaseException:
             await self.close()
             raise
