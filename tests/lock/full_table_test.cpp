@@ -6,6 +6,7 @@
 
 #include "report/store.hpp"
 #include "support/host.hpp"
+#include "support/process_table.hpp"
 
 using namespace bulkhead;
 using namespace bulkhead::test;
@@ -80,12 +81,8 @@ BOOST_AUTO_TEST_CASE(a_stored_report_can_be_loaded) {
 
 BOOST_AUTO_TEST_CASE(a_plugin_that_hoards_locks_leaves_room_for_the_others) {
   const auto with_limit_of_64 = [this] {
-    rlimit before{};
-    ::getrlimit(RLIMIT_NOFILE, &before);
-    const rlimit low{64, before.rlim_max};
-    ::setrlimit(RLIMIT_NOFILE, &low);
+    const LoweredLimit limit(64);
     check_a_hoarder_leaves_room(directory.path());
-    ::setrlimit(RLIMIT_NOFILE, &before);
   };
   with_limit_of_64();
   const KernelHook hook(refusing(SYS_close_range, ENOSYS));

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -19,6 +18,7 @@
 #include "os/posix/descriptor.hpp"
 #include "support/files.hpp"
 #include "support/host.hpp"
+#include "support/process_table.hpp"
 
 namespace bulkhead::test {
 
@@ -96,16 +96,7 @@ inline struct stat status_of(const std::string& path) {
 // Leaves the process without one free descriptor.
 class CrowdedTable : Pinned {
 public:
-  CrowdedTable() {
-    ::getrlimit(RLIMIT_NOFILE, &before_);
-    const rlimit lowered{256, before_.rlim_max};
-    ::setrlimit(RLIMIT_NOFILE, &lowered);
-    top_up();
-  }
-  ~CrowdedTable() {
-    held_.clear();
-    ::setrlimit(RLIMIT_NOFILE, &before_);
-  }
+  CrowdedTable() { top_up(); }
 
   // Takes what has become free, and says how much that was.
   std::size_t top_up() {
@@ -117,7 +108,7 @@ public:
   }
 
 private:
-  rlimit before_{};
+  LoweredLimit limit_{256};
   std::vector<os::Descriptor> held_;
 };
 

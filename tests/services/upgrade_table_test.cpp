@@ -1,35 +1,20 @@
 // An upgrade in a host whose table of descriptors is full.
 #include <boost/test/unit_test.hpp>
-#include <sys/resource.h>
 
-#include "base/pinned.hpp"
 #include "services/counter_host.hpp"
+#include "support/process_table.hpp"
 
 using namespace bulkhead::test;
 
 BOOST_AUTO_TEST_SUITE(upgrades_without_descriptors)
 
-// No descriptor can be opened while one exists.
-class NoDescriptors : bulkhead::Pinned {
-public:
-  NoDescriptors() {
-    ::getrlimit(RLIMIT_NOFILE, &before_);
-    const rlimit none{3, before_.rlim_max};
-    ::setrlimit(RLIMIT_NOFILE, &none);
-  }
-  ~NoDescriptors() { ::setrlimit(RLIMIT_NOFILE, &before_); }
-
-private:
-  rlimit before_{};
-};
-
 BOOST_FIXTURE_TEST_CASE(no_room_for_the_listeners_leaves_the_old_instance_running, CounterHost) {
   boot_with(counter("a", "isolation: process, config: {listen: true}"));
   BOOST_CHECK_EQUAL(number("add"), 1);
   call("counter", "saving", bh::Value("announces")).check();
-  std::optional<NoDescriptors> shortage;
+  std::optional<LoweredLimit> shortage;
   const bh::Resource saving = context().subscribe("counter.saving", [&](const bh_event*) {
-    shortage.emplace();
+    shortage.emplace(3); // so no descriptor can be opened
     context().publish("counter.save_now", {});
   });
   const bh::Result<void> upgraded = wait(upgrade("a"));
