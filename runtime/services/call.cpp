@@ -249,7 +249,6 @@ void Call::answered_after_items(const Result<View>& value, SenderId sender) {
   account(stream.outcome.status());
   stream.caller.lane_ = sender;
   stream.caller.queue(stream.caller.end_);
-  stream.caller.go_on_later();
   stream.caller.wake_writer(); // its next `send` tells it that the call is over
 }
 

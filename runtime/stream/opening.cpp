@@ -139,11 +139,13 @@ private:
 
   // During an upgrade the port stays taken, so trying again would only use up the start's time.
   [[nodiscard]] Error explained(const Error& error) const {
-    const std::string port = ":" + std::to_string(arguments_.port);
     const auto& listeners = owner().part<PluginListeners>();
+    if (error.status != BH_ERROR_BUSY || !listeners.are_handed_over) {
+      return error;
+    }
+    const std::string port = ":" + std::to_string(arguments_.port);
     for (const KeptListener& kept : listeners.inherited) {
-      if (error.status == BH_ERROR_BUSY && listeners.are_handed_over &&
-          kept.address.ends_with(port)) {
+      if (kept.address.ends_with(port)) {
         return {BH_ERROR_CONFLICT,
                 error.reason + ", since the upgrade keeps the socket of " + kept.address,
                 "use exactly that address, or restart the plugin in place of an upgrade"};

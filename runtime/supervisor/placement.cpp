@@ -91,7 +91,7 @@ std::unique_ptr<Module> Placement::make_module(PluginNode& plugin, bool dry_run)
   if (std::unique_ptr<Module> kept = plugin.upgrade ? plugin.upgrade->take_module() : nullptr) {
     return kept;
   }
-  plugin.only_reads_manifest = plugin.isolated() && plugin.awaits_demand();
+  plugin.only_reads_manifest = plugin.needs_only_manifest();
   CrashGuard& crash_guard = plugin.parts().crash_guard;
   if (const auto phase = plugin.isolated() ? std::nullopt : crash_guard.suspicion(plugin)) {
     // It cannot be isolated. Leaving it out once lets the host come up and be mended.

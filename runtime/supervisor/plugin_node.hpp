@@ -81,6 +81,9 @@ public:
   // Its present module gives the manifest, and starts no instance.
   bool only_reads_manifest = false;
 
+  // Whether a load would be for its manifest alone.
+  [[nodiscard]] bool needs_only_manifest() const { return isolated() && awaits_demand(); }
+
   // Whether the plan has to set descriptors aside for its helper.
   [[nodiscard]] bool needs_helper() const { return isolated() && !awaits_demand(); }
 

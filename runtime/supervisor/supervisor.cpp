@@ -188,7 +188,7 @@ bool Supervisor::give_order(PluginNode& plugin) {
 }
 
 void Supervisor::load(PluginNode& plugin) {
-  if (plugin.isolated() && plugin.awaits_demand() && placement_.find_known_manifest(plugin)) {
+  if (plugin.needs_only_manifest() && placement_.find_known_manifest(plugin)) {
     return load_ended(plugin);
   }
   plugin.load(placement_.make_module(plugin, dry_run_));

@@ -222,9 +222,11 @@ public:
   void begin_call(const std::string& service, const std::string& method, View arguments,
                   std::function<void(const Result<View>&)> done,
                   std::uint32_t timeout_ms = BH_FOREVER) const {
-    auto begun = std::make_unique<BegunCall>(BegunCall{runtime_, std::move(done)});
+    using Begun = Completion<decltype(done)>;
+    auto begun = std::make_unique<Begun>(Begun{context().raw(), std::move(done)});
+    const bh_value_fn on_done = &Begun::call;
     attempt(bh_runtime_begin_call, runtime_, service.c_str(), method.c_str(), arguments.raw(),
-            timeout_ms, BegunCall::on_done, begun.get())
+            timeout_ms, on_done, begun.get())
         .check();
     static_cast<void>(begun.release());
   }
@@ -331,18 +333,6 @@ private:
       if (const Service& service = *static_cast<Service*>(self); !service.owner.leaked) {
         shield(context, [&] { service.abandoned(request); });
       }
-    }
-  };
-
-  struct BegunCall {
-    bh_runtime* runtime;
-    std::function<void(const Result<View>&)> done;
-
-    static void BH_CALL on_done(void* user, const bh_error* error, const bh_value* reply) noexcept {
-      const std::unique_ptr<BegunCall> self(static_cast<BegunCall*>(user));
-      shield(bh_runtime_context(self->runtime), [&] {
-        self->done(error != nullptr ? Result<View>(Error::from(*error)) : View(reply));
-      });
     }
   };
 
