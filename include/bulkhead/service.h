@@ -12,12 +12,14 @@ typedef struct bh_context bh_context;
 /* The name under which the host calls and publishes. No plugin can have it. */
 #define BH_HOST_ID "@host"
 
-/* Since 1.1. The `flags` of a bh_request, which say what its caller does. */
+/* Since 1.1. The `flags` of a bh_request, which tell of its caller. */
 enum {
   /* The caller used ext/items.h, and takes items before the reply. */
   BH_REQUEST_TAKES_ITEMS = 1,
   /* The caller also sends items of its own. */
-  BH_REQUEST_SENDS_ITEMS = 2
+  BH_REQUEST_SENDS_ITEMS = 2,
+  /* Since 1.2. The caller is in a sandbox. Give it nothing that its user has not granted it. */
+  BH_REQUEST_FROM_SANDBOX = 4
 };
 
 /* A call, as its provider sees it. The struct is borrowed; `handle` lasts until it is answered. */
@@ -41,7 +43,7 @@ typedef void(BH_CALL* bh_request_fn)(void* self, const bh_context* context,
 
 /* Since 1.1. The `flags` of a bh_service. */
 enum {
-  /* Others may provide a service of this name too: see ext/providers.h. */
+  /* It agrees that others provide a service of this name too: see ext/providers.h. */
   BH_SERVICE_SHARED = 1,
   /* Some of its methods take items from their callers: see ext/items.h. */
   BH_SERVICE_TAKES_ITEMS = 2

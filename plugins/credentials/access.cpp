@@ -22,7 +22,8 @@ bool any_pattern_matches(View patterns, std::string_view name) {
 
 bool is_grant_of_rights(const bh_member& grant) {
   const std::string_view right = View(grant.key).string();
-  return (right == "read" || right == "write") && grant.value.type == BH_LIST &&
+  return (right == "read" || right == "write") &&
+         (grant.value.type == BH_LIST || grant.value.type == BH_NULL) &&
          std::ranges::all_of(View(grant.value).items(), is_pattern);
 }
 
@@ -34,7 +35,7 @@ Result<Access> Access::from_config(View rules) {
     return Error{BH_ERROR_CONFIG, "`access` must be a map from plugin ids to rights", example};
   }
   for (const bh_member& rule : rules.members()) {
-    if (rule.value.type != BH_MAP ||
+    if ((rule.value.type != BH_MAP && rule.value.type != BH_NULL) ||
         !std::ranges::all_of(View(rule.value).members(), is_grant_of_rights)) {
       return Error{BH_ERROR_CONFIG,
                    fmt::format("`access.{}` may have `read` and `write`, each a list of names that "
@@ -46,9 +47,12 @@ Result<Access> Access::from_config(View rules) {
   return Access(rules);
 }
 
-bool Access::allows(std::string_view caller, Right right, std::string_view name) const {
-  const bh_value* own = rules_.find(caller);
-  if (rules_.is_null() || (own == nullptr && caller == BH_HOST_ID)) {
+bool Access::allows(Caller caller, Right right, std::string_view name) const {
+  const bh_value* own = rules_.find(caller.id);
+  if (own == nullptr && caller.is_sandboxed) {
+    return false;
+  }
+  if (rules_.is_null() || (own == nullptr && caller.id == BH_HOST_ID)) {
     return true;
   }
   const View rule = own != nullptr ? View(own) : rules_["*"];
@@ -56,14 +60,14 @@ bool Access::allows(std::string_view caller, Right right, std::string_view name)
          (right == Right::read && any_pattern_matches(rule["read"], name));
 }
 
-Result<> Access::check(std::string_view caller, Right right, std::string_view name) const {
+Result<> Access::check(Caller caller, Right right, std::string_view name) const {
   if (allows(caller, right, name)) {
     return {};
   }
   const char* verb = right == Right::read ? "read" : "write";
   return Error{
-      BH_ERROR_DENIED, fmt::format("{} may not {} {}", caller, verb, name),
-      fmt::format("add it to `access.{}.{}` in the credentials plugin's config", caller, verb)};
+      BH_ERROR_DENIED, fmt::format("{} may not {} {}", caller.id, verb, name),
+      fmt::format("add it to `access.{}.{}` in the credentials plugin's config", caller.id, verb)};
 }
 
 } // namespace bulkhead::credentials

@@ -9,20 +9,26 @@ namespace bulkhead::credentials {
 
 enum class Right { read, write };
 
+struct Caller {
+  std::string_view id;
+  bool is_sandboxed = false;
+};
+
 class Access {
 public:
+  // A caller in a sandbox may do nothing, and any other everything.
   Access() = default;
 
-  // `rules` is the config's `access`. Null lets everyone do everything.
+  // `rules` is the value of the config's `access`. Whatever is empty in it grants nothing.
   static Result<Access> from_config(View rules);
 
-  [[nodiscard]] bool allows(std::string_view caller, Right right, std::string_view name) const;
+  [[nodiscard]] bool allows(Caller caller, Right right, std::string_view name) const;
 
   // The same, as BH_ERROR_DENIED.
-  Result<> check(std::string_view caller, Right right, std::string_view name) const;
+  Result<> check(Caller caller, Right right, std::string_view name) const;
 
 private:
-  explicit Access(View rules) : rules_(rules) {}
+  explicit Access(View rules) : rules_(rules.is_null() ? bh::map() : Value(rules)) {}
   Value rules_;
 };
 

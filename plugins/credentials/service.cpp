@@ -10,6 +10,10 @@ namespace {
 // Other programs wait 30 s for this lock.
 constexpr std::int64_t default_hold_ms = 20'000;
 
+Caller caller_of(const bh::Call& call) {
+  return {call.caller, (call.flags & BH_REQUEST_FROM_SANDBOX) != 0};
+}
+
 } // namespace
 
 Service::Service(bh::Context context, View config)
@@ -49,7 +53,7 @@ Task<Value> Service::list(const bh::Call& call) {
   Value refs = bh::list();
   Value records = bh::list();
   for (const auto& [name, value] : store_.entries()) {
-    if (settings_.access.allows(call.caller, Right::read, name)) {
+    if (settings_.access.allows(caller_of(call), Right::read, name)) {
       (is_ref_name(name) ? refs : records).push(name);
     }
   }
@@ -109,7 +113,7 @@ Task<Value> Service::compare_and_set(const bh::Call& call) {
 }
 
 Task<Value> Service::flatten(const bh::Call& call) {
-  settings_.access.check(call.caller, Right::write, "*").check();
+  settings_.access.check(caller_of(call), Right::write, "*").check();
   const WriteLock held = *co_await lock_for(call);
   *co_await store_.flatten(held.lock).uninterrupted();
   co_return bh::map();
@@ -153,7 +157,7 @@ Value Service::cancel_update(const bh::Call& call) {
 std::string Service::name_in(const bh::Call& call, Right right) const {
   const std::string_view name = call.arguments["name"].string();
   check_name(name).check();
-  settings_.access.check(call.caller, right, name).check();
+  settings_.access.check(caller_of(call), right, name).check();
   return std::string(name);
 }
 

@@ -43,14 +43,15 @@ const char* const settings_schema = R"({
       "type": ["object", "null"],
       "description": "By a plugin's id, or *, the names that it may `read` and `write`.",
       "additionalProperties": {
-        "type": "object",
+        "type": ["object", "null"],
         "additionalProperties": false,
         "properties": {"read": {"$ref": "#/$defs/names"}, "write": {"$ref": "#/$defs/names"}}
       }
     }
   },
   "$defs": {
-    "names": {"type": "array", "items": {"type": "string", "minLength": 1, "pattern": "^[^*]*[*]?$"}}
+    "names": {"type": ["array", "null"],
+              "items": {"type": "string", "minLength": 1, "pattern": "^[^*]*[*]?$"}}
   }
 })";
 
@@ -66,7 +67,9 @@ Settings read_settings(View config, std::string_view home) {
     settings.environment = read_environment(read);
     settings.allow_exposed = read.flag("allow_exposed", false);
     settings.tidy_at_boot = read.flag("tidy_at_boot", true);
-    settings.access = *Access::from_config(read.value("access"));
+    if (const View rules = read.value("access"); config.find("access") != nullptr) {
+      settings.access = *Access::from_config(rules);
+    }
   });
   if (!std::filesystem::path(settings.path).is_absolute()) {
     if (home.empty()) {

@@ -15,15 +15,18 @@ void CallRelay::pass_on(const bh_request& request) {
 void CallRelay::receive_call(const Frame& frame) {
   static constexpr bh_item_callbacks none_yet{};
   const std::uint64_t id = frame.number(0);
-  const auto flags = static_cast<std::uint32_t>(frame.value(6).integer_or(0)) &
-                     (BH_REQUEST_TAKES_ITEMS | BH_REQUEST_SENDS_ITEMS);
+  const auto given = static_cast<std::uint32_t>(frame.value(6).integer_or(0));
+  const std::uint32_t flags = given & (BH_REQUEST_TAKES_ITEMS | BH_REQUEST_SENDS_ITEMS);
+  const bool from_sandbox = peer_ == Peer::sandboxed_helper ||
+                            (peer_ == Peer::host && (given & BH_REQUEST_FROM_SANDBOX) != 0);
   const Services::Message message{frame.text(1),
                                   frame.text(2),
                                   frame.value(3),
                                   frame.small(4),
-                                  believes_callers_ ? frame.text(5) : std::string_view(),
+                                  peer_ == Peer::host ? frame.text(5) : std::string_view(),
                                   flags != 0 ? &none_yet : nullptr,
-                                  flags};
+                                  flags,
+                                  from_sandbox ? std::uint32_t{BH_REQUEST_FROM_SANDBOX} : 0U};
   const auto begin = [&](void* user, bh_handle* operation) {
     Result<void> begun = services_.call(agent_, message, answer, user, operation);
     if (StreamSide* const side = begun && flags != 0 ? agent_.find_stream(*operation) : nullptr) {

@@ -13,14 +13,15 @@ class CallRelay : Pinned {
 public:
   using Send = SendMessage;
 
+  // Who is at the other side. Only the host is believed about who calls.
+  enum class Peer : std::uint8_t { host, helper, sandboxed_helper };
+
   // `agent` stands in for the other side: it receives the calls to it, and makes the calls from it.
-  // Only a helper believes the other side about who calls.
   // `send_in_turn` is for what a task of the agent's run queue passes on, and must run no other
   // task.
-  CallRelay(Compartment& agent, Services& services, Send send, Send send_in_turn,
-            bool believes_callers)
+  CallRelay(Compartment& agent, Services& services, Send send, Send send_in_turn, Peer peer)
       : agent_(agent), services_(services), send_(std::move(send)),
-        send_in_turn_(std::move(send_in_turn)), believes_callers_(believes_callers) {}
+        send_in_turn_(std::move(send_in_turn)), peer_(peer) {}
 
   // Passes a request of the agent's to the other side. Its handle is its id there.
   void pass_on(const bh_request& request);
@@ -48,7 +49,7 @@ private:
   Send send_;
   Send send_in_turn_;
   ItemRelay items_{send_in_turn_};
-  bool believes_callers_;
+  Peer peer_;
   std::unordered_map<std::uint64_t, Incoming> incoming_;
 };
 

@@ -308,7 +308,9 @@ private:
   Keeping keeping_ = Keeping::no;
   std::function<void()> kept_process_ended_;
   CallRelay::Send send_ = [this](MessageType type, auto fields) { send_in_lane(type, fields); };
-  CallRelay relay_{plugin_, plugin_.parts().services, send_, send_, false};
+  CallRelay relay_{plugin_, plugin_.parts().services, send_, send_,
+                   plugin_.settings().sandbox ? CallRelay::Peer::sandboxed_helper
+                                              : CallRelay::Peer::helper};
   SandboxGate gate_{plugin_, relay_};
   StatusRelay status_{plugin_, plugin_.parts().events, send_};
   HelperLifetime* lifetime_ = nullptr;

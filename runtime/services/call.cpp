@@ -46,6 +46,7 @@ Result<void> Call::begin(Compartment& caller, const Services::Message& message, 
     usage_row_ = nullptr;
   }
   assign_name(on_behalf_of_, message.on_behalf_of);
+  caller_flags_ = message.caller_flags;
   if (message.callbacks != nullptr) {
     stream_ = std::make_shared<CallStream>(*this, message.flags | BH_REQUEST_TAKES_ITEMS);
   }
@@ -195,7 +196,7 @@ void Call::serve() try {
                            service_.c_str(),
                            method_.c_str(),
                            arguments_.raw(),
-                           stream_ ? stream_->flags : 0,
+                           (stream_ ? stream_->flags : 0) | caller_flags_,
                            0};
   provider_.serve(provider_.self, provider_.compartment->context(), &request);
 } catch (...) {

@@ -85,6 +85,7 @@ private:
   std::string service_; // the address without its `@id`
   std::string method_;
   std::string on_behalf_of_;
+  std::uint32_t caller_flags_ = 0;
   PackedValue arguments_;
   std::size_t arguments_size_ = 0;
   PackedValue reply_;

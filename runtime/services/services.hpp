@@ -43,6 +43,8 @@ public:
     // For a call with items.
     const bh_item_callbacks* callbacks = nullptr;
     std::uint32_t flags = 0;
+
+    std::uint32_t caller_flags = 0; // BH_REQUEST_FROM_SANDBOX, or 0
   };
 
   Result<void> call(Compartment& caller, const Message& message, bh_value_fn done, void* user,

@@ -81,17 +81,36 @@ BOOST_AUTO_TEST_CASE(access_follows_the_callers_rule) {
   using credentials::Right;
   const auto access = credentials::Access::from_config(
       parse_yaml("a: {read: [X_*], write: [a/*, Y]}\n'*': {read: [Z]}", "f")->value);
-  BOOST_CHECK(access->allows("a", Right::read, "X_1"));
-  BOOST_CHECK(!access->allows("a", Right::write, "X_1"));
-  BOOST_CHECK(access->allows("a", Right::read, "a/b"));
-  BOOST_CHECK(!access->allows("a", Right::read, "Y2"));
-  BOOST_CHECK(!access->allows("a", Right::read, "Z"));
-  BOOST_CHECK(access->allows("b", Right::read, "Z"));
-  BOOST_CHECK(!access->allows("b", Right::read, "X_1"));
-  BOOST_CHECK(access->allows("@host", Right::write, "X_1"));
+  BOOST_CHECK(access->allows({"a"}, Right::read, "X_1"));
+  BOOST_CHECK(!access->allows({"a"}, Right::write, "X_1"));
+  BOOST_CHECK(access->allows({"a"}, Right::read, "a/b"));
+  BOOST_CHECK(!access->allows({"a"}, Right::read, "Y2"));
+  BOOST_CHECK(!access->allows({"a"}, Right::read, "Z"));
+  BOOST_CHECK(access->allows({"b"}, Right::read, "Z"));
+  BOOST_CHECK(!access->allows({"b"}, Right::read, "X_1"));
+  BOOST_CHECK(access->allows({"@host"}, Right::write, "X_1"));
   for (const char* bad : {"[a]", "a: [X]", "a: {reed: [X]}", "a: {read: X}", "a: {read: ['*X']}"}) {
     BOOST_CHECK_EQUAL(credentials::Access::from_config(parse_yaml(bad, "f")->value).status(),
                       BH_ERROR_CONFIG);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_caller_in_a_sandbox_has_only_the_rule_under_its_id) {
+  using credentials::Right;
+  BOOST_CHECK(credentials::Access().allows({"a"}, Right::write, "X"));
+  BOOST_CHECK(!credentials::Access().allows({"a", true}, Right::read, "X"));
+  const auto access = credentials::Access::from_config(
+      parse_yaml("a: {read: [X]}\n'*': {write: ['*']}", "f")->value);
+  BOOST_CHECK(access->allows({"a", true}, Right::read, "X"));
+  BOOST_CHECK(!access->allows({"a", true}, Right::read, "Y"));
+  BOOST_CHECK(!access->allows({"b", true}, Right::read, "X"));
+}
+
+BOOST_AUTO_TEST_CASE(an_empty_rule_grants_nothing) {
+  for (const char* const rules :
+       {"", "{}", "{a: , '*': {read: [X]}}", "{a: {read: }, '*': {read: [X]}}"}) {
+    const auto access = credentials::Access::from_config(parse_yaml(rules, "f")->value);
+    BOOST_CHECK_MESSAGE(!access->allows({"a"}, credentials::Right::read, "X"), rules);
   }
 }
 

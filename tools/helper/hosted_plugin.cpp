@@ -40,7 +40,7 @@ HostedPlugin::HostedPlugin(const PluginParts& parts, const Catalog& catalog, Com
       relay_(
           host, parts.services,
           [&link](MessageType type, auto fields) { link.send_after_calls(type, fields); }, send,
-          true) {
+          CallRelay::Peer::host) {
   keeps_deadlines_ = false;
   checks_descriptions_ = false;
   policy.restart = Restart::never;
