@@ -47,11 +47,9 @@ libuv = dependency(on_windows ? 'libuv-static' : 'libuv', version: '>= 1.44', in
 yaml_cpp = dependency('yaml-cpp', version: '>= 0.7', include_type: 'system')
 simdjson = dependency('simdjson', version: '>= 3.0', include_type: 'system')
 fmt = dependency('fmt', version: '>= 9', include_type: 'system')
-pcre2 = dependency('libpcre2-8', version: '>= 10.36', include_type: 'system')
+pcre2 = dependency('libpcre2-8', version: '>= 10.40', include_type: 'system')
 # Headers alone, which Debian and conda-forge put on the compiler's path.
 utfcpp = dependency('utf8cpp', required: not cpp.has_header('utf8.h'), include_type: 'system')
-has_valijson = cpp.has_header('valijson/validator.hpp') and get_option('wrap_mode') != 'forcefallback'
-valijson = has_valijson ? declare_dependency() : dependency('valijson', include_type: 'system')
 # The helper loads it when it is needed. Without it, a plugin that asks for a sandbox fails with that reason.
 libseccomp = dependency('libseccomp', version: '>= 2.5', required: get_option('sandbox').disable_auto_if(on_windows), include_type: 'system')
 

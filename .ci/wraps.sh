@@ -3,7 +3,7 @@
 
 # Each wrap, and Debian's source package of the same version.
 declare -A wrapped_sources=([cli11]=cli11 [fmt]=fmtlib [http-parser]=http-parser [libuv]=libuv1
-  [pcre2]=pcre2 [simdjson]=simdjson [utfcpp]=utfcpp [valijson]=valijson [yaml-cpp]=yaml-cpp)
+  [pcre2]=pcre2 [simdjson]=simdjson [utfcpp]=utfcpp [yaml-cpp]=yaml-cpp)
 
 # wrap_field WRAP KEY
 wrap_field() {
@@ -17,11 +17,8 @@ unpack_wrap() {
   directory=subprojects/$(wrap_field "$wrap" directory)
   version=${directory##*-}
   if ! archive_get "$downloads" deb-src "$(dpkg --print-architecture)" source --download-only "$package"; then
-    case $wrap in
-    utfcpp) mkdir -p "$directory" && cp -r /usr/include/utf8cpp "$directory/source" ;;
-    valijson) mkdir -p "$directory/include" && cp -r /usr/include/valijson "$directory/include" ;;
-    *) return 1 ;;
-    esac
+    [[ $wrap == utfcpp ]] || return 1
+    mkdir -p "$directory" && cp -r /usr/include/utf8cpp "$directory/source"
     echo "dev: the mirror lacks the source of $wrap; the installed headers take its place" >&2
     return
   fi

@@ -4,8 +4,7 @@
 #include <fmt/format.h>
 
 #include "host_edge.hpp"
-#include "schema/keywords.hpp"
-#include "schema/mismatch.hpp"
+#include "schema/checker.hpp"
 #include "value/packed.hpp"
 
 using namespace bulkhead;
@@ -80,10 +79,11 @@ bh_status BH_CALL bh_schema_check(const bh_value* schema, const bh_value* value,
     if (View(schema).is_null()) {
       return {};
     }
-    if (const Result<void> sound = schema::check_schema(schema); !sound) {
-      return Error{sound.status(), "the schema is invalid: " + sound.error().reason};
+    const Result<schema::Schema> compiled = schema::Schema::compile(View(schema));
+    if (!compiled) {
+      return Error{compiled.status(), "the schema is invalid: " + compiled.error().reason};
     }
-    const std::optional<schema::Mismatch> wrong = *schema::find_mismatch(schema, value);
+    const std::optional<schema::Mismatch> wrong = schema::Checker().find_mismatch(*compiled, value);
     if (wrong) {
       return Error{BH_ERROR_ARGUMENT, wrong->sentence(name != nullptr ? name : ""), wrong->fix};
     }

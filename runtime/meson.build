@@ -22,7 +22,7 @@ subdir('value')
 subdir('work')
 subdir('yaml')
 
-runtime_dependencies = [bulkhead_plugin_dep, threads, system_library, libuv, yaml_cpp, simdjson, valijson, pcre2, text_dep]
+runtime_dependencies = [bulkhead_plugin_dep, threads, system_library, libuv, yaml_cpp, simdjson, pcre2, text_dep]
 runtime_library = static_library(
   'runtime',
   runtime_sources,

@@ -1,6 +1,15 @@
 runtime_sources += files(
-  'keywords.cpp',
+  'checker.cpp',
+  'comparison.cpp',
+  'compile.cpp',
+  'evaluation.cpp',
   'mismatch.cpp',
   'pattern.cpp',
-  'validator.cpp',
+  'references.cpp',
+  'regex/automaton.cpp',
+  'regex/backtracker.cpp',
+  'regex/character_set.cpp',
+  'regex/subject.cpp',
+  'regex/syntax.cpp',
+  'regex/unicode_property.cpp',
 )

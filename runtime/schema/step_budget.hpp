@@ -12,19 +12,18 @@ class StepBudget {
 public:
   explicit StepBudget(std::size_t steps) : left_(steps) {}
 
-  [[nodiscard]] bool try_spend(std::size_t steps) noexcept {
-    const bool enough = steps <= left_;
-    left_ = enough ? left_ - steps : 0;
-    return enough;
-  }
+  [[nodiscard]] std::size_t left() const { return left_; }
 
   void spend(std::size_t steps) {
-    if (!try_spend(steps)) {
-      throw bh::Exception(exhausted());
+    if (steps > left_) [[unlikely]] {
+      give_up();
     }
+    left_ -= steps;
   }
 
-  static Error exhausted() { return {BH_ERROR_TOO_LARGE, "the check takes too many steps"}; }
+  [[noreturn]] static void give_up() {
+    throw bh::Exception(BH_ERROR_TOO_LARGE, "the check takes too many steps");
+  }
 
 private:
   std::size_t left_;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "services/declared_schemas.hpp"
 #include "services/held_calls.hpp"
 
 namespace bulkhead {
@@ -44,6 +45,7 @@ Result<void> Call::begin(Compartment& caller, const Services::Message& message, 
   }
   if (assign_name(method_, message.method)) {
     usage_row_ = nullptr;
+    declared_.reset();
   }
   assign_name(on_behalf_of_, message.on_behalf_of);
   caller_flags_ = message.caller_flags;
@@ -90,6 +92,7 @@ void Call::look_up_provider() {
   provider_edition_ = 0;
   provider_ = found.provider != nullptr ? *found.provider : Provider{};
   usage_row_ = nullptr;
+  declared_.reset();
   assign_name(service_, found.service);
   provider_edition_ = found.depends_on_caller ? 0 : services_.directory.edition();
 }
@@ -177,6 +180,9 @@ void Call::dispatch() try {
   if (services_.backpressure_.pause_if_behind(owner(), *provider)) {
     return provider->queue.put_back(dispatch_, sender_);
   }
+  if (Result<void> admitted = admit_arguments(); !admitted) {
+    return end(std::move(admitted), provider == &owner() ? no_sender : provider->sends_as);
+  }
   provider->add(request_);
   set_route(Route::done);
   if (stream_) {
@@ -186,6 +192,23 @@ void Call::dispatch() try {
   arguments_.clear();
 } catch (const std::bad_alloc&) {
   give_up(bh::current_error());
+}
+
+Result<void> Call::admit_arguments() {
+  if (!declared_) {
+    declared_ = provider_.compartment->part<DeclaredSchemas>().find(service_, method_);
+  }
+  return *declared_ != nullptr ? (*declared_)->admit_arguments(arguments_) : Result<void>();
+}
+
+// A misfit ends the call, and the provider never hears that the items are finished.
+bool Call::admit_item(PackedValue& item) {
+  DeclaredMethod* const declared = declared_.value_or(nullptr);
+  const Result<void> admitted = declared != nullptr ? declared->admit_item(item) : Result<void>();
+  if (!admitted) {
+    give_up(admitted.error());
+  }
+  return static_cast<bool>(admitted);
 }
 
 void Call::serve() try {

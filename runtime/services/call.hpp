@@ -4,11 +4,15 @@
 // provider's run queue and its completion in the caller's, each in the lane of the other.
 #pragma once
 
+#include <optional>
+
 #include "services/call_stream.hpp"
 #include "services/services.hpp"
 #include "value/packed.hpp"
 
 namespace bulkhead {
+
+class DeclaredMethod;
 
 class Call final : public Operation {
 public:
@@ -53,6 +57,8 @@ private:
   [[nodiscard]] Error unavailable() const;
   void set_route(Route next);
   void dispatch();
+  Result<void> admit_arguments();
+  bool admit_item(PackedValue& item);
   void serve();
   void answered(const Result<View>& value);
   void answered_after_items(const Result<View>& value, SenderId sender);
@@ -75,8 +81,9 @@ private:
   Incoming request_{*this};
   Route route_ = Route::done;
   Provider provider_;
-  std::uint64_t provider_edition_ = 0; // of the Directory, when `provider_` was looked up
-  MethodUsage* usage_row_ = nullptr;   // remembered for as long as the provider and method are
+  std::uint64_t provider_edition_ = 0;      // of the Directory, when `provider_` was looked up
+  MethodUsage* usage_row_ = nullptr;        // remembered for as long as the provider and method are
+  std::optional<DeclaredMethod*> declared_; // likewise; null if the method declares no schema
   bool counts_as_unanswered_ = false;
   std::uint64_t began_ns_ = 0;
   SenderId sender_ = no_sender;

@@ -150,7 +150,8 @@ void StreamSide::deliver_next() {
     give_back(item_cost(item.value.size()));
   }
   const bool is_lost = !owner_->is_open();
-  if (callbacks_.item != nullptr && !is_lost) {
+  const bool is_refused = !is_lost && !is_callers() && !stream_.call_.admit_item(item.value);
+  if (callbacks_.item != nullptr && !is_lost && !is_refused) {
     owner_->enter([&] { callbacks_.item(callbacks_.user, item.value.raw()); });
   }
   item.value.clear();

@@ -8,7 +8,8 @@
 #include <set>
 
 #include "base/sized.hpp"
-#include "schema/keywords.hpp"
+#include "schema/schema.hpp"
+#include "services/declared_schemas.hpp"
 #include "text/printable.hpp"
 #include "value/json.hpp"
 
@@ -80,35 +81,6 @@ public:
     }
   }
 
-private:
-  [[noreturn]] static void refuse(const std::string& what) {
-    throw bh::Exception(BH_ERROR_ARGUMENT, "the manifest is malformed: " + printable_line(what),
-                        "ask the plugin's author for a corrected build");
-  }
-
-  static void summary(std::string_view text, std::string_view owner) {
-    if (text.size() > longest_summary || text.find('\n') != std::string_view::npos) {
-      refuse(fmt::format("the summary of {} is not one line of at most 512 bytes", owner));
-    }
-  }
-
-  void schema(const SchemaText& text, std::string_view key, std::string_view owner) {
-    if (!text) {
-      return;
-    }
-    if (text->size() > largest_schema) {
-      refuse(fmt::format("the `{}` schema of {} has more than 256 KiB", key, owner));
-    }
-    bytes_ += text->size();
-    if (bytes_ > largest_sum_of_schemas) {
-      refuse("its schemas together have more than 1 MiB");
-    }
-    if (const Result<Value> parsed = schema::parse_schema(*text); !parsed) {
-      refuse(
-          fmt::format("the `{}` schema of {} is invalid: {}", key, owner, parsed.error().reason));
-    }
-  }
-
   void service(const ServiceDescription& service) {
     summary(service.summary, service.name);
     std::set<std::string_view> names;
@@ -132,12 +104,41 @@ private:
     }
   }
 
+private:
+  [[noreturn]] static void refuse(const std::string& what) {
+    throw bh::Exception(BH_ERROR_ARGUMENT, printable_line(what));
+  }
+
+  static void summary(std::string_view text, std::string_view owner) {
+    if (text.size() > longest_summary || text.find('\n') != std::string_view::npos) {
+      refuse(fmt::format("the summary of {} is not one line of at most 512 bytes", owner));
+    }
+  }
+
+  void schema(const SchemaText& text, std::string_view key, std::string_view owner) {
+    if (!text) {
+      return;
+    }
+    if (text->size() > largest_schema) {
+      refuse(fmt::format("the `{}` schema of {} has more than 256 KiB", key, owner));
+    }
+    bytes_ += text->size();
+    if (bytes_ > largest_sum_of_schemas) {
+      refuse("its schemas together have more than 1 MiB");
+    }
+    if (const Result<schema::Schema> parsed = schema::Schema::parse(*text); !parsed) {
+      refuse(
+          fmt::format("the `{}` schema of {} is invalid: {}", key, owner, parsed.error().reason));
+    }
+  }
+
   std::size_t bytes_ = 0;
   std::size_t methods_ = 0;
 };
 
 Value schema_as_value(const SchemaText& text, SchemaForm form) {
-  return text && form == SchemaForm::parsed ? *parse_json(*text) : Value(text);
+  return text && form == SchemaForm::parsed ? *parse_json(*text, LargeIntegers::round)
+                                            : Value(text);
 }
 
 SchemaText schema_text_from(View text) {
@@ -160,8 +161,25 @@ PluginDescription read_description(const bh_plugin& plugin) {
 Result<void> check_description(const PluginDescription& description) try {
   DescriptionCheck().plugin(description);
   return {};
+} catch (const bh::Exception& refusal) {
+  return Error{BH_ERROR_ARGUMENT, "the manifest is malformed: " + refusal.error().reason,
+               "ask the plugin's author for a corrected build"};
 } catch (...) {
   return bh::current_error();
+}
+
+Result<ServiceDescription> read_host_service_description(const bh_service& service) try {
+  ServiceDescription description = DescriptionReader().service(read_sized(service));
+  DescriptionCheck().service(description);
+  return description;
+} catch (const bh::Exception& refusal) {
+  return Error{BH_ERROR_ARGUMENT, refusal.error().reason};
+}
+
+void enforce_schemas(const ServiceDescription& service, DeclaredSchemas& of_provider) {
+  for (const MethodDescription& method : service.methods) {
+    of_provider.add(service.name, method.name, method.arguments, method.takes);
+  }
 }
 
 Value with_description(View outline, const PluginDescription& description, SchemaForm form) {

@@ -14,6 +14,8 @@
 
 namespace bulkhead {
 
+class DeclaredSchemas;
+
 using SchemaText = std::optional<std::string>;
 
 struct MethodDescription {
@@ -42,6 +44,13 @@ struct PluginDescription {
 PluginDescription read_description(const bh_plugin& plugin);
 
 Result<void> check_description(const PluginDescription& description);
+
+// Reads and checks at once. `service` has passed `read_service`.
+Result<ServiceDescription> read_host_service_description(const bh_service& service);
+
+// From now on, the methods of a service whose code is in this process get only what fits their
+// schemas. The description has passed its check.
+void enforce_schemas(const ServiceDescription& service, DeclaredSchemas& of_provider);
 
 enum class SchemaForm { text, parsed };
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "os/library.hpp"
+#include "services/declared_schemas.hpp"
 #include "supervisor/plugin.hpp"
 #include "text/words.hpp"
 
@@ -50,6 +51,10 @@ public:
   }
 
   Result<void*> create(const Manifest& manifest) override {
+    for (const ServiceDescription& service : manifest.description.services) {
+      schemas_ = &plugin_.part<DeclaredSchemas>();
+      enforce_schemas(service, *schemas_);
+    }
     Result<void> created;
     if (manifest.create != nullptr) {
       plugin_.enter([&] { created = call_create(manifest); });
@@ -62,6 +67,9 @@ public:
   }
 
   void end() override {
+    if (schemas_ != nullptr) {
+      schemas_->clear(); // the next instance may be of another build
+    }
     if (destroy_ != nullptr) {
       plugin_.enter([&] { std::exchange(destroy_, nullptr)(self_); });
     }
@@ -80,6 +88,7 @@ private:
   Plugin& plugin_;
   const Catalog& catalog_;
   SharedManifest known_;
+  DeclaredSchemas* schemas_ = nullptr;
   void* self_ = nullptr;
   decltype(Manifest::destroy) destroy_ = nullptr;
 };

@@ -6,8 +6,8 @@
 
 #include "config/setting_places.hpp"
 #include "os/file.hpp"
+#include "schema/checker.hpp"
 #include "supervisor/plugin_node.hpp"
-#include "value/json.hpp"
 
 namespace bulkhead {
 namespace {
@@ -27,14 +27,8 @@ Result<void> check_settings(const PluginDescription& description, const std::str
   if (!description.config) {
     return {};
   }
-  const auto mismatch = schema::find_mismatch(*parse_json(*description.config), config);
-  if (!mismatch) {
-    return Error{mismatch.status() == BH_ERROR_TOO_LARGE ? BH_ERROR_CONFIG : mismatch.status(),
-                 fmt::format("the `config` of {} cannot be checked against its schema: {}", id,
-                             mismatch.error().reason),
-                 "ask the plugin's author for a simpler schema"};
-  }
-  const std::optional<schema::Mismatch>& wrong = *mismatch;
+  const std::optional<schema::Mismatch> wrong =
+      schema::Checker().find_mismatch(*schema::Schema::parse(*description.config), config);
   if (!wrong) {
     return {};
   }
@@ -45,6 +39,11 @@ Result<void> check_settings(const PluginDescription& description, const std::str
                            wrong->sentence(fmt::format("plugins.{}.config", id))),
                wrong->fix.empty() ? "correct it; `bulkhead describe` shows a plugin's settings"
                                   : wrong->fix};
+} catch (const bh::Exception& failure) {
+  return Error{BH_ERROR_CONFIG,
+               fmt::format("the `config` of {} cannot be checked against its schema: {}", id,
+                           failure.error().reason),
+               "ask the plugin's author for a simpler schema"};
 } catch (...) {
   return bh::current_error();
 }

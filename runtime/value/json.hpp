@@ -8,9 +8,19 @@
 
 namespace bulkhead {
 
+// What becomes of an integer that does not fit 64 bits with a sign.
+enum class LargeIntegers {
+  // It is refused, unless it is how JavaScript writes a double, and so is written back as the same
+  // number.
+  keep_or_refuse,
+  // It becomes the nearest double, which is as good as a bound in a schema.
+  round
+};
+
 // Accepts whatever JSON.stringify can write, within the limits of a value. A failure is
 // BH_ERROR_CORRUPT or BH_ERROR_TOO_LARGE, and quotes none of the input.
-Result<Value> parse_json(std::string_view json);
+Result<Value> parse_json(std::string_view json,
+                         LargeIntegers large_integers = LargeIntegers::keep_or_refuse);
 
 // `value` must be well formed.
 std::string write_json(View value, bool indent = false);

@@ -1,5 +1,5 @@
 // simdjson does the parsing. It refuses two things that JSON.stringify writes: lone surrogates, and
-// integers beyond 64 bits. A text that it refuses is respelled without them, and parsed again.
+// integers beyond 64 bits. A text that has such things is respelled without them, and parsed again.
 #include "text/unicode.hpp"
 #include "value/json.hpp"
 
@@ -44,18 +44,41 @@ std::size_t respell_escape(std::string_view text, std::string& out) {
   return length;
 }
 
+// Whether these are the shortest digits of a double, filled up with zeros.
+bool is_spelling_of_a_double(std::string_view integer) {
+  integer.remove_prefix(integer.starts_with('-') ? 1 : 0);
+  double real = 0;
+  std::from_chars(integer.data(), integer.data() + integer.size(), real);
+  char text[32];
+  std::string digits(
+      text, std::to_chars(text, text + sizeof text, real, std::chars_format::scientific).ptr);
+  digits.erase(digits.find('e'));
+  std::erase(digits, '.');
+  return digits == integer.substr(0, integer.find_last_not_of('0') + 1);
+}
+
+struct Respelled {
+  std::string json;
+  bool rounds_an_integer = false;
+};
+
 // Copies the number that begins `text`, and gives its length. A huge integer becomes a double.
-std::size_t respell_number(std::string_view text, std::string& out) {
+std::size_t respell_number(std::string_view text, Respelled& out) {
   const std::string_view number = text.substr(0, text.find_first_not_of("+-.0123456789Ee"));
   const char* const end = number.data() + number.size();
   std::int64_t integer = 0;
-  const auto read = std::from_chars(number.data(), end, integer);
-  out.append(number).append(read.ptr == end && read.ec != std::errc() ? ".0" : "");
+  out.json += number;
+  if (const auto read = std::from_chars(number.data(), end, integer);
+      read.ptr == end && read.ec != std::errc()) {
+    out.json += ".0";
+    out.rounds_an_integer = out.rounds_an_integer || !is_spelling_of_a_double(number);
+  }
   return number.size();
 }
 
-std::string respell(std::string_view json) {
-  std::string out;
+Respelled respell(std::string_view json) {
+  Respelled respelled;
+  std::string& out = respelled.json;
   out.reserve(json.size() + simdjson::SIMDJSON_PADDING);
   bool in_string = false;
   for (std::size_t at = 0; at < json.size();) {
@@ -63,13 +86,13 @@ std::string respell(std::string_view json) {
     if (in_string && next == '\\') {
       at += respell_escape(json.substr(at), out);
     } else if (!in_string && (next == '-' || (next >= '0' && next <= '9'))) {
-      at += respell_number(json.substr(at), out);
+      at += respell_number(json.substr(at), respelled);
     } else {
       in_string = in_string != (next == '"');
       out += json[at++];
     }
   }
-  return out;
+  return respelled;
 }
 
 // Undoes respell_escape, in parsed text.
@@ -90,6 +113,7 @@ public:
 
   [[nodiscard]] bool too_large() const { return size_ > BH_VALUE_MAX_SIZE; }
   [[nodiscard]] bool too_deep() const { return too_deep_; }
+  [[nodiscard]] bool has_met_64_bits() const { return has_met_64_bits_; }
 
   Value convert(simdjson::dom::element element, std::uint32_t depth) {
     using Type = simdjson::dom::element_type;
@@ -105,7 +129,7 @@ public:
     case Type::OBJECT: return map(element.get_object().value_unsafe(), depth);
     case Type::STRING: return text(element.get_string().value_unsafe());
     case Type::INT64: return element.get_int64().value_unsafe();
-    case Type::UINT64:
+    case Type::UINT64: has_met_64_bits_ = true; return {};
     case Type::DOUBLE: return element.get_double().value_unsafe();
     case Type::BOOL: return element.get_bool().value_unsafe();
     default: return {};
@@ -142,6 +166,7 @@ private:
 
   bool respelled_;
   bool too_deep_ = false;
+  bool has_met_64_bits_ = false; // an integer that fits only without a sign
   std::size_t size_ = 0;
   std::string restored_;
 };
@@ -175,32 +200,44 @@ Error json_refusal(simdjson::error_code code) {
   }
 }
 
+// Nothing if the text has to be respelled first.
+std::optional<Result<Value>> parse_spelling(std::string_view json, bool is_respelled) {
+  simdjson::dom::parser parser;
+  simdjson::dom::element root;
+  const simdjson::error_code code = parser.parse(json.data(), json.size()).get(root);
+  if (!is_respelled && (code == simdjson::STRING_ERROR || code == simdjson::NUMBER_ERROR)) {
+    return std::nullopt;
+  }
+  if (code != simdjson::SUCCESS) {
+    return json_refusal(code);
+  }
+  JsonConverter converter(is_respelled);
+  Result<Value> value = converter.convert(root, 1);
+  if (converter.too_deep() || converter.too_large()) {
+    return converter.too_deep() ? json_too_deep() : json_too_large();
+  }
+  return converter.has_met_64_bits() ? std::nullopt : std::optional(std::move(value));
+}
+
 } // namespace
 
-Result<Value> parse_json(std::string_view json) {
+Result<Value> parse_json(std::string_view json, LargeIntegers large_integers) {
   if (json.empty()) {
     return json_refusal(simdjson::EMPTY);
   }
   if (json.size() > max_json_bytes) {
     return json_too_large();
   }
-  simdjson::dom::parser parser;
-  simdjson::dom::element root;
-  simdjson::error_code code = parser.parse(json.data(), json.size()).get(root);
-  const bool respelled = code == simdjson::STRING_ERROR || code == simdjson::NUMBER_ERROR;
-  if (respelled) {
-    code = parser.parse(respell(json)).get(root);
+  if (std::optional<Result<Value>> value = parse_spelling(json, false)) {
+    return std::move(*value);
   }
-  if (code != simdjson::SUCCESS) {
-    return json_refusal(code);
-  }
-  JsonConverter converter(respelled);
-  Value value = converter.convert(root, 1);
-  if (converter.too_deep()) {
-    return json_too_deep();
-  }
-  if (converter.too_large()) {
-    return json_too_large();
+  const Respelled respelled = respell(json);
+  Result<Value> value = parse_spelling(respelled.json, true).value();
+  if (value && respelled.rounds_an_integer && large_integers == LargeIntegers::keep_or_refuse) {
+    return Error{
+        BH_ERROR_TOO_LARGE,
+        "the JSON has an integer that does not fit 64 bits with a sign, and would be rounded",
+        "write it as a string, or with a fraction if a near number will do"};
   }
   return value;
 }

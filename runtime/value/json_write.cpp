@@ -57,9 +57,9 @@ private:
     }
   }
 
-  template <class Number> void number(Number value) {
+  void number(auto value, auto... format) {
     char digits[32];
-    out_.append(digits, std::to_chars(digits, digits + sizeof digits, value).ptr);
+    out_.append(digits, std::to_chars(digits, digits + sizeof digits, value, format...).ptr);
   }
 
   // Always with a fraction or an exponent, so that it reads back as a double.
@@ -67,6 +67,10 @@ private:
     if (!std::isfinite(value)) {
       out_ += "null";
       return;
+    }
+    // Written out in full, it would get other last digits than JavaScript gives it.
+    if (std::abs(value) >= 0x1p53) {
+      return number(value, std::chars_format::scientific);
     }
     const std::size_t start = out_.size();
     number(value);

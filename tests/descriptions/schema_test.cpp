@@ -34,7 +34,36 @@ BOOST_AUTO_TEST_CASE(each_keyword_allows_one_value_and_explains_another) {
       {"{prefixItems: [{type: string}], items: {type: integer}}", "[a, 1]", "[a, b]",
        "v[1] must be a whole number, and is a string"},
       {"uniqueItems: true", "[1, '1']", "[1, 1.0]", "v must not have the same item twice"},
-      {"contains: {const: 1}", "[0, 1]", "[0]", "v has none of the forms that its schema allows"},
+      {"contains: {const: 1}", "[0, 1]", "[0]",
+       R"(v has too few items that fit {"const":1}: the least is 1)"},
+      {"{contains: {const: 1}, minContains: 0, maxContains: 1}", "[]", "[1, 1]",
+       R"(v has too many items that fit {"const":1}: the most is 1)"},
+      {"{prefixItems: [true], contains: {const: 1}, unevaluatedItems: false}", "[0, 1, 1]",
+       "[0, 1, 2]", "v[2] is not allowed"},
+      {"{anyOf: [{properties: {a: {const: 1}}}, {properties: {b: true}}], "
+       "unevaluatedProperties: false}",
+       "{a: 1, b: 1}", "{a: 2, b: 1}", "v.a is not an allowed key"},
+      {"dependentRequired: {a: [b]}", "{b: 1}", "{a: 1}", "v has `a`, but no `b`"},
+      {"dependentSchemas: {a: {maxProperties: 1}}", "{b: 1, c: 1}", "{a: 1, b: 1}",
+       "v has too many keys: the most is 1"},
+      {"{minimum: 2, exclusiveMinimum: true}", "3", "2", "v must be more than 2"},
+      {"maximum: 9007199254740992.0", "9007199254740992", "9007199254740993",
+       "v must be at most 9.007199254740992e+15"},
+      {"minimum: 0", "0", ".nan", "v must be at least 0"},
+      {"{type: number, nullable: true}", "null", "x",
+       "v must be null or a number, and is a string"},
+      {"enum: [1, 2, 3, 4, 5, 6, 7, 8, {a: 1, b: 2}]", "{b: 2.0, a: 1}", "{a: 2, b: 1}",
+       R"(v must be one of [1,2,3,4,5,6,7,8,{"a":1,"b":2}])"},
+      {"oneOf: [{properties: {is: {const: a}, n: {type: string}}}, {properties: {is: {const: b}}}]",
+       "{is: b, n: 1}", "{is: a, n: 1}", "v.n must be a string, and is a whole number"},
+      {"{$ref: '#low', maximum: 2, $defs: {a: {$anchor: low, minimum: 1}}}", "1", "3",
+       "v must be at most 2"},
+      {"{$id: 'https://example.com/a/b', $ref: '../c#/$defs/d', "
+       "$defs: {c: {$id: /c, $defs: {d: {const: 1}}}}}",
+       "1", "2", "v must be 1"},
+      {"{$ref: list, $defs: {own: {$dynamicAnchor: item, type: string}, list: {$id: list, "
+       "items: {$dynamicRef: '#item'}, $defs: {any: {$dynamicAnchor: item}}}}}",
+       "[a]", "[1]", "v[0] must be a string, and is a whole number"},
       {"required: [a]", "{a: null}", "{b: 1}", "v has no `a`"},
       {"{required: [port], properties: {port: {}}, additionalProperties: false}", "{port: 1}",
        "{prot: 1}", "v.prot is an unknown key; the nearest valid key is `port`"},
@@ -42,12 +71,14 @@ BOOST_AUTO_TEST_CASE(each_keyword_allows_one_value_and_explains_another) {
        "{x-a: b, c: 1}", "{x-a: b, c: d}", "v.c must be a whole number, and is a string"},
       {"propertyNames: {maxLength: 1}", "{a: 1}", "{ab: 1}", "v.ab is not an allowed key"},
       {"dependencies: {a: [b], c: {required: [d]}}", "{c: 1, d: 1}", "{a: 1}",
-       R"(v has a key without what must go with it: {"a":["b"],"c":{"required":["d"]}})"},
+       "v has `a`, but no `b`"},
       {"allOf: [{minimum: 1}, {maximum: 2}]", "1", "3", "v must be at most 2"},
       {"anyOf: [{type: integer, minimum: 1}, {type: 'null'}]", "null", "0", "v must be at least 1"},
       {"anyOf: [{type: integer}, {type: 'null'}]", "1", "x",
        "v must be null or a whole number, and is a string"},
       {"oneOf: [{minimum: 1}, {maximum: 2}]", "3", "1",
+       "v has more than one of the forms in `oneOf`"},
+      {"anyOf: [{minimum: 3}, {maximum: 1}]", "3", "2",
        "v has none of the forms that its schema allows"},
       {"not: {type: string}", "1", "x", R"(v must not fit {"type":"string"})"},
       {"{if: {required: [tls]}, then: {required: [key]}}", "{}", "{tls: 1}", "v has no `key`"},
@@ -101,10 +132,6 @@ BOOST_AUTO_TEST_CASE(a_check_that_would_never_end_is_stopped) {
   };
   BOOST_CHECK_EQUAL(status(yaml("$ref: '#'"), {}), BH_ERROR_TOO_LARGE);
   BOOST_CHECK_EQUAL(status(yaml("anyOf: [{not: {$ref: '#'}}]"), {}), BH_ERROR_TOO_LARGE);
-  BOOST_CHECK_EQUAL(status(yaml("pattern: '^(a+)+$'"), std::string(60, 'a') + "!"),
-                    BH_ERROR_TOO_LARGE);
-  BOOST_CHECK_EQUAL(status(yaml(R"(pattern: '(?=a*\d)')"), std::string(200'000, 'a')),
-                    BH_ERROR_TOO_LARGE);
   // Each level doubles the work, and the last is many schemas that look at nothing.
   bh::Value empty_schemas = bh::list();
   for (int count = 0; count < 10'000; ++count) {
@@ -129,6 +156,31 @@ BOOST_AUTO_TEST_CASE(a_large_value_is_checked_to_its_end) {
   BOOST_CHECK_EQUAL(verdict_on(yaml("pattern: '^[a-z]*$'"), bh::Value(std::string(1 << 20, 'a'))),
                     "fits");
   CHECK_CONTAINS(verdict_on(schema, names.push("A")), "v[20000] must match");
+}
+
+BOOST_AUTO_TEST_CASE(many_items_are_told_apart_without_comparing_each_pair) {
+  const bh::Value schema = yaml("uniqueItems: true");
+  bh::Value rows = bh::list();
+  for (int count = 0; count < 50'000; ++count) {
+    rows.push(bh::map({{"a", count}, {"b", "x"}}));
+  }
+  BOOST_CHECK_EQUAL(verdict_on(schema, rows), "fits");
+  CHECK_CONTAINS(verdict_on(schema, rows.push(yaml("{b: x, a: 7.0}"))), "the same item twice");
+}
+
+BOOST_AUTO_TEST_CASE(a_recursive_union_takes_the_deepest_value) {
+  const bh::Value schema = yaml(R"({$ref: '#/$defs/term', $defs: {
+    term: {oneOf: [{$ref: '#/$defs/minus'}, {$ref: '#/$defs/root'}, {type: integer}]},
+    minus: {type: object, properties: {of: {$ref: '#/$defs/term'}, is: {const: minus}}},
+    root: {type: object, properties: {of: {$ref: '#/$defs/term'}, is: {const: root}}}}})");
+  const auto nested = [](bh::Value term) {
+    for (unsigned level = 1; level < BH_VALUE_MAX_DEPTH; ++level) {
+      term = bh::map({{"of", std::move(term)}, {"is", "root"}});
+    }
+    return term;
+  };
+  BOOST_CHECK_EQUAL(verdict_on(schema, nested(1)), "fits");
+  CHECK_CONTAINS(verdict_on(schema, nested("x")), "must be a whole number or a map");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

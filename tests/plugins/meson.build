@@ -56,7 +56,7 @@ test_binaries += shared_module(
   include_directories: '../../runtime',
   override_options: ['optimization=0'],
 )
-foreach name : ['flooder', 'responder', 'source']
+foreach name : ['flooder', 'responder', 'source', 'strict']
   test_binaries += shared_module(name, name + '.c', name_prefix: '', dependencies: bulkhead_plugin_dep)
 endforeach
 test_binaries += shared_module('host-extension', 'host_extension.c', name_prefix: '', dependencies: bulkhead_plugin_dep)

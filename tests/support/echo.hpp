@@ -14,6 +14,33 @@ inline const bh_plugin* echo_plugin() {
   return manifest.raw();
 }
 
+inline constexpr const char* person_schema = R"({
+  "type": "object", "required": ["name", "age"], "additionalProperties": false, "properties": {
+    "name": {"type": "string", "minLength": 1}, "age": {"type": "integer", "minimum": 0}}})";
+
+// The same plugin, whose method declares a schema for its arguments.
+class CheckedEcho {
+public:
+  explicit CheckedEcho(const char* schema) {
+    method_.size = sizeof method_;
+    method_.name = "echo";
+    method_.arguments = schema;
+    service_.methods = methods_;
+    plugin_.provides = services_;
+  }
+  CheckedEcho(const CheckedEcho&) = delete;
+  CheckedEcho& operator=(const CheckedEcho&) = delete;
+
+  [[nodiscard]] const bh_plugin* raw() const { return &plugin_; }
+
+private:
+  bh_plugin plugin_ = *echo_plugin();
+  bh_service service_ = **plugin_.provides;
+  bh_method method_{};
+  const bh_method* methods_[2] = {&method_, nullptr};
+  const bh_service* services_[2] = {&service_, nullptr};
+};
+
 // Calls `echo` that many times, each after the reply to the one before.
 inline void call_echo(const bh::Host& host, bh::View arguments, int count,
                       std::uint32_t timeout_ms = BH_FOREVER) {

@@ -26,13 +26,23 @@ BOOST_AUTO_TEST_CASE(a_lone_surrogate_becomes_wtf8) {
   BOOST_CHECK_EQUAL(parse_json(R"("\ud83d\ud83d\ude42")")->string(), "\xED\xA0\xBD🙂");
 }
 
-BOOST_AUTO_TEST_CASE(an_integer_that_does_not_fit_is_a_double) {
+BOOST_AUTO_TEST_CASE(an_integer_that_does_not_fit_is_a_double_if_javascript_writes_it_so) {
   const bh::Value numbers = *parse_json("[9223372036854775807, -9223372036854775808,"
-                                        "9223372036854775808, 100000000000000000000,"
+                                        "9223372036854776000, 100000000000000000000,"
                                         "-100000000000000000000, \"100000000000000000000\"]");
   using Limits = std::numeric_limits<std::int64_t>;
   BOOST_CHECK(numbers == bh::list({Limits::max(), Limits::min(), 0x1p63, 1e20, -1e20,
                                    "100000000000000000000"}));
+  BOOST_CHECK_EQUAL(write_json(numbers.at(2)), "9.223372036854776e+18");
+}
+
+BOOST_AUTO_TEST_CASE(any_other_integer_that_does_not_fit_is_refused) {
+  for (const std::string text : {"9223372036854775808", "-9223372036854775809",
+                                 "18446744073709551615", "100000000000000000001"}) {
+    BOOST_CHECK_EQUAL(parse_json(text).status(), BH_ERROR_TOO_LARGE);
+    BOOST_CHECK_EQUAL(parse_json(R"({"\ud83d": [)" + text + "]}").status(), BH_ERROR_TOO_LARGE);
+    BOOST_CHECK(*parse_json(text, bulkhead::LargeIntegers::round) == *parse_json(text + ".0"));
+  }
 }
 
 BOOST_AUTO_TEST_CASE(malformed_text_is_corrupt_and_is_not_quoted) {
