@@ -1,9 +1,8 @@
 """What compiles against the present headers: the sources of each release, and no mistaken hook."""
 
-import re
 import shutil
 
-from support import BUILD, COMMAND, SOURCE, Case, run
+from support import BUILD, SOURCE, Case, run
 
 FROZEN = SOURCE / "tests/release/sources-1.0.0"
 IDIOMS = SOURCE / "tests/release/older_idioms.cpp"
@@ -44,29 +43,21 @@ class FirstRelease(Case):
 
 
 class MistakenHooks(Case):
-    def test_one_that_may_be_a_helper_compiles_and_is_named_in_the_log(self):
+    def test_a_private_function_or_a_data_member_may_have_such_a_name(self):
         source = self.write(
             "watch.cpp",
             """#include <bulkhead/cpp/plugin.hpp>
-            struct Watch {
+            class Watch {
               void start() {}
-              static void stop(int, int) {}
-              static void stop() {}
-              void serve(const bh::Call&) {}
+            public:
+              std::function<void()> stop;
               int abandoned = 0;
             };
-            BH_PLUGIN_ENTRY(watch) {
-              static const bh::Manifest<Watch> manifest({.id = "watch", .version = "1"});
-              return manifest.raw();
-            }""",
+            bh::Manifest<Watch> manifest({});""",
         )
-        run("c++", "-std=c++20", *STRICT, "-shared", "-fPIC", source, "-o", self.directory / "watch.so")
-        config = self.write("config.yaml", {"plugins": [{"id": "watch", "use": "watch.so", "required": True}]})
-        log = run(COMMAND, "boot", config, "--home", self.home, "--once").stderr
-        self.assertEqual(re.findall(r"warning: watch: its public `(\w+)` is never called", log), ["start", "stop"])
-        self.assertIn("or `void stop(bh::Request)`", log)
+        run("c++", "-std=c++20", *STRICT, "-fsyntax-only", source)
 
-    def test_any_other_is_a_compile_error_that_names_the_right_form(self):
+    def test_a_public_one_is_a_compile_error_that_names_the_right_form(self):
         mistakes = [
             ("void start(bh::Request&);", "or `void start(bh::Request)`"),
             ("bh::Task<> start(bh::Request);", "takes no parameter"),
@@ -74,7 +65,16 @@ class MistakenHooks(Case):
             ("void serve(bh::Call&);", "`void serve(const bh::Call&)`"),
             ("bh::Task<> serve(const bh::Call&);", "put such a method in `methods`"),
             ("void abandoned(bh::Request);", "`void abandoned(bh_handle)`"),
-            ("bh::Methods<PLUGIN> methods();", "`methods` must be static"),
+            ("bh::Methods<PLUGIN> methods();", "`static bh::Methods<Plugin> methods()`"),
+            ("static int methods();", "`static bh::Methods<Plugin> methods()`"),
+            ("bool start();", "or `void start(bh::Request)`"),
+            ("void stop();", "or `void stop(bh::Request)`"),
+            ("static void stop(int, int, int, int);", "or `void stop(bh::Request)`"),
+            ("void stop(int); void stop(int, int);", "or `void stop(bh::Request)`"),
+            ("bh::Task<> stop(); void stop(bh::Request);", "keep one of them public"),
+            ("void serve();", "`void serve(const bh::Call&)`"),
+            ("void abandoned();", "`void abandoned(bh_handle)`"),
+            ("bh::Value save_for_upgrade(bh::Request);", "`bh::Value save_for_upgrade()`"),
         ]
         lines = ["#include <bulkhead/cpp/plugin.hpp>"]
         for number, (member, _) in enumerate(mistakes):

@@ -16,14 +16,14 @@
 //     return manifest.raw();
 //   }
 //
-// These hooks must be public. One that takes its Request or Call in the wrong way is a compile
-// error. Any other public function with the name of a hook is never called, and each instance logs
-// a warning that says so. An exception from the constructor, `start`, `stop`, `serve` or
-// `save_for_upgrade` fails that request. `methods` must not throw: the entry function calls it.
+// These hooks must be public. A public function with the name of a hook and another form is a
+// compile error, since it would never be called. An exception from the constructor, `start`,
+// `stop`, `serve` or `save_for_upgrade` fails that request. `methods` must not throw: the entry
+// function calls it.
 #ifndef BULKHEAD_CPP_PLUGIN_HPP
 #define BULKHEAD_CPP_PLUGIN_HPP
 
-#include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -68,7 +68,8 @@ namespace detail {
 // nested requirements, which GCC 16 fails on if their expression is not valid.
 template <class T> void take_task(Task<T>);
 template <class T> std::enable_if_t<std::is_member_object_pointer_v<T>> take_data_member(T);
-template <class T> std::enable_if_t<std::is_member_function_pointer_v<T>> take_member_function(T);
+template <class T> std::enable_if_t<std::is_member_function_pointer_v<T>> take_function(T);
+template <class T> std::enable_if_t<std::is_function_v<T>> take_function(T*);
 
 // Passes for an argument of any type. It is never evaluated.
 struct AnyArgument {
@@ -108,13 +109,11 @@ template <class T> Task<> answer(Request request, Task<T> task) {
 #define BH_HAS_FUNCTION(Plugin, name)                                                              \
   (!requires { detail::take_data_member(&Plugin::name); } &&                                       \
    (                                                                                               \
-       requires { detail::take_member_function(&Plugin::name); } ||                                \
+       requires { detail::take_function(&Plugin::name); } ||                                       \
        requires(Plugin & object) { object.name(); } ||                                             \
        requires(Plugin & object, detail::AnyArgument any) { object.name(any); } ||                 \
        requires(Plugin & object, detail::AnyArgument any) { object.name(any, any); } ||            \
        requires(Plugin & object, detail::AnyArgument any) { object.name(any, any, any); }))
-#define BH_COMPILES(expression)                                                                    \
-  (requires(Plugin & plugin, const Request request, const Call call) { expression; })
 // NOLINTEND(bugprone-macro-parentheses)
 
 // Makes a class a plugin. It asks for the BH_ABI_VERSION of these headers, so the plugin needs a
@@ -179,40 +178,15 @@ private:
     if constexpr (requires { Methods<Plugin>(Plugin::methods()); }) {
       return Plugin::methods();
     } else {
-      static_assert(
-          !requires(Plugin & plugin) { Methods<Plugin>(plugin.methods()); },
-          "`methods` must be static");
+      static_assert(!BH_HAS_FUNCTION(Plugin, methods),
+                    "write `static bh::Methods<Plugin> methods()`, or make it private");
       return {};
     }
-  }
-
-  // Such a function may be a mistaken hook, or a helper in correct code. So it has to compile.
-  static void warn_of_functions_that_are_no_hooks(Context context) {
-    const auto warn = [&](bool is_no_hook, const std::string& name, const char* hook) {
-      if (is_no_hook) {
-        context.log(BH_LOG_WARNING, "its public `" + name +
-                                        "` is never called as a hook, which is " + hook +
-                                        "; if it is a helper, make it private");
-      }
-    };
-    constexpr bool starts =
-        BH_COMPILES(plugin.start(request)) || BH_COMPILES(detail::take_task(plugin.start()));
-    constexpr bool stops =
-        BH_COMPILES(plugin.stop(request)) || BH_COMPILES(detail::take_task(plugin.stop()));
-    warn(BH_HAS_FUNCTION(Plugin, start) && !starts, "start",
-         "`bh::Task<> start()` or `void start(bh::Request)`");
-    warn(BH_HAS_FUNCTION(Plugin, stop) && !stops, "stop",
-         "`bh::Task<> stop()` or `void stop(bh::Request)`");
-    warn(BH_HAS_FUNCTION(Plugin, serve) && !BH_COMPILES(plugin.serve(call)), "serve",
-         "`void serve(const bh::Call&)`");
-    warn(BH_HAS_FUNCTION(Plugin, abandoned) && !BH_COMPILES(plugin.abandoned(bh_handle())),
-         "abandoned", "`void abandoned(bh_handle)`");
   }
 
   static bh_status BH_CALL create(const bh_context* context, const bh_value* config, void** self,
                                   bh_error* error) noexcept {
     try {
-      warn_of_functions_that_are_no_hooks(context);
       *self = new Instance{construct(context, config), method_table(), Tasks(context)};
       return BH_OK;
     } catch (...) {
@@ -227,13 +201,15 @@ private:
     if constexpr (requires { plugin.start(request); }) {
       static_assert(!detail::is_task<decltype(plugin.start(request))>,
                     "a `start` that returns a bh::Task takes no parameter");
+      static_assert(
+          !requires { plugin.start(); },
+          "`start()` is never called beside `start(bh::Request)`; keep one of them public");
       request.attempt([&] { plugin.start(request); });
     } else if constexpr (requires { detail::take_task(plugin.start()); }) {
       request.attempt([&] { instance.tasks.start(detail::answer(request, plugin.start())); });
     } else {
-      static_assert(
-          !requires(Request & own) { plugin.start(own); },
-          "the hook is `bh::Task<> start()` or `void start(bh::Request)`");
+      static_assert(!BH_HAS_FUNCTION(Plugin, start),
+                    "write `bh::Task<> start()` or `void start(bh::Request)`, or make it private");
       request.reply();
     }
   }
@@ -245,13 +221,15 @@ private:
     if constexpr (requires { plugin.stop(request); }) {
       static_assert(!detail::is_task<decltype(plugin.stop(request))>,
                     "a `stop` that returns a bh::Task takes no parameter");
+      static_assert(
+          !requires { plugin.stop(); },
+          "`stop()` is never called beside `stop(bh::Request)`; keep one of them public");
       request.attempt([&] { plugin.stop(request); });
     } else if constexpr (requires { detail::take_task(plugin.stop()); }) {
       request.attempt([&] { instance.tasks.start(detail::answer(request, plugin.stop())); });
     } else {
-      static_assert(
-          !requires(Request & own) { plugin.stop(own); },
-          "the hook is `bh::Task<> stop()` or `void stop(bh::Request)`");
+      static_assert(!BH_HAS_FUNCTION(Plugin, stop),
+                    "write `bh::Task<> stop()` or `void stop(bh::Request)`, or make it private");
       request.reply();
     }
   }
@@ -268,7 +246,7 @@ private:
           [&] { request.answer(detail::result_of([&] { return plugin.save_for_upgrade(); })); });
     } else {
       static_assert(!BH_HAS_FUNCTION(Plugin, save_for_upgrade),
-                    "`save_for_upgrade` takes no parameter");
+                    "write `bh::Value save_for_upgrade()`, or make it private");
       request.reply();
     }
   }
@@ -285,9 +263,8 @@ private:
                       "`serve` cannot be a bh::Task; put such a method in `methods`");
         plugin.serve(call);
       } else {
-        static_assert(
-            !requires(Call & own) { plugin.serve(own); },
-            "the hook is `void serve(const bh::Call&)`");
+        static_assert(!BH_HAS_FUNCTION(Plugin, serve),
+                      "write `void serve(const bh::Call&)`, or make it private");
         instance.methods.fail_unknown(call);
       }
     });
@@ -303,9 +280,8 @@ private:
                     "`abandoned` cannot be a bh::Task");
       shield(context, [&] { plugin.abandoned(request); });
     } else {
-      static_assert(
-          !requires(Request & own) { plugin.abandoned(own); },
-          "the hook is `void abandoned(bh_handle)`");
+      static_assert(!BH_HAS_FUNCTION(Plugin, abandoned),
+                    "write `void abandoned(bh_handle)`, or make it private");
     }
   }
 
@@ -319,7 +295,6 @@ private:
   bh_plugin raw_{};
 };
 
-#undef BH_COMPILES
 #undef BH_HAS_FUNCTION
 
 } // namespace bh
