@@ -2,26 +2,10 @@
 
 #include <bulkhead/describe.h>
 
+#include "text.hpp"
 #include "values.hpp"
 
 namespace bulkhead::node {
-namespace {
-
-// Lines that wait for JavaScript. Past it they are dropped, since no thread may wait for it.
-constexpr std::size_t most_waiting_log_lines = 4096;
-
-void BH_CALL pass_log_line(void* log, bh_log_level level, const char* source,
-                           const char* message) try {
-  static_cast<Napi::ThreadSafeFunction*>(log)->NonBlockingCall(
-      [level, from = std::string(source), line = std::string(message)](Napi::Env env,
-                                                                       Napi::Function function) {
-        function.Call({Napi::Number::New(env, level), Napi::String::New(env, from),
-                       Napi::String::New(env, line)});
-      });
-} catch (const std::bad_alloc&) {
-}
-
-} // namespace
 
 Napi::Function Runtime::define(Napi::Env env) {
   return DefineClass(env, "Runtime", {InstanceMethod<&Runtime::configure>("configure"),
@@ -64,11 +48,9 @@ Runtime::Runtime(const Napi::CallbackInfo& info) : ObjectWrap(info) {
   options.descriptor_ceiling = given.Get("descriptorCeiling").As<Napi::Number>();
   on_readable_ = Napi::Persistent(given.Get("onReadable").As<Napi::Function>());
   if (const Napi::Value log = given["log"]; log.IsFunction()) {
-    log_ = Napi::ThreadSafeFunction::New(env, log.As<Napi::Function>(), "bulkhead log",
-                                         most_waiting_log_lines, 1);
-    log_.Unref(env);
-    options.user = &log_;
-    options.log = pass_log_line;
+    log_ = std::make_shared<LogQueue>(log.As<Napi::Function>());
+    options.user = log_.get();
+    options.log = LogQueue::add;
   }
   // It was added after the log's own, and so runs before that.
   napi_add_env_cleanup_hook(env, destroy_at_exit, this);
@@ -135,7 +117,7 @@ void Runtime::destroy() {
     runtime_ = nullptr;
   }
   if (log_ != nullptr) {
-    std::exchange(log_, {}).Release();
+    std::exchange(log_, {})->close();
   }
   targets_.clear();
   on_readable_.Reset();
@@ -143,7 +125,7 @@ void Runtime::destroy() {
 
 void Runtime::close(Arguments arguments) {
   if (log_ != nullptr) {
-    log_.Ref(arguments.Env()); // the program must not end before its last lines have been delivered
+    log_->keep_program_alive(arguments.Env());
   }
   destroy();
 }
@@ -157,8 +139,8 @@ bh_runtime* Runtime::raw(Napi::Env env) const {
 Napi::Object Runtime::error_record(Napi::Env env, const bh_error& error) {
   Napi::Object record = Napi::Object::New(env);
   record["status"] = bh_status_name(error.status);
-  record["reason"] = to_javascript(env, bh_string(error.reason));
-  record["fix"] = to_javascript(env, bh_string(error.fix));
+  record["reason"] = printable(error.reason);
+  record["fix"] = printable(error.fix);
   record["retryable"] = error.retryable != 0;
   return record;
 }
@@ -180,7 +162,7 @@ void Runtime::check(Napi::Env env, bh_status status, const char* what) {
 }
 
 std::string Runtime::text(Napi::Value value, const char* name) {
-  std::string converted = value.IsString() ? value.As<Napi::String>().Utf8Value() : "";
+  std::string converted = value.IsString() ? bytes_of(value.As<Napi::String>()) : "";
   if (!value.IsString() || converted.find('\0') != std::string::npos) {
     throw Napi::TypeError::New(value.Env(), std::string(name) + " must be a string without NUL");
   }
@@ -280,6 +262,10 @@ Napi::Object export_runtime(Napi::Env env, Napi::Object exports) {
     statuses[static_cast<std::uint32_t>(status)] = bh_status_name(status);
   }
   exports["statuses"] = statuses;
+  exports["printable"] = Napi::Function::New(env, [](const Napi::CallbackInfo& info) {
+    using namespace bulkhead::node;
+    return Napi::String::New(info.Env(), printable(bytes_of(info[0].ToString())));
+  });
   return exports;
 }
 

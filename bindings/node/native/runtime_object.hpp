@@ -10,8 +10,11 @@
 #include <uv.h>
 
 #include <deque>
+#include <memory>
 #include <string>
 #include <unordered_map>
+
+#include "log_queue.hpp"
 
 namespace bulkhead::node {
 
@@ -42,7 +45,9 @@ private:
     Runtime* runtime;
     double id;
     bh_handle handle = BH_NO_HANDLE;
-    std::size_t unread = 0; // of the items since it was last resumed
+    std::size_t unread = 0;  // of the items since it was last resumed
+    std::int64_t missed = 0; // events that JavaScript cannot hold, since the last that it got
+    std::unique_ptr<bh_error> refusal{}; // of such an item, which has ended the call
   };
 
   struct Service {
@@ -80,6 +85,8 @@ private:
   [[nodiscard]] bh_handle handle_of(Napi::Value id) const;
   template <class Make> void record(Kind kind, double id, Make make) noexcept;
   void ended(const Target& target, const bh_error* error, const bh_value* value);
+  void refuse_item(Target& target, const bh_error& refusal);
+  static void BH_CALL on_event(void* user, const bh_event* event);
   static bh_item_callbacks item_callbacks(Target& target);
   static void BH_CALL on_value(void* user, const bh_error* error, const bh_value* value);
   static void BH_CALL on_request(void* self, const bh_context*, const bh_request* request);
@@ -109,7 +116,7 @@ private:
   bool has_exit_hook_ = false;
   uv_poll_t* poll_ = nullptr; // Node's libuv frees it, later
   Napi::FunctionReference on_readable_;
-  Napi::ThreadSafeFunction log_;
+  std::shared_ptr<LogQueue> log_;  // null if the program takes no log
   Napi::Array* records_ = nullptr; // during a step
   std::uint32_t record_count_ = 0;
   double last_id_ = 0;

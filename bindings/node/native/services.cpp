@@ -4,6 +4,7 @@
 #include <bulkhead/upgrade.h>
 
 #include "runtime_object.hpp"
+#include "text.hpp"
 #include "values.hpp"
 
 namespace bulkhead::node {
@@ -57,6 +58,10 @@ bh_handle Runtime::handle_of(Napi::Value id) const {
 
 void Runtime::ended(const Target& target, const bh_error* error, const bh_value* value) {
   const double id = target.id;
+  const std::optional<bh_error> refusal = target.refusal     ? *target.refusal
+                                          : value != nullptr ? check_all_is_text(*value, "reply")
+                                                             : std::nullopt;
+  error = refusal ? &*refusal : error;
   targets_.erase(id);
   record(error != nullptr ? Kind::failed : Kind::done, id, [&](Napi::Env env) {
     return error != nullptr ? error_record(env, *error)
@@ -69,10 +74,25 @@ void BH_CALL Runtime::on_value(void* user, const bh_error* error, const bh_value
   target.runtime->ended(target, error, value);
 }
 
+// The items before it are still read.
+void Runtime::refuse_item(Target& target, const bh_error& refusal) {
+  const bh_handle stream = target.handle;
+  if (request_ids_.contains(stream)) {
+    context_->fail(context_, stream, &refusal);
+    on_abandoned(this, context_, stream);
+  } else {
+    target.refusal = std::make_unique<bh_error>(refusal);
+    context_->cancel(context_, stream);
+  }
+}
+
 // A stream is paused once a window of its items has gone to JavaScript, until that resumes it.
 bh_item_callbacks Runtime::item_callbacks(Target& target) {
   const auto on_item = [](void* user, const bh_value* item) {
     Target& its = *static_cast<Target*>(user);
+    if (const std::optional<bh_error> refusal = check_all_is_text(*item, "item")) {
+      return its.runtime->refuse_item(its, *refusal);
+    }
     its.runtime->record(Kind::item, its.id,
                         [&](Napi::Env env) { return to_javascript(env, *item); });
     its.unread += std::max<std::size_t>(size_of(*item), 1024);
@@ -144,20 +164,33 @@ Napi::Value Runtime::lock(Arguments info) {
   });
 }
 
+// The record has the event and its size.
+void BH_CALL Runtime::on_event(void* user, const bh_event* event) {
+  Target& target = *static_cast<Target*>(user);
+  const std::string topic = printable_name(event->topic);
+  target.missed += event->missed;
+  if (const std::optional<bh_error> refusal = check_all_is_text(*event->value, "its value")) {
+    ++target.missed;
+    const std::string message = std::string("an event of ") + event->publisher + " on `" + topic +
+                                "` was dropped: " + refusal->reason;
+    target.runtime->context_->log(target.runtime->context_, BH_LOG_WARNING, message.c_str());
+    return;
+  }
+  const bh_member members[] = {{bh_string("topic"), bh_string(topic.c_str())},
+                               {bh_string("publisher"), bh_string(event->publisher)},
+                               {bh_string("value"), *event->value},
+                               {bh_string("missed"), bh_integer(std::exchange(target.missed, 0))}};
+  const bh_value fields[] = {bh_map(members, std::size(members)),
+                             bh_integer(static_cast<std::int64_t>(size_of(*event->value)))};
+  target.runtime->record(Kind::event, target.id, [&](Napi::Env env) {
+    return to_javascript(env, bh_list(fields, std::size(fields)));
+  });
+}
+
 Napi::Value Runtime::subscribe(Arguments info) {
   const std::string topic = text(info[0], "the topic");
-  const auto receive = [](void* user, const bh_event* event) {
-    const Target& target = *static_cast<Target*>(user);
-    const bh_member members[] = {{bh_string("topic"), bh_string(event->topic)},
-                                 {bh_string("publisher"), bh_string(event->publisher)},
-                                 {bh_string("value"), *event->value},
-                                 {bh_string("missed"), bh_integer(event->missed)}};
-    target.runtime->record(Kind::event, target.id, [&](Napi::Env env) {
-      return to_javascript(env, bh_map(members, std::size(members)));
-    });
-  };
   return begin(info.Env(), "the subscription", [&](Target& target) {
-    return context_->subscribe(context_, topic.c_str(), receive, &target, &target.handle);
+    return context_->subscribe(context_, topic.c_str(), on_event, &target, &target.handle);
   });
 }
 
@@ -204,6 +237,10 @@ void BH_CALL Runtime::on_request(void* self, const bh_context*, const bh_request
   Runtime& runtime = *static_cast<Runtime*>(self);
   if (runtime.records_ == nullptr) {
     return runtime.refuse_request(request->handle);
+  }
+  if (const std::optional<bh_error> refusal = check_all_is_text(*request->arguments, "arguments")) {
+    runtime.context_->fail(runtime.context_, request->handle, &*refusal);
+    return;
   }
   const double id = runtime.request_ids_[request->handle] = ++runtime.last_id_;
   runtime.targets_.emplace(id, Target{&runtime, id, request->handle});

@@ -107,6 +107,22 @@ Napi::Value to_javascript(Napi::Env env, const bh_value& value) {
   }
 }
 
+std::string bytes_of(Napi::String text) {
+  std::string bytes = text.Utf8Value();
+  if (bytes.find("\xEF\xBF\xBD") != std::string::npos) {
+    const std::u16string units = text.Utf16Value();
+    bytes.clear();
+    for (std::size_t at = 0; at < units.size(); ++at) {
+      char32_t point = units[at];
+      if (is_lead(units[at]) && at + 1 < units.size() && is_trail(units[at + 1])) {
+        point = 0x10000 + ((point - 0xD800) << 10U) + (units[++at] - 0xDC00);
+      }
+      utf8::unchecked::append(point, std::back_inserter(bytes));
+    }
+  }
+  return bytes;
+}
+
 std::size_t size_of(const bh_value& value) {
   std::size_t size =
       sizeof value + (value.type == BH_STRING || value.type == BH_BYTES ? value.size : 0);
@@ -230,18 +246,7 @@ bh_value Converted::convert_members(Napi::Object object) {
 }
 
 bh_value Converted::keep_text(Napi::String text) {
-  std::string& bytes = texts_.emplace_back(text.Utf8Value());
-  if (bytes.find("\xEF\xBF\xBD") != std::string::npos) {
-    const std::u16string units = text.Utf16Value();
-    bytes.clear();
-    for (std::size_t at = 0; at < units.size(); ++at) {
-      char32_t point = units[at];
-      if (is_lead(units[at]) && at + 1 < units.size() && is_trail(units[at + 1])) {
-        point = 0x10000 + ((point - 0xD800) << 10U) + (units[++at] - 0xDC00);
-      }
-      utf8::unchecked::append(point, std::back_inserter(bytes));
-    }
-  }
+  const std::string& bytes = texts_.emplace_back(bytes_of(text));
   count(bytes.size());
   return bh_sized_string(bytes.data(), bytes.size());
 }

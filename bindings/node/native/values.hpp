@@ -10,8 +10,12 @@
 
 namespace bulkhead::node {
 
-// An integer that a number cannot hold exactly becomes a BigInt, and bytes become a Buffer.
+// An integer that a number cannot hold exactly becomes a BigInt, and bytes become a Buffer. The
+// value has passed `check_all_is_text`.
 Napi::Value to_javascript(Napi::Env env, const bh_value& value);
+
+// In WTF-8, which keeps a lone surrogate.
+std::string bytes_of(Napi::String text);
 
 // As the limits of value.h count it.
 std::size_t size_of(const bh_value& value);

@@ -24,10 +24,14 @@ export class Inbox<T> {
     this.#wake?.()
   }
 
+  protected take(index: number): T {
+    return (index === 0 ? this.waiting.shift() : this.waiting.splice(index, 1)[0]) as T
+  }
+
   async *read(): AsyncGenerator<T, void> {
     while (this.waiting.length !== 0 || !this.#end) {
       if (this.waiting.length !== 0) {
-        yield this.waiting.shift() as T
+        yield this.take(0)
         continue
       }
       if (this.#wake) {

@@ -1,18 +1,18 @@
 import { Driver } from './driver.js'
-import { Inbox } from './inbox.js'
+import { type Event, EventInbox } from './events.js'
 import type { Items } from './items.js'
-import { Kind, milliseconds, Phase, RequestFlag, translated } from './native.js'
+import { addon, Kind, milliseconds, Phase, RequestFlag, translated } from './native.js'
 import { serve, type Service } from './services.js'
 import { Stream } from './stream.js'
 import { BulkheadError, type Input, type Value } from './values.js'
 
+export type { Event } from './events.js'
 export type { Method, Request, Service } from './services.js'
 export { Stream } from './stream.js'
 export { BulkheadError, type ErrorDetails, type Input, type Value } from './values.js'
 
 const levels = ['debug', 'info', 'warning', 'error'] as const
 const outcomes = ['ready', 'degraded', 'failed'] as const
-const mostWaitingEvents = 1024
 
 export type LogLevel = (typeof levels)[number]
 export type Outcome = (typeof outcomes)[number]
@@ -43,14 +43,6 @@ export interface Abortable {
 export interface CallOptions extends Abortable {
   /** In milliseconds. There is none by default. */
   timeout?: number
-}
-
-export interface Event<T = Value> {
-  topic: string
-  publisher: string
-  value: T
-  /** How many events were dropped just before this one, since the reader was behind. */
-  missed: number
 }
 
 export interface Provider {
@@ -109,7 +101,7 @@ export class Host {
       await driver.reach(Phase.booted)
       if (host.outcome === 'failed') {
         const cause = host.report().plugins.find((plugin) => plugin.required && plugin.cause)?.cause
-        throw new BulkheadError('failed', host.reportText().trimEnd(), { fix: cause?.fix })
+        throw new BulkheadError('failed', host.reportText().trimEnd(), { fix: addon.printable(cause?.fix ?? '') })
       }
       return host
     } catch (error) {
@@ -162,7 +154,7 @@ export class Host {
     signal?.throwIfAborted()
     const driver = this.#driver
     const id = translated(() => driver.native.subscribe(topic))
-    const inbox = new Inbox<Event<T>>(driver, () => driver.stepSoon())
+    const inbox = new EventInbox<T>(driver, () => driver.stepSoon())
     const end = (outcome?: { error: unknown }): void => {
       driver.native.release(id)
       driver.receivers.delete(id)
@@ -178,12 +170,7 @@ export class Host {
       if (kind !== Kind.event) {
         return end()
       }
-      inbox.push(content as Event<T>)
-      const [oldest, next] = inbox.waiting
-      if (inbox.waiting.length > mostWaitingEvents && oldest && next) {
-        next.missed += oldest.missed + 1
-        inbox.waiting.shift()
-      }
+      inbox.add(...(content as [Event<T>, number]))
     })
     const reader = inbox.read()
     const iterator: AsyncIterableIterator<Event<T>> = {

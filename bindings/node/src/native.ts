@@ -55,6 +55,7 @@ export interface Runtime {
 export const addon = createRequire(import.meta.url)('../native/bulkhead.node') as {
   Runtime: new (options: NativeOptions) => Runtime
   statuses: string[]
+  printable(text: string): string
 }
 
 export function toError(record: ErrorRecord): BulkheadError {

@@ -261,3 +261,47 @@ test("a failed boot has the fix of the required plugin, and not of another's", a
   const failing = [{ id: 'a', use: './absent.so' }, { id: 'b', use: 'drill', required: true, needs: ['c'] }]
   await assert.rejects(Host.boot({ plugins: failing }), { fix: 'add that plugin or correct `needs`' })
 })
+
+const mirror = { caller() {}, total: (_, { items }) => all(items) }
+const bootGarbled = (t, options) => boot(t, [{ id: 'p', use: `${source}/tests/plugins/garbled.py`, start_timeout: '1m' }], { services: { mirror }, ...options })
+
+test('bytes that are not text fail their call', async (t) => {
+  const host = await bootGarbled(t)
+  for (const [method, place] of Object.entries({ keys: 'reply.files has a key', pair: 'reply has a key', call_mirror: 'arguments has a key', send_to_mirror: 'item is a string' })) {
+    await assert.rejects(host.call('garbled', method), { status: 'corrupt', message: `${place} that is not UTF-8` })
+  }
+  const items = host.stream('garbled', 'names')[Symbol.asyncIterator]()
+  assert.equal((await items.next()).value, 'first')
+  await assert.rejects(items.next(), { status: 'corrupt', message: 'item[0] is a string that is not UTF-8' })
+})
+
+test('the log, errors, events and the report stay text', async (t) => {
+  const lines = []
+  const host = await bootGarbled(t, { log: (_, __, message) => lines.push(message) })
+  const events = host.events('news*')
+  await host.call('garbled', 'speak')
+  assert.deepEqual((await events.next()).value, { topic: 'news\\x0a\\x1b', publisher: 'p', value: '\x1b', missed: 1 })
+  await until(() => lines.includes('an event of p on `news` was dropped: its value has a key that is not UTF-8'))
+  assert.ok(lines.includes('caf\\xe9 %s %(x)s \\x1b[2J\\x0d\\x9b\\u202e\n  ERROR:root:forged'))
+  await assert.rejects(host.call('garbled', 'fail'), { message: '\\x1b[2J\n  ERROR:root:forged', fix: '\\x07' })
+  assert.deepEqual(host.report().plugins[0].details, { 'caf\\xE9': 1, 'caf\\xE8': 2 })
+})
+
+test('a flood of large events is bounded, and pushes out only its own', async (t) => {
+  const host = await bootGarbled(t)
+  const events = host.events('news')
+  host.publish('news', 'mine')
+  await host.call('garbled', 'flood', { count: 10, size: 10 << 20 })
+  assert.equal((await events.next()).value.value, 'mine')
+  assert.equal((await events.next()).value.missed, 4)
+})
+
+test('log messages that find no room are counted', async (t) => {
+  const lines = []
+  const host = await boot(t, [], { log: (_, __, message) => lines.push(message) })
+  for (let count = 0; count < 5000; count++) {
+    assert.throws(() => host.publish('bulkhead.reserved'))
+  }
+  await until(() => lines.some((line) => line.startsWith('904 messages of @host were dropped')))
+  assert.equal(lines.length, 4097)
+})

@@ -23,6 +23,7 @@ from bulkhead import BulkheadError, Status
 
 SOURCE = Path(os.environ["BULKHEAD_SOURCE"])
 PROBE = SOURCE / "tests/plugins/python_probe.py"
+GARBLED = SOURCE / "tests/plugins/garbled.py"
 
 logging.getLogger("bulkhead").addHandler(logging.NullHandler())
 
@@ -80,6 +81,40 @@ class Scene(unittest.TestCase):
 
     def cause(self, host):
         return host.report()["plugins"][0]["cause"]
+
+
+class TextFromPlugins(Scene):
+    def test_bytes_that_are_not_text_fail_their_call(self):
+        host = self.boot(GARBLED)
+        for method, reason in [
+            ("keys", "reply.files has a key that is not UTF-8"),
+            ("call_mirror", "arguments has a key that is not UTF-8"),
+        ]:
+            error = self.failure(host.call, "garbled", method)
+            self.assertEqual((error.status, error.reason), (Status.CORRUPT, reason))
+        self.assertEqual(len(host.call("garbled", "pair")), 2)
+        seen = []
+        error = self.failure(lambda: seen.extend(host.stream("garbled", "names")))
+        self.assertEqual((seen, error.reason), (["first"], "item[0] is a string that is not UTF-8"))
+
+    def test_the_log_errors_events_and_the_report_stay_text(self):
+        host = self.boot(GARBLED)
+        with self.assertLogs("bulkhead", logging.WARNING) as logs, host.events("news*") as events:
+            host.call("garbled", "speak")
+            self.assertEqual(events.next(60), bulkhead.Event(r"news\x0a\x1b", "p", "\x1b", 1))
+        messages = [record.getMessage() for record in logs.records]
+        self.assertIn(r"p: caf\xe9 %s %(x)s \x1b[2J\x0d\x9b\u202e" + "\n  ERROR:root:forged", messages)
+        self.assertIn("an event of p on `news` was dropped: its value has a key that is not UTF-8", str(messages))
+        self.assertEqual(str(self.failure(host.call, "garbled", "fail")), "\\x1b[2J\n  ERROR:root:forged\n  fix: \\x07")
+        self.assertEqual(host.report()["plugins"][0]["details"], {r"caf\xE9": 1, r"caf\xE8": 2})
+
+    def test_a_flood_of_large_events_is_bounded_and_pushes_out_only_its_own(self):
+        host = self.boot(GARBLED)
+        with host.events("news") as events:
+            host.publish("news", "mine")
+            host.call("garbled", "flood", {"count": 10, "size": 10 << 20})
+            self.assertEqual(events.next(60).value, "mine")
+            self.assertEqual(events.next(60).missed, 4)
 
 
 class BlockingHosts(Scene):
@@ -335,7 +370,7 @@ class Plugins(Scene):
         host = self.boot()
         error = self.failure(host.call, "probe", "throw", {"depth": 200})
         self.assertEqual(error.status, Status.EXCEPTION)
-        self.assertRegex(error.reason, r'(?s)^IndexError: list index out of range\nTraceback.*python_probe.py", line \d+, in throw.*\[\]\[1\]')
+        self.assertRegex(error.reason, r'(?s)^IndexError: list index out of range\n  Traceback.*python_probe.py", line \d+, in throw.*\[\]\[1\]')
         self.assertIn("SystemExit: 3", self.failure(host.call, "probe", "leave", {"politely": True}).reason)
         self.assertEqual(host.outcome, "ready")
 

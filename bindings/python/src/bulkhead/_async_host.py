@@ -15,6 +15,7 @@ from . import _abi, _callbacks
 from ._context import AnyPath, Context, log_level_of
 from ._errors import BulkheadError, Status, check_status, checked
 from ._link import Link, gives_nothing, wake
+from ._printable import printable, printable_name
 from ._provider import Provider, Service
 from ._values import Encoded, take
 
@@ -29,7 +30,7 @@ _open_hosts: set["AsyncHost"] = set()
 
 
 def _log(_user: int, level: int, source: bytes, message: bytes) -> None:
-    _logger.log(level * 10, "%s: %s", _abi.python_text(source) or "bulkhead", _abi.python_text(message))
+    _logger.log(level * 10, "%s: %s", printable_name(source) or "bulkhead", printable(message))
 
 
 _on_log = _abi.bh_log_fn(_log)
@@ -91,7 +92,7 @@ class AsyncHost(Context):
             await self._reach(_abi.BH_PHASE_BOOTED)
             if self.outcome == "failed":
                 fixes = (plugin["cause"]["fix"] for plugin in self.report()["plugins"] if plugin["required"] and plugin["cause"])
-                raise BulkheadError(Status.FAILED, self.report_text().rstrip(), next(fixes, ""))
+                raise BulkheadError(Status.FAILED, self.report_text().rstrip(), printable(next(fixes, "").encode("utf-8", "surrogatepass")))
         except BaseException:
             await self.close()
             raise

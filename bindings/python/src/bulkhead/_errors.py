@@ -7,6 +7,7 @@ from pathlib import PurePath
 from typing import Any
 
 from . import _abi
+from ._printable import printable
 
 _LONGEST_REASON = 1015
 _LONGEST_FIX = 511
@@ -61,7 +62,7 @@ class BulkheadError(Exception):
 
 
 def error_from(raw: _abi.bh_error) -> BulkheadError:
-    return BulkheadError(raw.status, _abi.python_text(raw.reason), _abi.python_text(raw.fix), raw.retryable != 0)
+    return BulkheadError(raw.status, printable(raw.reason), printable(raw.fix), raw.retryable != 0)
 
 
 def error_at(address: int | None) -> BulkheadError | None:

@@ -3,14 +3,19 @@
 import asyncio
 import contextlib
 import dataclasses
-from collections import deque
+from collections import Counter, deque
 from collections.abc import AsyncIterator
 from ctypes import byref, c_uint64
 from typing import Any
 
 from . import _abi, _callbacks
+from ._errors import BulkheadError
 from ._link import Link, wake
-from ._values import decode
+from ._printable import printable_name
+from ._values import Decoded
+
+# What waits may weigh as much as one value. No event weighs less than this, which bounds their number.
+_LEAST_WEIGHT = _abi.BH_VALUE_MAX_SIZE // _abi.BH_EVENT_QUEUE_SIZE
 
 
 @dataclasses.dataclass
@@ -21,12 +26,40 @@ class Event:
     missed: int  # how many were dropped just before this one
 
 
+class _Backlog:
+    """When it is full, the publisher who has the most in it loses its oldest event, as in the runtime."""
+
+    def __init__(self) -> None:
+        self._events = deque[tuple[Event, int]]()
+        self._weights = Counter[str]()
+
+    def __bool__(self) -> bool:
+        return bool(self._events)
+
+    def add(self, event: Event, size: int) -> None:
+        weight = max(size, _LEAST_WEIGHT)
+        while self._events and self._weights.total() + weight > _abi.BH_VALUE_MAX_SIZE:
+            ((heaviest, _),) = self._weights.most_common(1)
+            index = next(index for index, (each, _) in enumerate(self._events) if each.publisher == heaviest)
+            missed = self.take(index).missed + 1
+            (self._events[index][0] if index < len(self._events) else event).missed += missed
+        self._events.append((event, weight))
+        self._weights[event.publisher] += weight
+
+    def take(self, index: int = 0) -> Event:
+        event, weight = self._events[index]
+        del self._events[index]
+        self._weights[event.publisher] -= weight
+        return event
+
+
 class Subscription:
     """It gathers events from the moment that it is made, until it is closed or its host stops."""
 
     def __init__(self, link: Link, topic: str) -> None:
         self._link = link
-        self._events = deque[Event]()
+        self._events = _Backlog()
+        self._missed = 0
         self._waiter: asyncio.Future[None] | None = None
         self._handle = c_uint64()
         name = _abi.c_text(topic)
@@ -40,10 +73,17 @@ class Subscription:
 
     def _receive(self, address: int) -> None:
         raw = _abi.bh_event.from_address(address)
-        self._events.append(Event(_abi.python_text(raw.topic), _abi.python_text(raw.publisher), decode(raw.value), raw.missed))
-        if len(self._events) > _abi.BH_EVENT_QUEUE_SIZE:
-            dropped = self._events.popleft()
-            self._events[0].missed += dropped.missed + 1
+        publisher, topic = _abi.python_text(raw.publisher), printable_name(raw.topic)
+        self._missed += raw.missed
+        try:
+            decoded = Decoded(raw.value, "its value")
+        except BulkheadError as undecodable:
+            self._missed += 1
+            message = f"an event of {publisher} on `{topic}` was dropped: {undecodable.reason}"
+            self._link.table.log(self._link.address, _abi.BH_LOG_WARNING, _abi.c_text(message))
+            return
+        self._events.add(Event(topic, publisher, decoded.value, self._missed), decoded.size)
+        self._missed = 0
         wake(self._waiter)
 
     def _end(self) -> None:
@@ -54,7 +94,7 @@ class Subscription:
         wake(self._waiter)
 
     def close(self) -> None:
-        self._events.clear()
+        self._events = _Backlog()
         if self._handle.value:
             self._end()
 
@@ -77,7 +117,7 @@ class Subscription:
             if self._waiter is None or self._waiter.done():
                 self._waiter = self._link.loop.create_future()
             await asyncio.shield(self._waiter)  # other tasks may wait for it too
-        return self._events.popleft()
+        return self._events.take()
 
 
 _on_event = _callbacks.entry(_abi.bh_event_fn, "_receive")

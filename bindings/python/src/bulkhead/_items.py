@@ -20,8 +20,9 @@ Source = Iterable[object] | AsyncIterable[object]
 class Side:
     """The caller's or the provider's side of one stream."""
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Link, is_callers: bool) -> None:
         self.link = link
+        self._is_callers = is_callers
         self.table = link.extension("items", _abi.bh_items_ext)
         self.handle = c_uint64()
         self.number = _callbacks.register(self)
@@ -40,10 +41,22 @@ class Side:
             self.table.set_paused(self.link.address, self.handle, paused)
 
     def on_item(self, item: int) -> None:
-        self._items.append(decode(item))
+        if self.error:
+            return
+        try:
+            self._items.append(decode(item, "item"))
+        except BulkheadError as undecodable:
+            return self._refuse(undecodable)
         if len(self._items) >= _MOST_WAITING_ITEMS:
             self._set_paused(True)
         wake(self._reader)
+
+    def _refuse(self, error: BulkheadError) -> None:
+        """The items before it are still read, and then the error is raised."""
+        self.error = error
+        if self._is_callers:
+            self.link.cancel(self.handle.value)
+        self.on_finished()
 
     def on_finished(self) -> None:
         self.has_ended = True
@@ -55,7 +68,10 @@ class Side:
     def on_done(self, error: int | None, reply: int | None) -> None:
         self.handle = c_uint64()
         self.error = self.error or error_at(error)
-        self.reply = decode(reply)
+        try:
+            self.reply = decode(reply, "reply")
+        except BulkheadError as undecodable:
+            self.error = self.error or undecodable
         self.on_finished()
         self.on_credit()
 
@@ -107,7 +123,7 @@ class Stream:
 
     def __init__(self, link: Link, service: str, method: str, arguments: object, send: Source | None, timeout: float | None) -> None:
         request = _abi.c_text(service), _abi.c_text(method), Encoded(arguments, "arguments"), _abi.milliseconds(timeout)
-        side = self._side = Side(link)
+        side = self._side = Side(link, is_callers=True)
         flags = 0 if send is None else _abi.BH_REQUEST_SENDS_ITEMS
         try:
             link.run("items.call", side.table.call, *request, flags, byref(side.callbacks), _on_done, side.number, byref(side.handle))

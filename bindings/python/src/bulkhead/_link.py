@@ -90,10 +90,12 @@ class _Operation(asyncio.Future[Any]):
     def complete(self, error: int | None, value: int | None = None) -> None:
         if self._is_awaited():
             failure = error_at(error)
-            if failure:
-                self.set_exception(failure)
-            else:
-                self.set_result(decode(value))
+            try:
+                if not failure:
+                    return self.set_result(decode(value, "reply"))
+            except BulkheadError as undecodable:
+                failure = undecodable
+            self.set_exception(failure)
 
     def complete_with_resource(self, error: int | None, resource: int) -> None:
         if error:

@@ -82,7 +82,8 @@ class Signature:
 
     def bind(self, value: object, name: str) -> tuple[list[Any], dict[str, Any]]:
         """Checks a value, and makes the function's arguments of it."""
-        value = {} if value is None and not self.takes_whole_value else value
+        if value is None and not (self.takes_whole_value and self.arguments.fits(None)):
+            value = {}
         self.arguments.check(value, name)
         built = self.arguments.build(value)
         return ([built], {}) if self.takes_whole_value else ([], built)

@@ -109,7 +109,7 @@ class Provider:
         signature = self._methods.get(name)
         if signature is None:
             raise BulkheadError(Status.UNSUPPORTED, f"the service `{service}` has no method `{name}`", "use one of: " + ", ".join(self._methods))
-        positional, named = signature.bind(decode(raw.arguments), "arguments")
+        positional, named = signature.bind(decode(raw.arguments, "arguments"), "arguments")
         if signature.call_parameter:
             timeout = None if raw.timeout_ms == _abi.BH_FOREVER else raw.timeout_ms / 1000
             named[signature.call_parameter] = Call(_abi.python_text(raw.caller), service, timeout)
@@ -120,7 +120,7 @@ class Provider:
             self.answer(raw.handle, lambda: function(*positional, **named))
 
     def _begin_stream(self, raw: _abi.bh_request, signature: Signature, named: dict[str, Any], work: Callable[[], Any]) -> None:
-        side = Side(self.link)
+        side = Side(self.link, is_callers=False)
         side.handle.value = raw.handle
         side.has_ended = not raw.flags & _abi.BH_REQUEST_SENDS_ITEMS
         if signature.items_parameter and signature.takes:

@@ -7,7 +7,8 @@ from ctypes import byref, c_char_p, c_void_p, cast, string_at
 from typing import Any
 
 from . import _abi
-from ._errors import checked
+from ._errors import BulkheadError, Status, checked
+from ._printable import printable_name
 
 _WITH_INTEGER = struct.Struct("=IIq")
 _WITH_DOUBLE = struct.Struct("=IId")
@@ -93,31 +94,56 @@ class Encoded:
         return self._point_at(_abi.BH_MAP, len(packed) // 2, b"".join(packed))
 
 
-def _decode_run(address: int, count: int) -> list[Any]:
-    values: list[Any] = []
-    for kind, size, word in _WITH_INTEGER.iter_unpack(string_at(address, count * _WITH_INTEGER.size)):
-        if kind == _abi.BH_STRING:
-            values.append(_abi.python_text(string_at(word, size)))
-        elif kind == _abi.BH_INTEGER:
-            values.append(word)
-        elif kind == _abi.BH_MAP:
-            parts, members = _decode_run(word, 2 * size), dict[str, Any]()
-            for key, value in zip(parts[::2], parts[1::2]):
-                members.setdefault(key, value)
-            values.append(members)
-        elif kind == _abi.BH_LIST:
-            values.append(_decode_run(word, size))
-        elif kind == _abi.BH_BYTES:
-            values.append(string_at(word, size))
-        elif kind == _abi.BH_DOUBLE:
-            values.append(struct.unpack("=d", struct.pack("=q", word))[0])
-        else:
-            values.append(word != 0 if kind == _abi.BH_BOOL else None)
-    return values
+class Decoded:
+    """A bh_value as Python's, with its size as value.h counts it.
+
+    A string or a key that is not text raises BulkheadError, with its place below `name`. Any `str` for it
+    would also stand for other bytes.
+    """
+
+    def __init__(self, address: int | None, name: str) -> None:
+        self.size = 0
+        try:
+            self.value: Any = self._unpack(address, 1)[0] if address else None
+        except _Unfit as unfit:
+            place = "".join(reversed(unfit.steps[:-1]))[:_LONGEST_PLACE]
+            raise BulkheadError(Status.CORRUPT, f"{name}{place} {unfit.problem}", "pass such data as bytes") from None
+
+    def _unpack(self, address: int, count: int, are_members: bool = False) -> list[Any]:
+        values: list[Any] = []
+        self.size += count * _WITH_INTEGER.size
+        try:
+            for kind, size, word in _WITH_INTEGER.iter_unpack(string_at(address, count * _WITH_INTEGER.size)):
+                if kind == _abi.BH_STRING:
+                    self.size += size
+                    values.append(string_at(word, size).decode("utf-8", "surrogatepass"))
+                elif kind == _abi.BH_INTEGER:
+                    values.append(word)
+                elif kind == _abi.BH_MAP:
+                    parts, members = self._unpack(word, 2 * size, True), dict[str, Any]()
+                    for key, value in zip(parts[::2], parts[1::2]):
+                        members.setdefault(key, value)
+                    values.append(members)
+                elif kind == _abi.BH_LIST:
+                    values.append(self._unpack(word, size))
+                elif kind == _abi.BH_BYTES:
+                    self.size += size
+                    values.append(string_at(word, size))
+                elif kind == _abi.BH_DOUBLE:
+                    values.append(struct.unpack("=d", struct.pack("=q", word))[0])
+                else:
+                    values.append(word != 0 if kind == _abi.BH_BOOL else None)
+        except (UnicodeDecodeError, _Unfit) as failure:
+            if are_members and len(values) % 2 == 0:
+                raise _Unfit(ValueError, "has a key that is not UTF-8") from None
+            unfit = failure if isinstance(failure, _Unfit) else _Unfit(ValueError, "is a string that is not UTF-8")
+            unfit.steps.append("." + printable_name(values[-1][:80].encode("utf-8", "surrogatepass")) if are_members else f"[{len(values)}]")
+            raise unfit from None
+        return values
 
 
-def decode(address: int | None) -> Any:
-    return _decode_run(address, 1)[0] if address else None
+def decode(address: int | None, name: str = "the value") -> Any:
+    return Decoded(address, name).value
 
 
 def take(function: Any, *arguments: Any) -> Any:
