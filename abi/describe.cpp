@@ -6,6 +6,7 @@
 #include "host_edge.hpp"
 #include "schema/checker.hpp"
 #include "value/packed.hpp"
+#include "value/stray_bytes.hpp"
 
 using namespace bulkhead;
 using namespace bulkhead::abi;
@@ -13,8 +14,9 @@ using namespace bulkhead::abi;
 namespace {
 
 Value description_of(const PluginNode& plugin) {
-  return plugin.manifest() != nullptr ? describe_manifest(*plugin.manifest(), SchemaForm::parsed)
-                                      : Value();
+  return plugin.manifest() != nullptr
+             ? with_all_as_text(describe_manifest(*plugin.manifest(), SchemaForm::parsed))
+             : Value();
 }
 
 Result<Value> describe_entries(const Supervisor& supervisor, const char* id) {

@@ -6,6 +6,7 @@
 #include "text/paths.hpp"
 #include "value/json.hpp"
 #include "value/packed.hpp"
+#include "value/stray_bytes.hpp"
 
 using namespace bulkhead;
 using namespace bulkhead::abi;
@@ -74,7 +75,10 @@ bh_status BH_CALL bh_value_from_json(const char* json, uint64_t size, bh_value**
 bh_status BH_CALL bh_value_to_json(const bh_value* value, uint32_t flags, bh_value** json,
                                    bh_error* error) {
   return export_converted(value, json, error, [&](View view) {
-    check_known_flags(flags, BH_JSON_INDENT).check();
+    check_known_flags(flags, BH_JSON_INDENT | BH_JSON_ESCAPE_STRAY_BYTES).check();
+    if ((flags & BH_JSON_ESCAPE_STRAY_BYTES) == 0) {
+      check_all_is_text(view, "value").check();
+    }
     return Value(write_json(view, (flags & BH_JSON_INDENT) != 0));
   });
 }

@@ -50,7 +50,8 @@ enum {
 };
 
 /* Since 1.1. Describes one method, for people and programs that have not started the plugin. The
- * runtime does not check calls against it, so the method still checks its own arguments.
+ * method gets only the arguments and items that fit: a misfit fails its call with
+ * BH_ERROR_ARGUMENT.
  *
  * All but `name` may be null. A summary is one line. A schema is the text of a JSON Schema, and
  * "{}" allows anything. docs/descriptions.md has the keywords and the limits. */

@@ -62,7 +62,13 @@ struct bh_member {
 typedef void(BH_CALL* bh_value_fn)(void* user, const bh_error* error, const bh_value* value);
 
 /* Flags for writing JSON. */
-enum { BH_JSON_COMPACT = 0, BH_JSON_INDENT = 1 };
+enum {
+  BH_JSON_COMPACT = 0,
+  BH_JSON_INDENT = 1,
+  /* Since 1.2. For JSON that is only shown: a byte of a string that is not text becomes an escape
+   * such as \xE9, and is no error. Keys stay distinct. */
+  BH_JSON_ESCAPE_STRAY_BYTES = 2
+};
 
 /* Building. */
 

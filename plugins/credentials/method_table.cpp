@@ -81,7 +81,7 @@ bh::Methods<Service> Service::methods() {
          "type": "object", "required": ["name"],
          "properties": {
            "name": {"type": "string"},
-           "hold_ms": {"type": "integer", "minimum": 1, "maximum": 4294967294, "default": 20000,
+           "hold_ms": {"type": ["integer", "null"], "minimum": 1, "maximum": 4294967294, "default": 20000,
                        "description": "The lock is released after this long."}},
          "examples": [{"name": "EXAMPLE_KEY", "hold_ms": 1}]})",
            .reply = R"({

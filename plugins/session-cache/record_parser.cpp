@@ -28,18 +28,27 @@ View scalar_at(View node, const Pointer& pointer) {
   return node.is(BH_LIST) || node.is(BH_MAP) ? View() : node;
 }
 
-View scalar_at(simdjson::dom::element node, const Pointer& pointer) {
+std::optional<simdjson::dom::element> element_at(simdjson::dom::element node,
+                                                 const Pointer& pointer) {
   for (const std::string& step : pointer) {
     auto child = node.is_array() ? node.at(list_position(step)) : node.at_key(step);
     if (std::move(child).get(node) != simdjson::SUCCESS) {
-      return {};
+      return std::nullopt;
     }
   }
+  return node;
+}
+
+View scalar_at(simdjson::dom::element root, const Pointer& pointer) {
+  const std::optional<simdjson::dom::element> found = element_at(root, pointer);
+  if (!found) {
+    return {};
+  }
+  const simdjson::dom::element node = *found;
   using Type = simdjson::dom::element_type;
   switch (node.type()) {
   case Type::BOOL: return bh_bool(node.get_bool().value_unsafe() ? 1 : 0);
   case Type::INT64: return bh_integer(node.get_int64().value_unsafe());
-  case Type::UINT64:
   case Type::DOUBLE: return bh_double(node.get_double().value_unsafe());
   case Type::STRING: {
     const std::string_view text = node.get_string().value_unsafe();
@@ -96,8 +105,14 @@ RecordParser::~RecordParser() = default;
 
 Reading RecordParser::summarise(std::string_view padded_json) {
   simdjson::dom::element root;
+  const auto needs_64_bits = [&](const Field& field) {
+    const std::optional<simdjson::dom::element> found = element_at(root, field.pointer);
+    return found && found->type() == simdjson::dom::element_type::UINT64;
+  };
   switch (simdjson_->parser.parse(padded_json.data(), padded_json.size(), false).get(root)) {
-  case simdjson::SUCCESS: return summarise_tree(root);
+  case simdjson::SUCCESS:
+    return std::ranges::any_of(settings_.fields, needs_64_bits) ? summarise_slowly(padded_json)
+                                                                : summarise_tree(root);
   case simdjson::DEPTH_ERROR: return too_deep();
   default: return summarise_slowly(padded_json);
   }
@@ -110,7 +125,8 @@ Reading RecordParser::summarise_unpadded(std::string& json) {
   return reading;
 }
 
-// simdjson refuses some of what JavaScript writes. So the runtime's reader decides.
+// simdjson refuses some of what JavaScript writes, and takes integers that no value holds. So the
+// runtime's reader decides.
 Reading RecordParser::summarise_slowly(std::string_view json) {
   const Result<Value> root = context_.from_json(json);
   if (!root) {

@@ -2,6 +2,7 @@
 
 #include "value/json.hpp"
 #include "value/packed.hpp"
+#include "value/stray_bytes.hpp"
 
 namespace bulkhead {
 namespace {
@@ -57,6 +58,7 @@ void shorten(Value& report, int step) {
 } // namespace
 
 Value fit_as_value(Value report) {
+  report = with_all_as_text(std::move(report));
   for (int step = 1; step <= last_shortening && !fits(report, largest_report); ++step) {
     shorten(report, step);
   }

@@ -1,5 +1,7 @@
 #include "report/usage.hpp"
 
+#include <algorithm>
+
 namespace bulkhead {
 namespace {
 
@@ -15,7 +17,14 @@ std::uint64_t loop_ns_of(const Compartment& compartment) {
 } // namespace
 
 std::optional<HelperUsage> helper_usage_of(const Plugin& plugin) {
-  return plugin.module() != nullptr ? plugin.module()->remote_usage() : std::nullopt;
+  std::optional<HelperUsage> usage =
+      plugin.module() != nullptr ? plugin.module()->remote_usage() : std::nullopt;
+  if (usage) { // a helper may claim any number, and a value holds 63 bits
+    for (std::uint64_t* const claimed : {&usage->descriptors.denied, &usage->memory_bytes}) {
+      *claimed = std::min<std::uint64_t>(*claimed, INT64_MAX);
+    }
+  }
+  return usage;
 }
 
 Value describe_usage(const Compartment& compartment, const std::optional<HelperUsage>& helper) {

@@ -17,6 +17,25 @@ bool begins_with_surrogate(std::string_view text) {
          continues_a_character(text[2]);
 }
 
+// The length of the longest beginning that is WTF-8.
+std::size_t wtf8_length(std::string_view text) {
+  char32_t before = 0;
+  for (std::string_view rest = text; !rest.empty();) {
+    if (static_cast<unsigned char>(rest.front()) < 0x80) {
+      before = 0;
+      rest.remove_prefix(1);
+      continue;
+    }
+    const std::size_t length = text.size() - rest.size();
+    const std::optional<char32_t> next = take_character(rest);
+    if (!next || (before >> 10U == 0xD800 >> 10U && *next >> 10U == 0xDC00 >> 10U)) {
+      return length;
+    }
+    before = *next;
+  }
+  return text.size();
+}
+
 } // namespace
 
 std::optional<char32_t> take_character(std::string_view& text) {
@@ -37,12 +56,19 @@ void append_character(std::string& text, char32_t character) {
 }
 
 bool is_wtf8(std::string_view text) {
-  while (!text.empty()) {
-    if (!take_character(text)) {
-      return false;
-    }
+  return wtf8_length(text) == text.size();
+}
+
+std::string with_stray_bytes_escaped(std::string_view text) {
+  constexpr std::string_view digits = "0123456789ABCDEF";
+  std::string escaped;
+  for (std::size_t length = 0; (length = wtf8_length(text)) != text.size();) {
+    const auto byte = static_cast<unsigned char>(text[length]);
+    escaped.append(text.substr(0, length))
+        .append({'\\', 'x', digits[byte / 16], digits[byte % 16]});
+    text.remove_prefix(length + 1);
   }
-  return true;
+  return escaped.append(text);
 }
 
 std::string_view cut_to_bytes(std::string_view text, std::size_t most_bytes) {

@@ -27,7 +27,12 @@ std::optional<char32_t> take_character(std::string_view& text);
 
 void append_character(std::string& text, char32_t character);
 
+// Two surrogates that form a pair are no WTF-8, since JSON and JavaScript could not tell them from
+// the one character.
 bool is_wtf8(std::string_view text);
+
+// The text with `\xE9` and the like in place of each byte that is no part of WTF-8.
+std::string with_stray_bytes_escaped(std::string_view text);
 
 // The longest beginning of `text` that has at most `most_bytes` and does not end inside a
 // character.

@@ -5,6 +5,7 @@
 
 #include <simdjson.h>
 
+#include <algorithm>
 #include <charconv>
 #include <optional>
 
@@ -42,19 +43,6 @@ std::size_t respell_escape(std::string_view text, std::string& out) {
   }
   out.append(text.substr(0, length));
   return length;
-}
-
-// Whether these are the shortest digits of a double, filled up with zeros.
-bool is_spelling_of_a_double(std::string_view integer) {
-  integer.remove_prefix(integer.starts_with('-') ? 1 : 0);
-  double real = 0;
-  std::from_chars(integer.data(), integer.data() + integer.size(), real);
-  char text[32];
-  std::string digits(
-      text, std::to_chars(text, text + sizeof text, real, std::chars_format::scientific).ptr);
-  digits.erase(digits.find('e'));
-  std::erase(digits, '.');
-  return digits == integer.substr(0, integer.find_last_not_of('0') + 1);
 }
 
 struct Respelled {
@@ -220,6 +208,18 @@ std::optional<Result<Value>> parse_spelling(std::string_view json, bool is_respe
 }
 
 } // namespace
+
+bool is_spelling_of_a_double(std::string_view integer) {
+  integer.remove_prefix(std::min(integer.find_first_not_of("+-0"), integer.size()));
+  double real = 0;
+  std::from_chars(integer.data(), integer.data() + integer.size(), real);
+  char text[32];
+  std::string digits(
+      text, std::to_chars(text, text + sizeof text, real, std::chars_format::scientific).ptr);
+  digits.erase(digits.find('e'));
+  std::erase(digits, '.');
+  return digits == integer.substr(0, integer.find_last_not_of('0') + 1);
+}
 
 Result<Value> parse_json(std::string_view json, LargeIntegers large_integers) {
   if (json.empty()) {

@@ -1,5 +1,6 @@
 #include "text/unicode.hpp"
 #include "value/json.hpp"
+#include "value/stray_bytes.hpp"
 
 #include <charconv>
 #include <cmath>
@@ -82,17 +83,13 @@ private:
     const char* copied = text.data();
     while (!text.empty()) {
       const char* const begin = text.data();
-      const std::optional<char32_t> next = take_character(text);
-      if (next && !needs_json_escape(*next)) {
+      const char32_t next = take_character(text).value();
+      if (!needs_json_escape(next)) {
         continue;
       }
       out_.append(copied, begin);
       copied = text.data();
-      if (next) {
-        escape(*next);
-      } else {
-        append_character(out_, replacement_character);
-      }
+      escape(next);
     }
     out_.append(copied, text.data()) += '"';
   }
@@ -135,6 +132,9 @@ private:
 } // namespace
 
 std::string write_json(View value, bool indent) {
+  if (!check_all_is_text(value, "")) {
+    return write_json(with_all_as_text(value), indent);
+  }
   std::string json;
   JsonWriter(json, indent).write(value);
   return json;

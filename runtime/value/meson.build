@@ -3,4 +3,5 @@ runtime_sources += files(
   'json_parse.cpp',
   'json_write.cpp',
   'packed.cpp',
+  'stray_bytes.cpp',
 )

@@ -3,6 +3,8 @@
 #include <charconv>
 #include <limits>
 
+#include "value/json.hpp"
+
 namespace bulkhead::yaml {
 namespace {
 
@@ -16,7 +18,7 @@ std::string_view without_sign(std::string_view text) {
   return text.substr(text.starts_with('-') || text.starts_with('+') ? 1 : 0);
 }
 
-// An integer too large for 64 bits becomes a double, as in JSON.
+// An integer too large for 64 bits becomes a double, for `!!float`.
 Value integer_value(std::string_view text, int base) {
   text.remove_prefix(text.starts_with('+') ? 1 : 0);
   std::int64_t integer = 0;
@@ -82,6 +84,14 @@ Value plain_value(std::string_view text) {
 }
 
 } // namespace
+
+bool is_rounded_integer(std::string_view text, std::string_view tag) {
+  if ((tag != "?" && tag != "tag:yaml.org,2002:int") || !plain_value(text).is(BH_DOUBLE)) {
+    return false;
+  }
+  return text.starts_with("0o") || text.starts_with("0x") ||
+         (made_of(without_sign(text), decimal_digits) && !is_spelling_of_a_double(text));
+}
 
 std::optional<Value> scalar_value(std::string_view text, std::string_view tag) {
   if (tag == "!" || tag == "tag:yaml.org,2002:str") {

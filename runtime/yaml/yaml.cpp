@@ -28,6 +28,10 @@ public:
     const Node& node = nodes_[index];
     if (node.kind == Node::Kind::scalar) {
       std::optional<Value> value = yaml::scalar_value(node.text, node.tag);
+      if ((!value || value->is(BH_DOUBLE)) && yaml::is_rounded_integer(node.text, node.tag)) {
+        source_.refuse(node.offset, "this integer does not fit 64 bits with a sign, and would be "
+                                    "rounded; put it in quotes");
+      }
       if (!value) {
         source_.refuse(node.offset, unknown_tag);
       }

@@ -132,4 +132,25 @@ BOOST_AUTO_TEST_CASE(each_method_succeeds_and_keeps_to_its_schemas) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(each_method_takes_all_that_its_page_allows) {
+  const TemporaryDirectory home;
+  TestHost host({.home = home.path(), .flags = BH_HOST_NO_STORED_REPORT});
+  host.boot_yaml(
+      "plugins: [{id: credentials, use: credentials}, {id: sessions, use: session-cache}]");
+  for (const auto& [service, script] :
+       {std::pair("credentials", R"([list, null, flatten, null,
+          compare_and_set, {name: a/b, expected: null, value: {kind: grant, payload: [1.5, null]}},
+          begin_update, {name: A_KEY, hold_ms: null}])"),
+        {"sessions", R"([list, null, stats, null, list, {limit: 1000, cursor: '', wait: false},
+          prune, {dry_run: true, force: true, damaged: false}, restore, null, restore, {ids: [a]}])"}}) {
+    const bh::Value steps = yaml(script);
+    for (std::size_t step = 0; step < steps.size(); step += 2) {
+      const std::string method(steps.at(step).string());
+      BOOST_CHECK_MESSAGE(host.call(service, method, steps.at(step + 1)).status() !=
+                              BH_ERROR_ARGUMENT,
+                          method << " " << steps.at(step + 1));
+    }
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -57,4 +57,19 @@ BOOST_AUTO_TEST_CASE(those_of_the_single_file_move_too_and_do_not_come_back) {
   BOOST_CHECK(contains(read_file(trash() + "/bad.json"), "tru"));
 }
 
+BOOST_AUTO_TEST_CASE(what_cannot_come_through_whole_is_an_error_and_no_damage) {
+  fill(2, 2);
+  for (const auto& [id, number] : {std::pair("r0", "18446744073709551615"), {"r1", "1e19"}}) {
+    write_file(file_of(id), R"({"version": 7, "record": {"identity": {"createdAt": )" +
+                                std::string(number) + "}}}");
+  }
+  SessionHost host(*this);
+  BOOST_CHECK_EQUAL(host.count("unreadable"), 1U);
+  BOOST_CHECK_EQUAL(host.count("loaded"), 1U);
+  BOOST_CHECK(contains(host.get("r0").error().reason, "does not fit 64 bits"));
+  BOOST_CHECK(
+      contains(host.put("r2", session_record("caf\xE9", 1)).error().reason, "is not UTF-8"));
+  BOOST_CHECK(!exists(file_of("r2")));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -79,8 +79,19 @@ BOOST_AUTO_TEST_CASE(writes_what_json_lacks) {
   BOOST_CHECK_EQUAL(write_json(bh::list({Limits::quiet_NaN(), Limits::infinity()})), "[null,null]");
   BOOST_CHECK_EQUAL(write_json(bh::Value::from_bytes("\xFF\xFE\xFD-")), R"("//79LQ==")");
   BOOST_CHECK_EQUAL(write_json(bh::Value::from_bytes("ab")), R"("YWI=")");
-  BOOST_CHECK_EQUAL(write_json(bh::Value("a\xC0\x80z\xE2")), "\"a\uFFFD\uFFFDz\uFFFD\"");
+  BOOST_CHECK_EQUAL(write_json(bh::Value("a\xC0\x80z\xE2")), R"("a\\xC0\\x80z\\xE2")");
   BOOST_CHECK_EQUAL(write_json(bh::Value("\x1B\x7F\xC2\x9B")), R"("\u001b\u007f\u009b")");
+}
+
+BOOST_AUTO_TEST_CASE(two_keys_never_become_one) {
+  const bh::Value keys = bh::map({{"\xE9", 1},
+                                  {"\xE8", 2},
+                                  {R"(\xE9)", 3},
+                                  {"\xED\xB3\xA9", 4},
+                                  {"🙂", 5},
+                                  {"\xED\xA0\xBD\xED\xB9\x82", 6}});
+  BOOST_CHECK_EQUAL(write_json(keys), R"json({"\\xE9 (2)":1,"\\xE8":2,"\\xE9":3,"\udce9":4,)json"
+                                      R"json("🙂":5,"\ud83d\\xED\\xB9\\x82":6})json");
 }
 
 BOOST_AUTO_TEST_CASE(any_bytes_in_a_string_give_valid_json) {

@@ -94,4 +94,12 @@ BOOST_AUTO_TEST_CASE(reading_a_failed_result_throws_its_error) {
   BOOST_CHECK_THROW(static_cast<void>(*result), bh::Exception);
 }
 
+BOOST_AUTO_TEST_CASE(an_unsigned_integer_never_turns_negative) {
+  constexpr std::uint64_t largest = INT64_MAX;
+  BOOST_CHECK_EQUAL(bh::Value(largest).integer_or(0), INT64_MAX);
+  BOOST_CHECK_EQUAL(bh::Value(INT64_MIN).integer_or(0), INT64_MIN);
+  BOOST_CHECK_THROW(bh::list({largest + 1}), bh::Exception);
+  BOOST_CHECK_THROW(bh::list({std::optional(UINT64_MAX)}), bh::Exception);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

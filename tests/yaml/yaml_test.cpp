@@ -38,13 +38,24 @@ std::string utf16_bytes(std::u16string_view text, bool big_endian) {
 
 BOOST_AUTO_TEST_SUITE(yaml_reader)
 
+BOOST_AUTO_TEST_CASE(an_integer_is_never_rounded) {
+  for (const std::string text : {"9223372036854775808", "-18446744073709551616",
+                                 "0xFFFFFFFFFFFFFFFF", "!!int 0o2000000000000000000001"}) {
+    const auto parsed = bulkhead::parse_yaml("a: " + text, "f");
+    BOOST_REQUIRE_MESSAGE(!parsed, text);
+    BOOST_CHECK(parsed.error().reason.starts_with("f:1:4: this integer does not fit"));
+  }
+  BOOST_CHECK(yaml_value("[9223372036854775807, !!float 9223372036854775808]") ==
+              bh::list({INT64_MAX, 0x1p63}));
+}
+
 BOOST_AUTO_TEST_CASE(follows_the_core_schema) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   BOOST_CHECK(yaml_value("[no, on, True, ~, 0123, -7, +7, 0x1F, 0o17, 1e5, .5, 1., -.inf]") ==
               bh::list({"no", "on", true, nullptr, 123, -7, 7, 31, 15, 1e5, .5, 1., -infinity}));
   BOOST_CHECK(yaml_value("['1', \"null\", !!str 2, !!float 3, 1_000, 1.2.3, e5, 1e, +-1, nan]") ==
               bh::list({"1", "null", "2", 3.0, "1_000", "1.2.3", "e5", "1e", "+-1", "nan"}));
-  BOOST_CHECK(yaml_value("[-18446744073709551616, 1e999]") == bh::list({-0x1p64, infinity}));
+  BOOST_CHECK(yaml_value("[-18446744073709552000, 1e999]") == bh::list({-0x1p64, infinity}));
   BOOST_CHECK(yaml_value("1: a\nNULL: b\nc:\nnull: d") ==
               bh::map({{"1", "a"}, {"NULL", "b"}, {"c", nullptr}, {"null", "d"}}));
 }

@@ -180,6 +180,23 @@ macro_rules! writable {
 writable!(bool => Value::Bool, i64 => Value::Integer, i32 => Value::Integer, u32 => Value::Integer, u16 => Value::Integer);
 writable!(f64 => Value::Double, &str => Value::String, Text => Value::String, &[u8] => Value::Bytes);
 
+macro_rules! writable_if_it_fits {
+    ($($type:ty),+) => {
+        $(/// An error if it does not fit an `i64`, where `as` would make another number of it.
+        impl TryFrom<$type> for Value {
+            type Error = Error;
+
+            fn try_from(given: $type) -> Result<Self> {
+                given.try_into().map(Self::Integer).map_err(|_| {
+                    Error::new(Status::TOO_LARGE, "an integer does not fit 64 bits with a sign")
+                })
+            }
+        })+
+    };
+}
+
+writable_if_it_fits!(u64, usize, i128, u128);
+
 impl From<()> for Value {
     fn from((): ()) -> Self {
         Self::Null
@@ -201,5 +218,19 @@ impl<T: Into<Value>> From<Option<T>> for Value {
 impl<T: Into<Value>> From<Vec<T>> for Value {
     fn from(items: Vec<T>) -> Self {
         Self::List(items.into_iter().map(Into::into).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_large_integer_or_a_stray_byte_is_an_error() {
+        assert_eq!(Value::try_from(u64::MAX / 2).unwrap(), Value::Integer(i64::MAX));
+        assert!(Value::try_from(u64::MAX / 2 + 1).is_err());
+        let name = Value::String(Text(b"caf\xe9".to_vec()));
+        assert!(name.to::<String>().is_err());
+        assert_eq!(name.to::<Text>().unwrap().0, b"caf\xe9");
     }
 }

@@ -170,9 +170,10 @@ public:
   Value() = default;
   Value(std::nullptr_t) {}
   template <std::same_as<bool> Bool> Value(Bool truth) : View(bh_bool(truth ? 1 : 0)) {}
+  // Throws BH_ERROR_TOO_LARGE for one that an int64_t cannot hold.
   template <std::integral Integer>
   requires(!std::same_as<Integer, bool>) Value(Integer integer)
-      : View(bh_integer(static_cast<std::int64_t>(integer))) {}
+      : View(bh_integer(exact(integer))) {}
   Value(double real) : View(bh_double(real)) {}
   Value(std::string_view string) : View(copy_text(BH_STRING, string)) {}
   Value(const std::string& string) : Value(std::string_view(string)) {}
@@ -252,6 +253,17 @@ public:
   }
 
 private:
+  template <class Integer> static std::int64_t exact(Integer integer) {
+    const auto narrowed = static_cast<std::int64_t>(integer);
+    if constexpr (sizeof integer >= sizeof narrowed) {
+      if (static_cast<Integer>(narrowed) != integer || (integer > 0 && narrowed < 0)) {
+        throw Exception(BH_ERROR_TOO_LARGE, "an integer does not fit 64 bits with a sign",
+                        "pass it as a string");
+      }
+    }
+    return narrowed;
+  }
+
   void become(bh_type type) {
     if (is_null()) {
       raw_ = bh_typed(type, 0);

@@ -7,7 +7,8 @@
  * A stream ends when its call does. `done` runs after the provider's last item, also if the
  * provider has failed. After a cancellation or a timeout it runs at once, without the items that
  * still wait, and the provider gets its service's `abandoned`. The timeout counts until the
- * provider has answered.
+ * provider has answered. A caller's item that does not fit the method's `takes` ends the call in
+ * the same way, with BH_ERROR_ARGUMENT.
  *
  * `stream`, below, is the caller's operation or the provider's request. */
 #ifndef BULKHEAD_EXT_ITEMS_H

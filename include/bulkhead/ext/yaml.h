@@ -15,7 +15,8 @@ typedef struct bh_yaml_ext {
 
   /* Reads one document by YAML 1.2's core schema, from UTF-8 or UTF-16. An empty one is null. A key
    * is the text as written, and an unquoted `<<` merges other maps into the map that has it. A
-   * duplicate key, an unknown tag or a second document is BH_ERROR_CORRUPT. The reason reads
+   * duplicate key, an unknown tag, a second document or an integer that would be rounded, as in
+   * bh_value_from_json, is BH_ERROR_CORRUPT. The reason reads
    * "<name>:<line>:<column>: <cause>", and quotes none of the input.
    *
    * `places` may be null. It receives a tree in the shape of the value, in which each node is the
