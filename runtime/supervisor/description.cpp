@@ -8,7 +8,7 @@
 #include <set>
 
 #include "base/sized.hpp"
-#include "schema/schema.hpp"
+#include "schema/checker.hpp"
 #include "services/declared_schemas.hpp"
 #include "text/printable.hpp"
 #include "value/json.hpp"
@@ -141,6 +141,11 @@ Value schema_as_value(const SchemaText& text, SchemaForm form) {
                                             : Value(text);
 }
 
+bool has_a_double(View value) {
+  return value.is(BH_DOUBLE) || std::ranges::any_of(value.items(), has_a_double) ||
+         std::ranges::any_of(value.members(), has_a_double, &bh_member::value);
+}
+
 SchemaText schema_text_from(View text) {
   return text.is(BH_STRING) ? SchemaText(text.string()) : std::nullopt;
 }
@@ -180,6 +185,19 @@ void enforce_schemas(const ServiceDescription& service, DeclaredSchemas& of_prov
   for (const MethodDescription& method : service.methods) {
     of_provider.add(service.name, method.name, method.arguments, method.takes);
   }
+}
+
+const bh_value* config_for_create(const PluginDescription& description, const Value& config,
+                                  PackedValue& converted) {
+  if (!description.config || !has_a_double(config)) {
+    return config.raw();
+  }
+  converted.assign(config).check();
+  if (const auto wrong =
+          schema::Checker().admit(*schema::Schema::parse(*description.config), converted)) {
+    throw bh::Exception(BH_ERROR_CONFIG, wrong->sentence("config"), wrong->fix);
+  }
+  return converted.raw();
 }
 
 Value with_description(View outline, const PluginDescription& description, SchemaForm form) {

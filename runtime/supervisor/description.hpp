@@ -15,6 +15,7 @@
 namespace bulkhead {
 
 class DeclaredSchemas;
+class PackedValue;
 
 using SchemaText = std::optional<std::string>;
 
@@ -51,6 +52,12 @@ Result<ServiceDescription> read_host_service_description(const bh_service& servi
 // From now on, the methods of a service whose code is in this process get only what fits their
 // schemas. The description has passed its check.
 void enforce_schemas(const ServiceDescription& service, DeclaredSchemas& of_provider);
+
+// `config`, which has passed its check. If it has a double such as 80.0 where the schema asks for
+// an integer, it is a copy in `converted` with that integer. Throws BH_ERROR_CONFIG for one too
+// large.
+const bh_value* config_for_create(const PluginDescription& description, const Value& config,
+                                  PackedValue& converted);
 
 enum class SchemaForm { text, parsed };
 

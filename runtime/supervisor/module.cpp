@@ -78,8 +78,9 @@ public:
 private:
   Result<void> call_create(const Manifest& manifest) try {
     bh_error error{};
-    error.status =
-        manifest.create(plugin_.context(), plugin_.settings().config.raw(), &self_, &error);
+    const bh_value* const config =
+        config_for_create(manifest.description, plugin_.settings().config, converted_config_);
+    error.status = manifest.create(plugin_.context(), config, &self_, &error);
     return error.status == BH_OK ? Result<void>() : Error::from(error);
   } catch (...) {
     return bh::current_error();
@@ -88,6 +89,7 @@ private:
   Plugin& plugin_;
   const Catalog& catalog_;
   SharedManifest known_;
+  PackedValue converted_config_;
   DeclaredSchemas* schemas_ = nullptr;
   void* self_ = nullptr;
   decltype(Manifest::destroy) destroy_ = nullptr;

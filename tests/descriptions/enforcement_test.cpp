@@ -93,6 +93,8 @@ BOOST_AUTO_TEST_CASE(a_whole_double_arrives_as_the_integer_that_was_declared) {
     const StrictHost host(keys);
     BOOST_CHECK_EQUAL(host.ask("numbers", "{limit: 5.0, level: 2.0, ratio: 5.0}"),
                       R"({"limit":5,"level":2,"ratio":5.0})");
+    BOOST_CHECK_EQUAL(StrictHost(std::string(keys) + ", config: {calls: 7.0}").ask("calls", "null"),
+                      "7");
     BOOST_CHECK_EQUAL(host.ask("numbers", "either: 5.0"), R"({"either":5.0})");
     CHECK_CONTAINS(host.ask("numbers", "limit: 1e19"), "arguments.limit must be a whole number");
   }

@@ -1,5 +1,6 @@
 /* A plugin that relies on its schemas, and checks nothing itself. Most methods reply with their
- * arguments. `add` adds its items to a sum that lasts as long as the instance. */
+ * arguments. `add` adds its items to a sum that lasts as long as the instance. `name` gives
+ * a string that is not UTF-8: as its reply, or with any arguments as an item. */
 #include <bulkhead/ext/items.h>
 #include <bulkhead/plugin.h>
 #include <stdlib.h>
@@ -14,13 +15,13 @@ typedef struct Strict {
 
 static bh_status BH_CALL create(const bh_context* context, const bh_value* config, void** self,
                                 bh_error* error) {
-  (void)config;
   (void)error;
   Strict* const strict = calloc(1, sizeof *strict);
   if (strict == NULL) {
     return BH_ERROR_MEMORY;
   }
   strict->context = context;
+  strict->calls = bh_integer_or(bh_find(config, "calls"), 0);
   *self = strict;
   return BH_OK;
 }
@@ -58,6 +59,13 @@ static void BH_CALL serve(void* self, const bh_context* context, const bh_reques
     reply_with(strict, request->handle, strict->calls);
   } else if (strcmp(request->method, "abandoned") == 0) {
     reply_with(strict, request->handle, strict->abandoned);
+  } else if (strcmp(request->method, "name") == 0) {
+    const bh_value name = bh_string("caf\xe9");
+    if (request->arguments->type != BH_NULL) {
+      const bh_items_ext* const items = context->extension(context, BH_EXT_ITEMS);
+      items->send(context, request->handle, &name);
+    }
+    context->reply(context, request->handle, request->arguments->type != BH_NULL ? NULL : &name);
   } else if (strcmp(request->method, "forward") == 0) {
     strict->waiting = request->handle;
     context->call(context, "strict", "purge", request->arguments, BH_FOREVER, pass_answer_on, self,
@@ -114,6 +122,8 @@ BH_PLUGIN_ENTRY(strict) {
                                    .version = "1",
                                    .provides = provides,
                                    .create = create,
-                                   .destroy = destroy};
+                                   .destroy = destroy,
+                                   .config_schema =
+                                       "{\"properties\": {\"calls\": {\"type\": \"integer\"}}}"};
   return &plugin;
 }
