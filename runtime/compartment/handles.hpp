@@ -124,7 +124,8 @@ protected:
 class HandleTable : Pinned {
 public:
   // Another runtime's handles should not fit by accident.
-  explicit HandleTable(std::uint32_t first_generation) : first_generation_(first_generation) {}
+  explicit HandleTable(std::uint32_t first_generation)
+      : first_generation_(first_generation % generations) {}
 
   bh_handle add(HandleObject& object) {
     if (free_ == 0) {
@@ -143,7 +144,8 @@ public:
     Slot& slot = slots_[number - 1];
     slot.object = nullptr;
     // A slot that has been through every generation is not used again.
-    if (++slot.generation != first_generation_) {
+    slot.generation = (slot.generation + 1) % generations;
+    if (slot.generation != first_generation_) {
       slot.next_free = std::exchange(free_, number);
     }
   }
@@ -155,6 +157,9 @@ public:
   }
 
 private:
+  // So that a handle fits the integer of a value, in which a plugin may pass it as a token.
+  static constexpr std::uint32_t generations = 1U << 31U;
+
   struct Slot {
     HandleObject* object;
     std::uint32_t generation;

@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "boot/scripts.hpp"
+#include "compartment/handles.hpp"
 
 using namespace bulkhead::test;
 
@@ -98,6 +99,19 @@ BOOST_AUTO_TEST_CASE(the_wrong_thread) {
   }).join();
   BOOST_CHECK_EQUAL(std::ranges::count(statuses, BH_ERROR_WRONG_THREAD), statuses.size());
   CHECK_CONTAINS(logged(), "@host: from afar");
+}
+
+BOOST_AUTO_TEST_CASE(a_handle_fits_the_integer_of_a_value) {
+  struct Unanswered final : bulkhead::Request {
+    void answer(bh::Result<bh::View>) override {}
+  } request;
+  bulkhead::HandleTable table(UINT32_MAX);
+  for (int round = 0; round < 2; ++round) {
+    const bh_handle handle = table.add(request);
+    BOOST_CHECK_GT(bh::Value(handle).integer_or(0), 0);
+    table.remove(handle);
+    BOOST_CHECK(table.find(handle) == nullptr);
+  }
 }
 
 BOOST_AUTO_TEST_CASE(handles_that_have_ended_or_are_anothers) {

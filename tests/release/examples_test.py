@@ -14,7 +14,7 @@ class Examples(Case):
     def test_the_rust_plugin_reads_its_config_replies_and_fails(self):
         call = [COMMAND, "call", BUILD / "examples/rust-plugin/bulkhead.yaml", "--home", self.home]
         self.assertEqual(run(*call, "tally", "add", "2").stdout, "42\n")
-        self.assertIn("must be an integer", run(*call, "tally", "add", '"two"', status=1).stderr)
+        self.assertIn("arguments must be a whole number", run(*call, "tally", "add", '"two"', status=1).stderr)
         self.assertIn("in range", run(*call, "tally", "add", 2**63 - 1, status=1).stderr)
         self.assertIn("has no method", run(*call, "tally", "subtract", status=1).stderr)
         self.assertEqual(run(*call, "tally", "count_down").stdout.split(), [*map(str, range(40, 0, -1)), "null"])
