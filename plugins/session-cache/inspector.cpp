@@ -1,5 +1,7 @@
 #include "inspector.hpp"
 
+#include "ids.hpp"
+
 namespace bulkhead::sessions {
 
 bh::JobPath Inspector::place_of(bh_handle directory, std::string_view name) {
@@ -77,9 +79,13 @@ Result<> Inspector::inspect(JobFiles& disk, bh_handle directory, std::span<const
   const Ticket ticket = cache_.catalog.ticket();
   const std::int64_t now_ns = wall_clock_ns();
   checks_.clear();
+  escaped_ids_.clear();
   for (const Candidate& candidate : batch) {
     VersionCheck& check = checks_.emplace_back();
     check.id = candidate.name.substr(0, candidate.name.size() - record_suffix.size());
+    if (!is_id(check.id)) {
+      check.id = escaped_ids_.emplace_back(record_id(candidate.name));
+    }
     if (expect_known) {
       if (const auto info = disk.stat(place_of(directory, candidate.name))) {
         check.version = FileVersion::of(*info);
@@ -94,7 +100,11 @@ Result<> Inspector::inspect(JobFiles& disk, bh_handle directory, std::span<const
   texts_.resize(std::max(texts_.size(), batch.size()));
   Result<> outcome;
   for (std::size_t index = 0; index < batch.size() && outcome; ++index) {
-    if (checks_[index].confirmed) {
+    // Of two files for one id, the one that has the stored name counts.
+    const std::string_view id = checks_[index].id;
+    if (checks_[index].confirmed ||
+        (id.data() != batch[index].name.data() &&
+         disk.stat(record_path(cache_.settings.records, id), BH_STAT_NO_FOLLOW))) {
       continue;
     }
     std::unique_lock large_turn(cache_.large_record, std::defer_lock);
@@ -118,8 +128,8 @@ Result<> Inspector::inspect(JobFiles& disk, bh_handle directory, std::span<const
 
 Result<Reading> Inspector::inspect_one(JobFiles& disk, std::string_view id) {
   const Ticket ticket = cache_.catalog.ticket();
-  Result<Reading> reading = read(disk, record_path(cache_.settings.records, id), BH_FILE_UNKNOWN,
-                                 wall_clock_ns(), json_turn_);
+  Result<Reading> reading = read(disk, present_record_path(disk, cache_.settings.records, id),
+                                 BH_FILE_UNKNOWN, wall_clock_ns(), json_turn_);
   // Whoever asks for an id that never existed must not make the catalog grow. And a record of the
   // single file has no file of its own.
   if (reading && reading->verdict != Verdict::absent) {

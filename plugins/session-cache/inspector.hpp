@@ -1,6 +1,8 @@
 // Looks at record files, and tells the catalog what it finds.
 #pragma once
 
+#include <deque>
+
 #include "cache.hpp"
 #include "file_rules.hpp"
 #include "record_parser.hpp"
@@ -48,6 +50,7 @@ private:
   std::string path_;
   std::string reason_;
   std::vector<VersionCheck> checks_;
+  std::deque<std::string> escaped_ids_; // of the checks whose file has its id unescaped
   std::vector<Finding> findings_;
   std::vector<std::string> texts_; // of the findings
 };

@@ -6,7 +6,7 @@ namespace {
 
 constexpr const char* an_id = R"({
   "type": "object", "required": ["id"], "additionalProperties": false,
-  "properties": {"id": {"type": "string", "pattern": "^[A-Za-z0-9_-]+$", "maxLength": 250}}})";
+  "properties": {"id": {"type": "string", "minLength": 1, "maxLength": 250}}})";
 
 constexpr const char* a_null = R"({"type": "null"})";
 
@@ -54,7 +54,7 @@ bh::Methods<SessionCache> SessionCache::methods() {
            .arguments = R"({
          "type": "object", "required": ["id", "record"], "additionalProperties": false,
          "properties": {
-           "id": {"type": "string", "pattern": "^[A-Za-z0-9_-]+$", "maxLength": 200},
+           "id": {"type": "string", "minLength": 1, "maxLength": 200},
            "record": {"description": "The whole document of its file."}},
          "examples": [
            {"id": "sample", "record": {"version": 7, "record": {"identity": {"createdAt": 1}}}}]})",

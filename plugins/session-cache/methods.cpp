@@ -3,7 +3,9 @@
 #include <bulkhead/cpp/settings.hpp>
 #include <fmt/format.h>
 
+#include "ids.hpp"
 #include "records.hpp"
+#include "text/unicode.hpp"
 #include "trash.hpp"
 
 namespace bulkhead::sessions {
@@ -21,14 +23,18 @@ template <class Read> Action action_from(View arguments, Read read) {
 }
 
 std::string id_argument(View id, std::size_t max_size = max_id_size) {
-  if (!is_id(id.string()) || id.size() > max_size) {
+  const bool is_text = id.size() <= max_size && is_wtf8(id.string());
+  std::string stored = is_text ? stored_id(id.string()) : "";
+  if (stored.empty() || stored.size() > max_size) {
     throw bh::Exception(BH_ERROR_ARGUMENT,
-                        fmt::format("an id is 1 to {} letters, digits, `-` and `_`", max_size));
+                        fmt::format("an id is a text of 1 to {} characters, of which each but "
+                                    "letters, digits, `.`, `-` and `_` counts as five",
+                                    max_size));
   }
   if (id.string() == placeholder_id) {
     throw bh::Exception(BH_ERROR_ARGUMENT, fmt::format("the id {} is reserved", placeholder_id));
   }
-  return std::string(id.string());
+  return stored;
 }
 
 } // namespace

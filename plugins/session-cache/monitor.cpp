@@ -1,5 +1,6 @@
 #include "monitor.hpp"
 
+#include "ids.hpp"
 #include "records.hpp"
 
 namespace bulkhead::sessions {
@@ -78,7 +79,7 @@ void Monitor::changed(const bh_change& change) {
   }
   // Any JSON file, a record or not, decides whether the single file counts.
   const bool is_json = name.ends_with(record_suffix);
-  const std::string_view id = record_id(name);
+  const std::string id = record_id(name);
   if (name.empty() || changed_.size() >= max_changed_files ||
       (is_json && (id.empty() || status_.state().last_scan.single_file))) {
     changed_.clear();

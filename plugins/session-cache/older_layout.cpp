@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "ids.hpp"
+#include "moves.hpp"
 #include "record_text.hpp"
 #include "scan.hpp"
 #include "single_file.hpp"
@@ -41,10 +43,14 @@ void unpack_into(JobFiles& disk, Cache& cache, const FileVersion& version,
   progress.total = 2 * version.bytes;
   SingleFile source(disk, cache.settings.single_file, version);
   const auto write = [&](const EmbeddedRecord& record) {
-    if (is_id(record.id)) {
-      check_spelling(disk, cache, staging, record.id).check();
-      unpack_record(disk, cache, source, record, record_path(staging, record.id));
+    // Once the others have files, a record that is left behind would be served no more.
+    if (!is_id(record.id)) {
+      throw bh::Exception(BH_ERROR_CORRUPT,
+                          fmt::format("the id of the record at byte {} cannot be a file's name",
+                                      record.location.inode));
     }
+    check_spelling(disk, cache, staging, record.id).check();
+    unpack_record(disk, cache, source, record, record_path(staging, record.id));
     progress.done = record.location.inode;
     return true;
   };
@@ -74,7 +80,8 @@ void put_in_place(JobFiles& disk, const Settings& settings, const std::string& s
     renamed.check();
   }
   for (const std::string& name : *disk.names_in(aside)) {
-    disk.rename(fmt::format("{}/{}", aside, name), fmt::format("{}/{}", records, name)).check();
+    move_and_keep_earlier(disk, settings, fmt::format("{}/{}", aside, name),
+                          fmt::format("{}/{}", records, name));
   }
   disk.remove(aside).check();
 }

@@ -62,25 +62,6 @@ inline constexpr std::string_view record_suffix = ".json";
 // It is not a record.
 inline constexpr std::string_view placeholder_id = "bulkhead-placeholder";
 
-constexpr bool is_id(std::string_view text) {
-  bool valid = !text.empty() && text.size() <= max_id_size;
-  for (const char letter : text) {
-    // Without branches, which random ids would defeat.
-    valid &= (static_cast<unsigned char>((letter | 0x20) - 'a') < 26) |
-             (static_cast<unsigned char>(letter - '0') < 10) | (letter == '-') | (letter == '_');
-  }
-  return valid;
-}
-
-// The id of the record that a file of this name holds. Empty if it is not a record.
-constexpr std::string_view record_id(std::string_view name) {
-  if (!name.ends_with(record_suffix)) {
-    return {};
-  }
-  name.remove_suffix(record_suffix.size());
-  return is_id(name) && name != placeholder_id ? name : std::string_view();
-}
-
 // Some editors put these bytes before the text of a file.
 constexpr std::string_view without_byte_order_mark(std::string_view text) {
   constexpr std::string_view mark = "\xEF\xBB\xBF";

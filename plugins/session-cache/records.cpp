@@ -4,6 +4,7 @@
 
 #include <charconv>
 
+#include "ids.hpp"
 #include "older_layout.hpp"
 #include "record_text.hpp"
 #include "scan.hpp"
@@ -35,7 +36,7 @@ std::optional<Position> position_of(std::string_view cursor) {
 
 Value row_value(const Row& row, const Settings& settings) {
   Value value;
-  value.add("id", row.position.id);
+  value.add("id", shown_id(row.position.id));
   std::string_view packed = row.summary;
   for (const Field& field : settings.fields) {
     value.add(field.name, unpack_field(packed));
@@ -45,15 +46,15 @@ Value row_value(const Row& row, const Settings& settings) {
 }
 
 Error no_such_record(std::string_view id) {
-  return {BH_ERROR_NOT_FOUND, fmt::format("session {} has no record", id)};
+  return {BH_ERROR_NOT_FOUND, fmt::format("session {} has no record", shown_id(id))};
 }
 
 Error refusal_of(std::string_view id, const Reading& reading) {
   const bh_status status = reading.verdict == Verdict::corrupt       ? BH_ERROR_CORRUPT
                            : reading.verdict == Verdict::unsupported ? BH_ERROR_UNSUPPORTED
                                                                      : BH_ERROR_IO;
-  return {status,
-          fmt::format("the record of {} is {}: {}", id, name_of(reading.verdict), reading.text)};
+  return {status, fmt::format("the record of {} is {}: {}", shown_id(id), name_of(reading.verdict),
+                              reading.text)};
 }
 
 Result<Value> get_from_single_file(JobFiles& disk, Cache& cache, const std::string& id) {
@@ -136,12 +137,12 @@ Result<Value> put_record(JobFiles& disk, Cache& cache, Progress& progress, const
   Reading reading = fits ? parser.summarise_unpadded(text) : parser.too_large();
   if (reading.verdict != Verdict::loaded) {
     return Error{fits ? BH_ERROR_ARGUMENT : BH_ERROR_TOO_LARGE,
-                 fmt::format("the record for {} is refused: {}", id, reading.text)};
+                 fmt::format("the record for {} is refused: {}", shown_id(id), reading.text)};
   }
   leave_single_file(disk, cache, progress).check();
   check_spelling(disk, cache, settings.records, id).check();
   disk.make_directory(settings.records, private_directory).check();
-  disk.replace_file(record_path(settings.records, id), text, private_file).check();
+  disk.replace_file(present_record_path(disk, settings.records, id), text, private_file).check();
   notice_edit(disk, cache, {&id, 1});
   return Value();
 }
@@ -149,8 +150,8 @@ Result<Value> put_record(JobFiles& disk, Cache& cache, Progress& progress, const
 Result<Value> delete_record(JobFiles& disk, Cache& cache, Progress& progress,
                             const std::string& id) {
   const Settings& settings = cache.settings;
-  const std::string path = record_path(settings.records, id);
-  if (disk.stat(path, BH_STAT_NO_FOLLOW).status() == BH_ERROR_NOT_FOUND) {
+  const auto path = [&] { return present_record_path(disk, settings.records, id); };
+  if (disk.stat(path(), BH_STAT_NO_FOLLOW).status() == BH_ERROR_NOT_FOUND) {
     if (get_from_single_file(disk, cache, id).status() == BH_ERROR_NOT_FOUND) {
       return no_such_record(id);
     }
@@ -158,7 +159,11 @@ Result<Value> delete_record(JobFiles& disk, Cache& cache, Progress& progress,
   }
   check_spelling(disk, cache, settings.records, id).check();
   keep_single_file_hidden(disk, settings, {&id, 1}).check();
-  disk.remove(path).check();
+  const std::string removed = path();
+  disk.remove(removed).check();
+  if (path() != removed && path() != record_path(settings.records, id)) {
+    disk.remove(path()).check(); // it had a file under each of its names
+  }
   notice_edit(disk, cache, {&id, 1});
   keep_single_file_hidden(disk, settings, {}).check();
   flush_path(disk, settings.records, BH_OPEN_DIRECTORY).check();
@@ -170,7 +175,8 @@ void notice_edit(JobFiles& disk, Cache& cache, std::span<const std::string> ids)
   std::vector<Candidate> candidates;
   names.reserve(ids.size());
   for (const std::string& id : ids) {
-    candidates.push_back({names.emplace_back(id + std::string(record_suffix))});
+    const std::string path = present_record_path(disk, cache.settings.records, id);
+    candidates.push_back({names.emplace_back(path.substr(path.rfind('/') + 1))});
   }
   Inspector(cache).inspect(disk, BH_NO_HANDLE, candidates, false).check();
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "ids.hpp"
 #include "single_file.hpp"
 #include "unpack_note.hpp"
 
@@ -71,7 +72,7 @@ Result<> Scan::list_files(JobFiles& disk) {
   Result<> listed = list_records(disk, settings, [&](const bh_directory_entry& entry) {
     const std::string_view name(entry.name, entry.name_size);
     has_json = has_json || name.ends_with(record_suffix);
-    if (!record_id(name).empty()) {
+    if (is_record_name(name)) {
       files_.push_back({entry.inode, names_.size() & 0xFFFF'FFFF'FFFF,
                         static_cast<std::uint8_t>(name.size()),
                         static_cast<std::uint8_t>(entry.type)});
@@ -172,8 +173,10 @@ Result<> Scan::read_single_file(JobFiles& disk) {
   if (!read) {
     note_trouble(settings.single_file, read.error());
   } else if (bad_ids != 0) {
-    summary_.trouble = {settings.single_file, Verdict::corrupt,
-                        std::to_string(bad_ids) + " of its records have no valid id"};
+    summary_.trouble = {
+        settings.single_file, Verdict::corrupt,
+        std::to_string(bad_ids) +
+            " of its records have no valid id, or one that is too long for a file's name"};
   }
   return {};
 }

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "ids.hpp"
+
 namespace bulkhead::sessions {
 namespace {
 
@@ -184,7 +186,7 @@ Result<> SingleFile::read(std::size_t max_record_bytes,
   const std::string opening = document_opening();
   Stream stream(*this);
   std::string document;
-  const auto record = [&](std::string_view id) {
+  const auto record = [&](std::string_view key) {
     FileVersion location = version_;
     location.inode = stream.offset();
     document = opening;
@@ -194,7 +196,7 @@ Result<> SingleFile::read(std::size_t max_record_bytes,
       document.clear();
     }
     location.bytes = stream.offset() - location.inode;
-    return visit({id, location, document});
+    return visit({stored_id_of_json_key(key), location, document});
   };
   stream.within("tables",
                 [&] { return stream.within("sessions", [&] { return stream.members(record); }); });

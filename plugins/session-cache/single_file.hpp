@@ -11,7 +11,7 @@
 namespace bulkhead::sessions {
 
 struct EmbeddedRecord {
-  std::string_view id;
+  std::string_view id;   // in its stored form, which may be no valid one
   FileVersion location;  // the file's version, with `inode` and `bytes` as offset and length
   std::string& document; // as a file of its own would hold it; empty if it is past the limit
 };

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "ids.hpp"
 #include "records.hpp"
 
 namespace bulkhead::sessions {
@@ -29,7 +30,7 @@ void Status::apply_update(CatalogUpdate update) {
   if (update.many_changed || !update.changed.empty()) {
     Value ids;
     for (std::size_t index = 0; !update.many_changed && index < update.changed.size(); ++index) {
-      ids.push(update.changed[index]);
+      ids.push(shown_id(update.changed[index]));
     }
     context_.publish("sessions.changed", bh::map({{"ids", std::move(ids)}}));
   }

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include "ids.hpp"
+
 namespace bulkhead::sessions {
 namespace {
 
 // A link counts even if it dangles: its disk may only be unmounted.
 std::string_view session_id(std::string_view name, bh_file_type type) {
   for (const std::string_view suffix : {".jsonl", ".jsonl.zstd"}) {
-    if (name.ends_with(suffix)) {
+    if (type != BH_FILE_DIRECTORY && name.ends_with(suffix)) {
       return name.substr(0, name.size() - suffix.size());
     }
   }
@@ -39,8 +41,10 @@ Result<> StoreScan::scan_project(JobFiles& disk, const std::string& path,
     return {};
   }
   return disk.list(path, [&](const bh_directory_entry& entry) {
-    if (const auto id = session_id({entry.name, entry.name_size}, entry.type); is_id(id)) {
-      ids.emplace_back(id);
+    if (std::string id =
+            stored_id_of_session(session_id({entry.name, entry.name_size}, entry.type));
+        !id.empty()) {
+      ids.push_back(std::move(id));
     }
     return true;
   });

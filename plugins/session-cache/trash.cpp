@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "ids.hpp"
+#include "moves.hpp"
 #include "older_layout.hpp"
 #include "records.hpp"
 #include "scan.hpp"
@@ -17,34 +19,6 @@ namespace {
 constexpr std::int64_t youth_ns = std::int64_t{24} * 3600 * 1'000'000'000;
 
 constexpr std::size_t max_named_moves = 10'000;
-
-// Between two file systems: a durable copy first, so that a kill leaves one whole record or two.
-Result<> move_by_copy(JobFiles& disk, const Settings& settings, const std::string& from,
-                      const std::string& to, std::uint32_t flags) {
-  if (flags == BH_RENAME_NO_REPLACE && disk.stat(to, BH_STAT_NO_FOLLOW)) {
-    return Error{BH_ERROR_EXISTS, to + " exists"};
-  }
-  std::string bytes(std::min<std::uint64_t>(disk.stat(from)->bytes, settings.max_record_bytes), 0);
-  bh_file_info info;
-  disk.read_file(from, bytes, info).check();
-  bytes.resize(info.bytes);
-  disk.replace_file(to, bytes, private_file).check();
-  return disk.remove(from);
-}
-
-// False if another process has moved it first, or the new name is taken.
-bool move_record(JobFiles& disk, const Settings& settings, const std::string& from,
-                 const std::string& to, std::uint32_t flags) {
-  Result<> moved = disk.rename(from, to, flags);
-  if (moved.status() == BH_ERROR_UNSUPPORTED) {
-    moved = move_by_copy(disk, settings, from, to, flags);
-  }
-  if (moved.status() == BH_ERROR_EXISTS || (!moved && !disk.stat(from, BH_STAT_NO_FOLLOW))) {
-    return false;
-  }
-  moved.check();
-  return true;
-}
 
 // Calls `move` for each id, and keeps the catalog in step. Gives the ids for which it said true.
 std::vector<std::string> move_each(JobFiles& disk, Cache& cache, Progress& progress,
@@ -76,7 +50,7 @@ std::vector<std::string> move_each(JobFiles& disk, Cache& cache, Progress& progr
 Value named_moves(std::span<const std::string> ids) {
   Value names = bh::list();
   for (const std::string& id : ids.first(std::min(ids.size(), max_named_moves))) {
-    names.push(id);
+    names.push(shown_id(id));
   }
   return names;
 }
@@ -94,16 +68,11 @@ std::vector<std::string> sorted_orphans(Catalog& catalog) {
 }
 
 // The trash may have an earlier record of that id, which may be the only whole one.
-void set_aside_in_trash(JobFiles& disk, const std::string& path) {
-  if (!disk.stat(path, BH_STAT_NO_FOLLOW)) {
-    return;
-  }
-  Result<> renamed;
-  int number = 0;
-  do {
-    renamed = disk.rename(path, fmt::format("{}.bak.{}", path, ++number), BH_RENAME_NO_REPLACE);
-  } while (renamed.status() == BH_ERROR_EXISTS);
-  renamed.check();
+bool move_to_trash(JobFiles& disk, Cache& cache, const std::string& id) {
+  const Settings& settings = cache.settings;
+  check_spelling(disk, cache, settings.trash(), id).check();
+  return move_and_keep_earlier(disk, settings, present_record_path(disk, settings.records, id),
+                               record_path(settings.trash(), id));
 }
 
 Value prune_reply(const Settings& settings, bool dry_run, std::span<const std::string> ids,
@@ -157,7 +126,7 @@ Result<Value> prune(JobFiles& disk, Cache& cache, Progress& progress, PruneReque
     if (single_file) {
       return single_file->modified_ns > cutoff_ns;
     }
-    const auto info = disk.stat(record_path(settings.records, id));
+    const auto info = disk.stat(present_record_path(disk, settings.records, id));
     return !info || info->modified_ns > cutoff_ns;
   };
   std::vector<std::string> ids = sorted_orphans(cache.catalog);
@@ -173,12 +142,8 @@ Result<Value> prune(JobFiles& disk, Cache& cache, Progress& progress, PruneReque
     leave_single_file(disk, cache, progress).check();
     keep_single_file_hidden(disk, settings, ids).check();
     ids = move_each(disk, cache, progress, ids, [&](const std::string& id) {
-      if (spared(id)) {
-        return false; // written since the first look
-      }
-      check_spelling(disk, cache, settings.trash(), id).check();
-      return move_record(disk, settings, record_path(settings.records, id),
-                         record_path(settings.trash(), id), 0);
+      // It may have been written since the first look.
+      return !spared(id) && move_to_trash(disk, cache, id);
     });
     keep_single_file_hidden(disk, settings, {}).check();
   }
@@ -197,10 +162,7 @@ Result<Value> prune_damaged(JobFiles& disk, Cache& cache, Progress& progress, bo
       if (Inspector(cache).inspect_one(disk, id)->verdict != Verdict::corrupt) {
         return false; // repaired or removed since the scan
       }
-      check_spelling(disk, cache, settings.trash(), id).check();
-      set_aside_in_trash(disk, record_path(settings.trash(), id));
-      return move_record(disk, settings, record_path(settings.records, id),
-                         record_path(settings.trash(), id), 0);
+      return move_to_trash(disk, cache, id);
     });
     keep_single_file_hidden(disk, settings, {}).check();
   }
@@ -213,14 +175,14 @@ Result<Value> restore(JobFiles& disk, Cache& cache, Progress& progress,
   for (const std::string& id : ids) {
     if (disk.stat(record_path(settings.trash(), id), BH_STAT_NO_FOLLOW).status() ==
         BH_ERROR_NOT_FOUND) {
-      return Error{BH_ERROR_NOT_FOUND, fmt::format("the trash has no record of {}", id)};
+      return Error{BH_ERROR_NOT_FOUND, fmt::format("the trash has no record of {}", shown_id(id))};
     }
     check_spelling(disk, cache, settings.trash(), id).check();
   }
   if (ids.empty() && disk.stat(settings.trash()).status() != BH_ERROR_NOT_FOUND) {
     for (const std::string& name : *disk.names_in(settings.trash())) {
-      if (const std::string_view id = record_id(name); !id.empty()) {
-        ids.emplace_back(id);
+      if (std::string id = record_id(name); !id.empty()) {
+        ids.push_back(std::move(id));
       }
     }
   }
@@ -235,8 +197,8 @@ Result<Value> restore(JobFiles& disk, Cache& cache, Progress& progress,
     disk.make_directory(settings.records, private_directory).check();
     ids = move_each(disk, cache, progress, ids, [&](const std::string& id) {
       // A record that was written since the pruning is the newer one.
-      return move_record(disk, settings, record_path(settings.trash(), id),
-                         record_path(settings.records, id), BH_RENAME_NO_REPLACE);
+      return move_unless_taken(disk, settings, present_record_path(disk, settings.trash(), id),
+                               present_record_path(disk, settings.records, id));
     });
   }
   return bh::map(

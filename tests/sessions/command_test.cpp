@@ -19,7 +19,8 @@ BOOST_AUTO_TEST_CASE(get_delete_prune_and_restore) {
   let_files_settle();
   BOOST_CHECK(sessions({"get", "r1"}).json() == session_record("r1", 1));
   BOOST_CHECK_EQUAL(sessions({"get", "absent"}).status, 1);
-  BOOST_CHECK_EQUAL(sessions({"get", "../r1"}).status, 2);
+  BOOST_CHECK(sessions({"get", "../sessions/r1"}).err.find("has no record") != std::string::npos);
+  BOOST_CHECK_EQUAL(sessions({"get", std::string(251, 'a')}).status, 2);
 
   BOOST_CHECK(contains(sessions({"prune", "--dry-run"}).out, "would move 2 orphans"));
   BOOST_CHECK_EQUAL(sessions({"prune", "--json"}).json()["pruned"].integer_or(0), 2);

@@ -5,6 +5,7 @@ test_programs += {
     'damaged_test.cpp',
     'flood_test.cpp',
     'home.cpp',
+    'ids_test.cpp',
     on_windows ? '../windows/killed_after.cpp' : 'killed_after.cpp',
     'load_test.cpp',
     'prune_test.cpp',

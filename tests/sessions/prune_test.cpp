@@ -1,6 +1,7 @@
 #include <boost/test/unit_test.hpp>
 
 #include <filesystem>
+#include <fstream>
 
 #include "fs/file_faults.hpp"
 #include "sessions/session_host.hpp"
@@ -45,6 +46,40 @@ BOOST_AUTO_TEST_CASE(restoring_never_overwrites_a_newer_record) {
   BOOST_CHECK_EQUAL((*host.call("restore"))["skipped"].integer_or(0), 1);
   BOOST_CHECK(*host.get("r1") == session_record("newer", 5));
   BOOST_CHECK(names_of(trash()).contains("r1.json"));
+}
+
+BOOST_AUTO_TEST_CASE(pruning_never_overwrites_what_the_trash_has) {
+  add_session("live");
+  const std::string longest(250, 'x');
+  for (int round = 0; round < 4; ++round) {
+    const FileFaults apart([&](std::string_view call, std::string_view path) {
+      return round % 2 == 1 && call == "rename" && contains(path, "projcache") ? EXDEV : 0;
+    });
+    add_record("a", round);
+    add_record(longest, round);
+    BOOST_CHECK_EQUAL((*SessionHost(*this).call("prune"))["pruned"].integer_or(0), 2);
+  }
+  int round = 0;
+  for (const char* const name : {"/a.json.bak.1", "/a.json.bak.2", "/a.json.bak.3", "/a.json"}) {
+    BOOST_CHECK(*parse_json(read_file(trash() + name)) == session_record("a", round++));
+  }
+  BOOST_CHECK(*parse_json(read_file(trash() + "/bak.1/" + longest + ".json")) ==
+              session_record(longest, 0));
+}
+
+BOOST_AUTO_TEST_CASE(nor_does_a_copy_overwrite_a_record_that_appears_meanwhile) {
+  fill(2, 1);
+  SessionHost host(*this, bh::map({{"watch", false}}));
+  host.call("prune").check();
+  const FileFaults apart([&](std::string_view call, std::string_view path) {
+    if (call == "open" && contains(path, "/moving.") && !exists(file_of("r1"))) {
+      std::ofstream(file_of("r1")) << write_json(session_record("newer", 5));
+    }
+    return call == "rename" && contains(path, "trash") ? EXDEV : 0;
+  });
+  BOOST_CHECK_EQUAL((*host.call("restore"))["skipped"].integer_or(0), 1);
+  BOOST_CHECK(*host.get("r1") == session_record("newer", 5));
+  BOOST_CHECK(names_of(trash()).contains("r1.json") && names_of(records()).size() == 2);
 }
 
 BOOST_AUTO_TEST_CASE(with_the_store_turned_off_no_record_is_an_orphan) {

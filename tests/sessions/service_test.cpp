@@ -55,7 +55,7 @@ BOOST_AUTO_TEST_CASE(a_put_that_fails_leaves_the_old_record_and_nothing_else) {
 
 BOOST_AUTO_TEST_CASE(bad_calls_are_refused) {
   SessionHost host(*this);
-  for (const std::string& id : {std::string(), std::string("../x"), std::string("a.b"),
+  for (const std::string& id : {std::string(), std::string(41, ':'), std::string("\xFF"),
                                 std::string(201, 'a'), std::string("bulkhead-placeholder")}) {
     BOOST_CHECK_EQUAL(host.put(id, session_record("x", 1)).status(), BH_ERROR_ARGUMENT);
   }

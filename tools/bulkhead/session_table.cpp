@@ -43,8 +43,8 @@ std::string SessionTable::heading() const {
 }
 
 std::string SessionTable::line(bh::View row) const {
-  return fmt::format("{:{}}  {:16}  {:{}}  {}{}\n", row["id"].string(), id_width_, last_active(row),
-                     printable_line(row["cwd"].string_or("-")), directory_width_,
+  return fmt::format("{:{}}  {:16}  {:{}}  {}{}\n", printable_line(row["id"].string()), id_width_,
+                     last_active(row), printable_line(row["cwd"].string_or("-")), directory_width_,
                      row["orphan"].bool_or(false) ? "(orphan) " : "",
                      printable_line(row["title"].string_or("-")));
 }
