@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dsh_rules.hpp"
 #include "environment.hpp"
 
 namespace bulkhead::credentials {
@@ -43,14 +44,16 @@ Value misplaced_entries(const Node& root) {
 
 } // namespace
 
-Value describe_file(const std::string& path, const Document& document, const Entries& entries) {
+Value describe_file(const std::string& path, std::string_view bytes, const Document& document,
+                    const Entries& entries) {
   const auto is_record = [](const auto& entry) { return is_record_name(entry.first); };
   return bh::map({{"file", path},
                   {"entries", entries.size()},
                   {"records", std::ranges::count_if(entries, is_record)},
                   {"flat", is_flat(document.value)},
                   {"differ_from_environment", refs_that_differ_from_environment(entries)},
-                  {"misplaced", misplaced_entries(document.root())}});
+                  {"misplaced", misplaced_entries(document.root())},
+                  {"dsh_refuses", objections_of_dsh(bytes, document)}});
 }
 
 } // namespace bulkhead::credentials

@@ -6,6 +6,7 @@
 namespace bulkhead::credentials {
 
 // The plugin's `details`, as docs/credentials.md lists them.
-Value describe_file(const std::string& path, const Document& document, const Entries& entries);
+Value describe_file(const std::string& path, std::string_view bytes, const Document& document,
+                    const Entries& entries);
 
 } // namespace bulkhead::credentials

@@ -4,6 +4,7 @@ bundled_plugins += {
   'sources': files(
     'access.cpp',
     'details.cpp',
+    'dsh_rules.cpp',
     'editor.cpp',
     'emit.cpp',
     'entries.cpp',

@@ -162,7 +162,7 @@ Result<> Store::load(const bh::Snapshot& file) {
   bytes_ = file.content;
   document_ = *std::move(document);
   entries_ = *std::move(fresh);
-  context_.set_details(describe_file(path_, document_, entries_));
+  context_.set_details(describe_file(path_, bytes_, document_, entries_));
   return {};
 }
 

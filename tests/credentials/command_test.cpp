@@ -110,7 +110,7 @@ BOOST_AUTO_TEST_CASE(doctor_names_an_entry_at_the_wrong_level) {
   write_file(
       file, "version: 1\nrefs:\n  A: a\ntheirs: kept\nLATE_KEY: sk-SECRET\na/b: {kind: api-key}\n");
   const Ended doctor = run_command({"doctor", "--home", directory.path()});
-  BOOST_CHECK(doctor.status == 1 && doctor.out.starts_with("2 problems"));
+  BOOST_CHECK(doctor.status == 1 && doctor.out.starts_with("3 problems"));
   for (const char* part :
        {"LATE_KEY, on line 5", "under `refs:`", "a/b, on line 6", "under `records:`", "theirs"}) {
     BOOST_CHECK_MESSAGE(contains(doctor.out, part), doctor.out);

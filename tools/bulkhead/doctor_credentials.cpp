@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "system/permissions.hpp"
 
 namespace bulkhead::cli {
@@ -22,18 +24,25 @@ void report_entries(bh::View details, Findings& findings) {
                               name.string()),
                   "unset one of the two, or give the credentials plugin `environment: first`"});
   }
+  std::set<std::int64_t> misplaced_lines;
   for (const bh::View entry : details["misplaced"].items()) {
-    // A key in lower case is more likely another tool's own.
-    const std::string_view name = entry["name"].string();
-    const bool is_credential =
-        entry["section"].string() == "records" ||
-        name.find_first_of("abcdefghijklmnopqrstuvwxyz") == std::string_view::npos;
+    misplaced_lines.insert(entry["line"].integer_or(0));
     findings.add(
-        {"credentials", is_credential ? Finding::problem : Finding::note,
+        {"credentials", Finding::problem,
          fmt::format(
-             "{}, on line {}, stands at the top level, where it is not read as a credential", name,
-             entry["line"].integer_or(0)),
+             "{}, on line {}, stands at the top level, where it is not read as a credential, and "
+             "where dsh 0.1.1 and later refuse it",
+             entry["name"].string(), entry["line"].integer_or(0)),
          fmt::format("if it is one, indent it under `{}:`", entry["section"].string())});
+  }
+  for (const bh::View objection : details["dsh_refuses"].items()) {
+    if (misplaced_lines.contains(objection["line"].integer_or(0))) {
+      continue;
+    }
+    findings.add({"credentials", Finding::problem,
+                  fmt::format("dsh 0.1.1 and later do not boot on this file: on line {}, {}",
+                              objection["line"].integer_or(0), objection["reason"].string()),
+                  std::string(objection["fix"].string())});
   }
 }
 
