@@ -57,7 +57,9 @@ bh_status BH_CALL context_reply(const bh_context* context, bh_handle request,
 bh_status BH_CALL context_fail(const bh_context* context, bh_handle request,
                                const bh_error* error) {
   return on_loop(context, "fail", [&](Compartment& caller) {
-    return error == nullptr ? null_argument() : answer(caller, request, as_failure(*error));
+    return error == nullptr
+               ? null_argument()
+               : answer(caller, request, caller.log().redact(as_failure(*error), caller.id()));
   });
 }
 

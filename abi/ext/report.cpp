@@ -1,4 +1,7 @@
+#include <fmt/format.h>
+
 #include "extensions.hpp"
+#include "log/event_codes.hpp"
 
 namespace bulkhead::abi {
 namespace {
@@ -40,7 +43,10 @@ bh_status BH_CALL report_add_event(const bh_context* context, const char* code,
     if (any_null(code, message)) {
       return null_argument();
     }
-    caller.journal().add(BH_LOG_INFO, code, caller.id(), message);
+    if (is_runtime_event(code)) {
+      return Error{BH_ERROR_ARGUMENT, fmt::format("the code {} is the runtime's own", code)};
+    }
+    caller.journal().add(BH_LOG_INFO, code, caller.id(), message, Journal::Author::plugin);
     return {};
   });
 }
@@ -50,8 +56,7 @@ bh_status BH_CALL report_conceal(const bh_context* context, const char* secret, 
     if (secret == nullptr) {
       return null_argument();
     }
-    caller.log().conceal({secret, size});
-    return {};
+    return caller.conceal({secret, size});
   });
 }
 

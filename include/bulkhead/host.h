@@ -25,8 +25,9 @@ enum {
   BH_HOST_CONTROL = 4,
   /* Since 1.1. From the start until the destroy, handles the signals of a crash, such as SIGSEGV.
    * It notes the signal, the thread and the frames for the report, prints a backtrace to stderr,
-   * and passes the signal on to the handler that was there before. It also notes a call of `exit`.
-   * One runtime of a process has it at a time; for others the flag does nothing. */
+   * and passes the signal on to the handler that was there before. It also notes a call of `exit`
+   * or `quick_exit`, whose status it leaves alone. One runtime of a process has it at a time; for
+   * others the flag does nothing. */
   BH_HOST_FAULT_HANDLER = 8
 };
 
@@ -41,7 +42,8 @@ typedef struct bh_host_options {
   void* user;
 
   /* Receives messages from `log_level` up (0: BH_LOG_INFO), with known secrets removed. `source` is
-   * a plugin's id, BH_HOST_ID, or "" for the runtime. It must not call the runtime.
+   * a plugin's id, BH_HOST_ID, or "" for the runtime, whose messages about a plugin begin with
+   * "plugin <id>: ". A message is cut at 64 KiB. It must not call the runtime.
    * [any thread, one call at a time] */
   void(BH_CALL* log)(void* user, bh_log_level level, const char* source, const char* message);
 

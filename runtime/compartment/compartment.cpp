@@ -105,6 +105,11 @@ void Compartment::remove(HandleObject& object) {
   handle_count_ -= object.kind_ == HandleObject::Kind::request ? 0 : 1;
 }
 
+Result<void> Compartment::conceal(std::string_view secret) {
+  return log().conceal(secret,
+                       is_host() || keeps_credentials ? Secrets::no_author : std::string_view(id_));
+}
+
 void Compartment::give_up(Error error) {
   if (observer_ != nullptr) {
     observer_->gave_up(std::move(error));

@@ -220,6 +220,9 @@ public:
     }
   }
 
+  // As in ext/report.h.
+  Result<void> conceal(std::string_view secret);
+
   void give_up(Error error);
   void self_report_changed();
   [[nodiscard]] InstanceObserver* observer() const { return observer_; } // null for the host
@@ -241,6 +244,7 @@ public:
 
   bool crash_guarded = false;      // a crash in a callback is to be remembered for the next boot
   bool is_audited_closely = false; // a leak is looked for as it runs, and not only each second
+  bool keeps_credentials = false;  // what it conceals is hidden everywhere, as the host's is
   std::uint32_t max_jobs = 4;
   std::uint32_t max_children = 16;
 

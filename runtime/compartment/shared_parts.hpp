@@ -35,7 +35,11 @@ struct SharedParts : Pinned {
   SystemObjects system{loop};
   JobPool jobs;
   HandleTable handles{static_cast<std::uint32_t>(loop.now_ns() * 2654435761U)};
-  FlightRecorder flight{[this] { return loop.is_own_thread(); }};
+  FlightRecorder flight{
+      [this] { return loop.is_own_thread(); },
+      [this](std::string_view author, bool of_all, std::string_view text, std::span<char> to) {
+        log.secrets().hide_in_fault(author, of_all, text, to);
+      }};
   CallbackTracker callbacks{flight};
   Audit audit;
   InjectedFailures injected_failures;

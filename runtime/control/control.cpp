@@ -216,7 +216,7 @@ void Control::follow_events(const ExchangePointer& exchange) {
     relay.exchange->send_item([&] {
       return bh::map({{"topic", log.redact(event->topic)},
                       {"publisher", event->publisher},
-                      {"value", shown_value(log, event->value)}});
+                      {"value", shown_value(log, event->value, event->publisher)}});
     });
   };
   Relay& relay = relays_.emplace_back(Relay{this, exchange});

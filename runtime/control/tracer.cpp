@@ -23,8 +23,8 @@ Value copy_if_small(View value) {
 
 } // namespace
 
-Value shown_value(const Log& log, View value) {
-  return log.redact_value(copy_if_small(value));
+Value shown_value(const Log& log, View value, std::string_view author) {
+  return log.redact_value(copy_if_small(value), author);
 }
 
 void Tracer::add_follower(std::shared_ptr<Exchange> exchange, std::string id, bool with_values) {
@@ -107,7 +107,9 @@ Value Tracer::describe(const TracedCall& call, const bh_error* error, View reply
     return item;
   }
   const auto show = [&](View value) {
-    return call.service == service_of_secrets ? Value("[secret]") : shown_value(log, value);
+    return call.service == service_of_secrets
+               ? Value("[secret]")
+               : log.redact_value(shown_value(log, value, call.caller), call.provider);
   };
   item.add("arguments", show(*call.arguments));
   if (error != nullptr) {

@@ -10,7 +10,7 @@
 namespace bulkhead::control {
 
 // A value as a trace or an event shows it: without known secrets, and left out if it is large.
-Value shown_value(const Log& log, View value);
+Value shown_value(const Log& log, View value, std::string_view author);
 
 class Tracer final : Services::Interceptor, Pinned {
 public:

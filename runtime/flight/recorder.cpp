@@ -1,5 +1,6 @@
 #include "flight/recorder.hpp"
 
+#include <bulkhead/service.h>
 #include <fmt/format.h>
 
 #include "flight/backtrace.hpp"
@@ -17,8 +18,9 @@ std::string_view bytes_of(const FlightRecord& record) {
 
 } // namespace
 
-FlightRecorder::FlightRecorder(std::function<bool()> is_loop_thread)
-    : is_loop_thread_(std::move(is_loop_thread)), record_(std::make_shared<FlightRecord>()) {}
+FlightRecorder::FlightRecorder(std::function<bool()> is_loop_thread, HideSecrets hide_secrets)
+    : is_loop_thread_(std::move(is_loop_thread)), hide_secrets_(std::move(hide_secrets)),
+      record_(std::make_shared<FlightRecord>()) {}
 
 Result<> FlightRecorder::store_at(const std::string& path) {
   using namespace std::chrono;
@@ -94,6 +96,16 @@ void FlightRecorder::fault_began() {
   save_if_unmapped();
 }
 
+void FlightRecorder::note_message(std::string_view text, std::span<char> to) {
+  const std::string_view author = record_->fault_plugin.get();
+  hide_secrets_(author, author.empty() || author == BH_HOST_ID, text, to);
+}
+
+// The frames decide who is blamed, so no plugin's own secrets apply.
+void FlightRecorder::note_path(std::string_view text, std::span<char> to) {
+  hide_secrets_({}, false, text, to);
+}
+
 void FlightRecorder::fault_survived() {
   record_->fault_thread = FlightRecord::FaultThread::no_fault;
   save_if_unmapped();
@@ -110,6 +122,10 @@ void FlightRecorder::last_words() {
   const std::string_view plugin = fault.sent == 0 ? record_->fault_plugin.get() : "";
   std::string text = fmt::format("bulkhead: dying of {}{}{}\n", recorded_text(fault.name),
                                  plugin.empty() ? "" : " in ", printable_line(plugin));
+  if (const std::string_view words = recorded_text(fault.message); !words.empty()) {
+    text +=
+        "  last words: " + printable_line(words.substr(0, words.find_last_not_of('\n') + 1)) + "\n";
+  }
   for (const std::string& frame : describe_frames(frames_of(fault), record_->began_at_ms)) {
     text += "  at " + printable_line(frame) + "\n";
   }

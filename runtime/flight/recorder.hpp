@@ -12,8 +12,13 @@ namespace bulkhead {
 
 class FlightRecorder : os::FaultObserver, Pinned {
 public:
-  // `is_loop_thread` is called by the fault handler.
-  explicit FlightRecorder(std::function<bool()> is_loop_thread);
+  // As Secrets::hide_in_fault. The process that explains a death does not know this one's secrets,
+  // so none may reach the record.
+  using HideSecrets = std::function<void(std::string_view author, bool of_all,
+                                         std::string_view text, std::span<char> to)>;
+
+  // Both are called by the fault handler.
+  FlightRecorder(std::function<bool()> is_loop_thread, HideSecrets hide_secrets);
 
   // These two come before any plugin's code runs, in this order. Without the first, the record
   // stays in memory.
@@ -43,12 +48,15 @@ private:
 
   void fault_began() override;
   void fault_recorded() override { save_if_unmapped(); }
+  void note_message(std::string_view text, std::span<char> to) override;
+  void note_path(std::string_view text, std::span<char> to) override;
   void fault_survived() override;
   void last_words() override;
   void save_if_unmapped() const;
   [[nodiscard]] bool has_jobs() const;
 
   std::function<bool()> is_loop_thread_;
+  HideSecrets hide_secrets_;
   std::shared_ptr<FlightRecord> record_;
   std::string path_;
   std::array<std::atomic<std::thread::id>, job_slots> job_threads_{};

@@ -1,5 +1,7 @@
 #include "isolation/status_relay.hpp"
 
+#include "log/event_codes.hpp"
+
 namespace bulkhead {
 
 bool StatusRelay::receive(const Frame& frame) {
@@ -9,9 +11,19 @@ bool StatusRelay::receive(const Frame& frame) {
   switch (frame.type()) {
   case MessageType::log: plugin_.log().write(level(), plugin_.id(), frame.text(1)); break;
   case MessageType::journal:
-    plugin_.journal().add(level(), frame.text(1), plugin_.id(), frame.text(2));
+    // The plugin shares its helper's memory, so all that comes from there counts as its own words.
+    if (is_host_event(frame.text(1))) {
+      Frame::refuse("it sent an event that only the host adds");
+    }
+    plugin_.journal().add(level(), frame.text(1), plugin_.id(), frame.text(2),
+                          Journal::Author::plugin);
     break;
-  case MessageType::conceal: plugin_.log().conceal(frame.text(0)); break;
+  case MessageType::conceal:
+    // Its helper has told it that the text is hidden, so it must not go on as if it were.
+    if (const Result<void> concealed = plugin_.conceal(frame.text(0)); !concealed) {
+      plugin_.give_up(concealed.error());
+    }
+    break;
   case MessageType::self_report: take_self_report(frame); break;
   case MessageType::subscribe: subscribe(frame.number(0), frame.text(1)); break;
   case MessageType::publish: events_.publish(plugin_, frame.text(0), frame.value(1)).check(); break;

@@ -1,16 +1,19 @@
 #include "log/log.hpp"
 
+#include <bulkhead/service.h>
+#include <fmt/format.h>
+
 #include <algorithm>
 
-#include "value/json.hpp"
+#include "text/unicode.hpp"
 
 namespace bulkhead {
 namespace {
 
-constexpr std::size_t shortest_secret = 4;
+constexpr std::size_t longest_log_message = std::size_t{64} * 1024;
 
-// A message is cut where a bh_error or a buffer ends, which may be in the middle of a secret.
-constexpr std::size_t shortest_cut_secret = 12;
+// Read beyond that, so that a secret which the cut would split is recognised.
+constexpr std::size_t read_beyond_the_cut = 256;
 
 } // namespace
 
@@ -34,13 +37,37 @@ bh_log_level Log::level_of(const std::string& source) const {
 }
 
 void Log::write(bh_log_level level, const std::string& source, std::string_view message) noexcept {
-  if (!wants(level, source)) {
-    return;
+  if (wants(level, source)) {
+    pass_on(level, source, "", message);
   }
+}
+
+void Log::write_about(bh_log_level level, const std::string& plugin,
+                      std::string_view message) noexcept {
+  if (plugin.empty() || plugin == BH_HOST_ID) {
+    write(level, plugin, message);
+  } else if (wants(level, plugin)) {
+    pass_on(level, {}, plugin, message);
+  }
+}
+
+void Log::pass_on(bh_log_level level, const std::string& source, std::string_view subject,
+                  std::string_view message) noexcept {
   std::string clean;
   const char* line = "a message was lost, since memory is short";
   try {
-    clean = redact(message);
+    const std::string_view read = cut_to_bytes(message, longest_log_message + read_beyond_the_cut);
+    clean = redact(read, source);
+    if (message.size() > longest_log_message) {
+      // Where secrets have made it shorter, the end of what was read would still show.
+      const std::size_t margin = read.size() < message.size() ? read_beyond_the_cut / 2 : 0;
+      const std::size_t kept = clean.size() - std::min(clean.size(), margin);
+      clean = fmt::format("{}... (cut; it had {} bytes)",
+                          cut_to_bytes(clean, std::min(kept, longest_log_message)), message.size());
+    }
+    if (!subject.empty()) {
+      clean = fmt::format("plugin {}: {}", subject, clean);
+    }
     line = clean.c_str();
   } catch (const std::exception&) { // the message may hold a secret, so none of it is passed on
   }
@@ -59,81 +86,36 @@ void Log::mute() {
   sink_ = nullptr;
 }
 
-void Log::conceal(std::string_view secret) {
-  if (secret.size() < shortest_secret) {
-    return;
-  }
-  if (host_link_ != nullptr) {
+Result<void> Log::conceal(std::string_view secret, std::string_view author) {
+  Result<void> added = secrets_.add(author, secret);
+  if (added && host_link_ != nullptr) {
     host_link_->conceal(secret);
   }
-  const std::string quoted = write_json(bh_sized_string(secret.data(), secret.size()));
-  const std::lock_guard lock(secrets_mutex_);
-  secrets_.add(secret);
-  secrets_.add(std::string_view(quoted).substr(1, quoted.size() - 2));
-  // Output is logged a line at a time, so each long line of a secret is one too.
-  for (std::size_t begin = 0; begin < secret.size();) {
-    const std::size_t end = std::min(secret.find_first_of("\r\n", begin), secret.size());
-    if (end - begin >= shortest_cut_secret) {
-      secrets_.add(secret.substr(begin, end - begin));
-    }
-    begin = end + 1;
-  }
+  return added;
 }
 
-std::string Log::redact(std::string_view text) const {
-  const std::lock_guard lock(secrets_mutex_);
-  if (secrets_.longest() == 0) {
-    return std::string(text);
-  }
-  // Every position is tried, so secrets that overlap or touch become one `[secret]`.
-  std::string clean;
-  std::size_t hidden_until = 0;
-  for (std::size_t at = 0; at < text.size() && hidden_until < text.size(); ++at) {
-    const std::string_view rest = text.substr(at);
-    const SecretSet::Match match = secrets_.match(rest);
-    const std::size_t size =
-        match.cut_off && rest.size() >= shortest_cut_secret ? rest.size() : match.whole;
-    if (size != 0) {
-      clean += at == 0 || at > hidden_until ? "[secret]" : "";
-      hidden_until = std::max(hidden_until, at + size);
-    } else if (at >= hidden_until) {
-      clean += text[at];
-    }
-  }
-  return clean;
-}
-
-Error Log::redact(Error error) const {
-  error.reason = redact(error.reason);
-  error.fix = redact(error.fix);
+Error Log::redact(Error error, std::string_view author) const {
+  error.reason = redact(error.reason, author);
+  error.fix = redact(error.fix, author);
   return error;
 }
 
-std::size_t Log::unfinished_secret(std::string_view text) const {
-  const std::lock_guard lock(secrets_mutex_);
-  std::size_t size = std::min(text.size(), secrets_.longest());
-  while (size != 0 && !secrets_.match(text.substr(text.size() - size)).cut_off) {
-    --size;
-  }
-  return size;
-}
-
-Value Log::redact_value(View value) const {
+Value Log::redact_value(View value, std::string_view author) const {
   if (value.is(BH_STRING)) {
-    return redact(value.string());
+    return redact(value.string(), author);
   }
   if (value.is(BH_BYTES)) {
-    return Value::from_bytes(redact(value.bytes()));
+    return Value::from_bytes(redact(value.bytes(), author));
   }
   if (value.size() == 0) {
     return value;
   }
   Value clean;
   for (const View item : value.items()) {
-    clean.push(redact_value(item));
+    clean.push(redact_value(item, author));
   }
   for (const bh_member& member : value.members()) {
-    clean.add(redact(View(member.key).string()), redact_value(member.value));
+    clean.add(redact(View(member.key).string(), author), redact_value(member.value, author));
   }
   return clean;
 }

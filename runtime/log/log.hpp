@@ -1,5 +1,8 @@
 // Passes messages to the host's log function, with every known secret replaced by `[secret]`. Any
 // thread may call any of it.
+//
+// An *author* is the plugin whose own words a text is. Without one, the text is the runtime's, and
+// no plugin can hide any of it: see secrets.hpp.
 #pragma once
 
 #include <bulkhead/context.h>
@@ -14,7 +17,7 @@
 #include "base/host_link.hpp"
 #include "base/pinned.hpp"
 #include "base/result.hpp"
-#include "log/secret_set.hpp"
+#include "log/secrets.hpp"
 
 namespace bulkhead {
 
@@ -37,24 +40,40 @@ public:
     return level >= level_of(source);
   }
 
-  // If there is no memory to redact the message, the sink gets a fixed line that says so.
+  // The words of `source` itself, or with "" the runtime's. They are cut at 64 KiB. If there is no
+  // memory to redact the message, the sink gets a fixed line that says so.
   void write(bh_log_level level, const std::string& source, std::string_view message) noexcept;
+
+  // What the runtime says of a plugin, at that plugin's level. It reaches the sink as the
+  // runtime's, so that the plugin cannot imitate it.
+  void write_about(bh_log_level level, const std::string& plugin,
+                   std::string_view message) noexcept;
 
   // The sink is not called again.
   void mute();
 
-  void conceal(std::string_view secret);
+  // Hides it in the words of `author`, or without one everywhere.
+  Result<void> conceal(std::string_view secret, std::string_view author = {});
 
-  [[nodiscard]] std::string redact(std::string_view text) const;
-  [[nodiscard]] Error redact(Error error) const;
-
-  // How many bytes at the end of the text could be the beginning of a secret that goes on.
-  [[nodiscard]] std::size_t unfinished_secret(std::string_view text) const;
+  [[nodiscard]] std::string redact(std::string_view text, std::string_view author = {}) const {
+    return secrets_.hide(author, text);
+  }
+  [[nodiscard]] Error redact(Error error, std::string_view author = {}) const;
 
   // Every string, key and run of bytes in the value.
-  [[nodiscard]] Value redact_value(View value) const;
+  [[nodiscard]] Value redact_value(View value, std::string_view author = {}) const;
+
+  // How many bytes at the end of the text could be the beginning of a secret that goes on.
+  [[nodiscard]] std::size_t unfinished_secret(std::string_view text) const {
+    return secrets_.unfinished(text);
+  }
+
+  [[nodiscard]] const Secrets& secrets() const { return secrets_; }
 
 private:
+  void pass_on(bh_log_level level, const std::string& source, std::string_view subject,
+               std::string_view message) noexcept;
+
   HostLink* host_link_;
 
   std::mutex sink_mutex_;
@@ -65,8 +84,7 @@ private:
   std::map<std::string, bh_log_level> own_levels_;
   std::atomic<bool> has_own_levels_ = false; // spares most hosts the lock
 
-  mutable std::mutex secrets_mutex_;
-  SecretSet secrets_;
+  Secrets secrets_;
 };
 
 } // namespace bulkhead

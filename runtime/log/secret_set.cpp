@@ -23,6 +23,7 @@ void SecretSet::add(std::string_view secret) {
     Node* next = node->child(secret.front());
     if (next == nullptr) {
       next = &nodes_.emplace_back(Node{labels_.emplace_back(secret)});
+      label_bytes_ += secret.size();
       node->first_bytes.reserve(node->first_bytes.size() + 1);
       node->children.push_back(next);
       node->first_bytes.push_back(secret.front());

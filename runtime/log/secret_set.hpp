@@ -27,6 +27,11 @@ public:
   // The length of the longest secret, or 0.
   [[nodiscard]] std::size_t longest() const { return longest_; }
 
+  // About how many bytes it takes.
+  [[nodiscard]] std::size_t memory() const {
+    return label_bytes_ + nodes_.size() * 2 * sizeof(Node);
+  }
+
 private:
   struct Node {
     std::string_view label{}; // the bytes on the way from its parent
@@ -43,6 +48,7 @@ private:
   std::deque<Node> nodes_;
   std::deque<std::string> labels_;
   std::size_t longest_ = 0;
+  std::size_t label_bytes_ = 0;
 };
 
 } // namespace bulkhead

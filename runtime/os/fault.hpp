@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/pinned.hpp"
@@ -27,12 +28,19 @@ struct Fault {
   char message[512]; // of an assertion or an uncaught exception
 };
 
-// Both run on the thread of the fault, and may neither lock nor allocate.
+// These run on the thread of the fault, and may neither lock nor allocate.
 class FaultObserver {
 public:
   // All but the frames is filled in. Finding those can fail on a damaged stack.
   virtual void fault_began() = 0;
   virtual void fault_recorded() = 0;
+
+  // Copy a text into the fault, as much as fits before a NUL: an assertion's or an exception's
+  // message, and the path of a frame's module.
+  virtual void note_message(std::string_view text, std::span<char> to) { note_path(text, to); }
+  virtual void note_path(std::string_view text, std::span<char> to) {
+    to[text.copy(to.data(), to.size() - 1)] = '\0';
+  }
 
   // The process will die now. Unlike the others, it may allocate: on Linux it runs in a copy of the
   // process, which is killed if it takes over two seconds.
@@ -46,7 +54,8 @@ protected:
 };
 
 // While one exists, the first fatal signal or exception of the process is written to `fault`, and
-// so is a call of `exit`. The signal then goes on to the handler that was there before.
+// so is a call of `exit` or `quick_exit`. The signal then goes on to the handler that was there
+// before.
 class FaultHandler : Pinned {
 public:
   enum class Owner {

@@ -24,19 +24,23 @@ inline void note_beginning(Fault& fault, std::string_view name, bool sent) {
 }
 
 // std::terminate aborts while the exception still counts as being handled.
-inline void note_uncaught_exception(Fault& fault) {
+inline void note_uncaught_exception(Fault& fault, FaultObserver& observer) {
   try {
     if (std::current_exception()) {
       throw;
     }
   } catch (const std::exception& uncaught) {
-    note_text(fault.message, uncaught.what());
+    observer.note_message(uncaught.what(), fault.message);
   } catch (...) { // it has no message
   }
 }
 
-// `module` is empty for an address outside of all. False once there is no room for more.
-inline bool note_frame(Fault& fault, std::string_view module, std::uint64_t address) {
+// `path` is empty for an address outside of all. False once there is no room for more.
+inline bool note_frame(Fault& fault, FaultObserver& observer, std::string_view path,
+                       std::uint64_t address) {
+  char noted[sizeof fault.modules[0]];
+  observer.note_path(path, noted);
+  const std::string_view module = noted;
   const auto fits = [&](const char* known) { return *known == '\0' || known == module; };
   auto* const found =
       module.empty() ? std::end(fault.modules) : std::ranges::find_if(fault.modules, fits);

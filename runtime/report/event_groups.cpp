@@ -28,16 +28,20 @@ std::string without_quantities(std::string_view message) {
 
 } // namespace
 
+bool is_said_by_plugin(View event) {
+  return event["author"].string() == "plugin";
+}
+
 std::vector<EventGroup> group_events(View report) {
   std::vector<EventGroup> groups;
-  std::map<std::tuple<std::string_view, std::string_view, std::string>, std::size_t> places;
+  std::map<std::tuple<std::string_view, std::string_view, bool, std::string>, std::size_t> places;
   const auto events = report["events"].items();
   for (std::size_t index = events.size(); index-- != 0;) {
     const View event = events[index];
-    const auto [place, fresh] =
-        places.try_emplace({event["code"].string(), event["plugin"].string(),
-                            without_quantities(event["message"].string())},
-                           groups.size());
+    const auto [place, fresh] = places.try_emplace(
+        {event["code"].string(), event["plugin"].string(), is_said_by_plugin(event),
+         without_quantities(event["message"].string())},
+        groups.size());
     if (fresh) {
       groups.push_back({event, event});
     }

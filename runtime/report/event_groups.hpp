@@ -15,6 +15,9 @@ struct EventGroup {
   std::size_t count = 0;
 };
 
+// Else it is the runtime that says it.
+bool is_said_by_plugin(View event);
+
 // In the order of their last events.
 std::vector<EventGroup> group_events(View report);
 

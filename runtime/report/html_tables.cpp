@@ -219,7 +219,9 @@ std::string event_table(View report) {
     const std::string repeats = repeats_shown(report, group);
     rows.push_back(fmt::format(
         "<tr>{}{}{}{}</tr>\n", cell(escaped(event_time_shown(report, group.last)), "number"),
-        cell(text_of(group.last["plugin"]), "name"), cell(text_of(group.last["code"]), "number"),
+        cell(text_of(group.last["plugin"]) + (is_said_by_plugin(group.last) ? " says" : ""),
+             "name"),
+        cell(text_of(group.last["code"]), "number"),
         cell(text_of(group.last["message"]) + (repeats.empty() ? "" : note(repeats)))));
   }
   std::ranges::reverse(rows);

@@ -178,6 +178,9 @@ private:
     if (!cause) {
       return cause;
     }
+    if (cause->code == CauseCode::reduced_function) {
+      cause->error = sources_.shared.log.redact(cause->error, plugin.id());
+    }
     std::string& fix = cause->error.fix;
     const std::string at = !plugin.policy.place.empty() ? " at " + plugin.policy.place
                            : plugin.policy.discovered   ? " for the id " + plugin.id()
@@ -243,7 +246,7 @@ private:
         {"library_identity", describe_library(plugin.library_file)},
         {"config_digest", digest_of(settings.config)},
         {"settings", describe_settings(plugin)},
-        {"details", sources_.shared.log.redact_value(plugin.self_report.details)},
+        {"details", sources_.shared.log.redact_value(plugin.self_report.details, plugin.id())},
     });
   }
 
@@ -327,7 +330,8 @@ Value describe_event(const ReportSources& sources, const Journal::Event& event) 
   return bh::map({{"at_ms", milliseconds_between(sources.status.began_ns, event.at_ns)},
                   {"code", event.code},
                   {"plugin", event.plugin.empty() ? Value() : Value(event.plugin)},
-                  {"message", sources.shared.log.redact(event.message)}});
+                  {"author", event.author == Journal::Author::plugin ? "plugin" : "runtime"},
+                  {"message", sources.shared.log.redact(event.message, event.words_of())}});
 }
 
 Value build_events(const ReportSources& sources) {

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "report/event_groups.hpp"
 #include "report/report.hpp"
@@ -119,18 +120,27 @@ private:
       return code == "plugin_failed" || code == "config_invalid"; // told above
     });
     text_ += groups.empty() ? "" : "\n";
-    const std::size_t skipped = groups.size() - std::min(groups.size(), most_event_lines);
-    if (skipped != 0) {
-      text_ += fmt::format("  ({} earlier events are in the JSON report)\n", skipped);
+    // Each author has lines of its own, so that a plugin's do not push out the runtime's.
+    std::array<std::size_t, 2> lines{};
+    std::vector<EventGroup> told;
+    for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
+      if (lines.at(is_said_by_plugin(group->last) ? 1 : 0)++ < most_event_lines) {
+        told.insert(told.begin(), *group);
+      }
     }
-    for (const EventGroup& group : std::span(groups).subspan(skipped)) {
+    if (told.size() < groups.size()) {
+      text_ += fmt::format("  ({} earlier events are in the JSON report)\n",
+                           groups.size() - told.size());
+    }
+    for (const EventGroup& group : told) {
       const View event = group.last;
       const std::string_view message = event["message"].string();
       const bool recovery = event["code"].string() == "lock_recovered";
       const View source = event["plugin"].is_null() ? event["code"] : event["plugin"];
       const std::string repeats = repeats_shown(report_, group);
-      text_ += fmt::format("  {}  {}: {}{}\n", event_time_shown(report_, event),
+      text_ += fmt::format("  {}  {}{}: {}{}\n", event_time_shown(report_, event),
                            recovery ? "recovered" : shown(source),
+                           is_said_by_plugin(event) ? " says" : "",
                            printable_line(message.substr(0, message.find('\n'))),
                            repeats.empty() ? "" : " (" + repeats + ")");
     }

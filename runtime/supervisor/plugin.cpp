@@ -31,6 +31,24 @@ std::uint32_t doubled(std::uint32_t first, std::uint32_t times, std::uint32_t mo
       std::min<std::uint64_t>(std::uint64_t{first} << std::min(times, 24U), std::max(first, most)));
 }
 
+// What the plugin has concealed applies only to its own words. Those are all of an error that it
+// gave. In a cause that the runtime found, they are the further lines, which quote its output.
+Error without_secrets(const Log& log, const std::string& id, CauseCode code, Error error) {
+  if (code == CauseCode::create_failed || code == CauseCode::start_failed ||
+      code == CauseCode::gave_up) {
+    return log.redact(std::move(error), id);
+  }
+  const std::string reason = log.redact(error.reason);
+  std::size_t end = reason.find('\n');
+  error.reason = reason.substr(0, end);
+  while (end != std::string::npos) {
+    const std::size_t begin = std::exchange(end, reason.find('\n', end + 1));
+    error.reason += log.redact(std::string_view(reason).substr(begin, end - begin), id);
+  }
+  error.fix = log.redact(error.fix);
+  return error;
+}
+
 } // namespace
 
 Plugin::Plugin(const PluginParts& parts, PluginConfig config)
@@ -170,6 +188,7 @@ std::uint32_t Plugin::start_time_left_ms() {
 void Plugin::load(std::unique_ptr<Module> module) {
   module_ = std::move(module);
   library_file.reset();
+  keeps_credentials = false;
   if (!settings_.path.empty()) {
     if (const Result<bh_file_info> file = os::stat_path({nullptr, settings_.path.c_str()})) {
       library_file = *file;
@@ -224,6 +243,8 @@ void Plugin::start() {
     bindings.emplace_back(service, fmt::format("{}@{}", service, provider));
   }
   open();
+  // Only now: a manifest alone is a request, and a start shows that the plan has accepted it.
+  keeps_credentials = std::ranges::count(manifest_->provides, "credentials", &Provided::name) != 0;
   take(Trigger::start, start_time_left_ms());
   const Result<void*> created = module_->create(*manifest_);
   if (!created) {
@@ -296,7 +317,7 @@ void Plugin::fail(Cause cause) {
         fmt::format("it failed in its {} phase, and gave no reason", name_of(cause.phase));
   }
   // A secret that a bh_error has cut short is recognised only while nothing follows it.
-  cause.error = log().redact(std::move(cause.error));
+  cause.error = without_secrets(log(), id(), cause.code, std::move(cause.error));
   cause_ = std::move(cause);
   if (next_stage(stage_, Trigger::fail) != Stage::failing) {
     return begin_closing(Trigger::fail);

@@ -60,7 +60,7 @@ void Watchdog::report_blocked_loop(const Compartment& culprit, std::uint32_t lim
                     "one callback of " + culprit.id() + " has kept the loop for more than " +
                         duration_text(limit_ms) + ", and nothing else can run meanwhile",
                     "give it `isolation: process`, or have its author move that work to a job"};
-  shared_.log.write(BH_LOG_ERROR, culprit.id(), error.reason);
+  shared_.log.write(BH_LOG_ERROR, "", error.reason);
   blocked_(culprit.id(), error);
   shared_.loop.post([this, id = culprit.id(), number = culprit.number(), limit_ms] {
     shared_.journal.add(BH_LOG_WARNING, "loop_blocked", id,

@@ -106,7 +106,7 @@ BOOST_AUTO_TEST_CASE(destroy_stops_every_plugin_whichever_allocations_fail) {
 BOOST_AUTO_TEST_CASE(each_of_many_secrets_that_begin_alike_is_hidden_and_nothing_else) {
   bulkhead::Log log(nullptr, BH_LOG_INFO, nullptr);
   for (int number = 0; number < 2000; number += 2) {
-    log.conceal("sk-live-" + std::to_string(number) + "-key");
+    log.conceal("sk-live-" + std::to_string(number) + "-key").check();
   }
   for (int number = 0; number < 2000; ++number) {
     const std::string word = "sk-live-" + std::to_string(number) + "-key";

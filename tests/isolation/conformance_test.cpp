@@ -41,8 +41,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(it_speaks_in_the_log_and_the_report, Host, Modes) 
   BOOST_CHECK_EQUAL(cause_of(host, "p"), "reduced_function: hoarse");
   BOOST_CHECK_EQUAL(host.plugin("p")["details"], yaml("summary: talkative"));
   BOOST_CHECK_EQUAL(events_of(host.report(), "spoke").at(0)["plugin"].string(), "p");
-  host.context().log(BH_LOG_INFO, "hunter2hunter2");
-  CHECK_CONTAINS(host.logged(), "p: the key is ");
+  CHECK_CONTAINS(host.logged(), "p: the key is [secret]");
   BOOST_CHECK(!contains(host.logged(), "hunter2"));
 }
 

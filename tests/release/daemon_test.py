@@ -88,6 +88,16 @@ class Daemon(Case):
                 break
         self.assertEqual(written + int(dropped[1]), 4001)
 
+    def test_one_plugins_flood_drops_no_line_of_the_runtime(self):
+        reading, writing = self.full_pipe()
+        self.start(self.unruly("floods"), drill("late", needs=["unruly"], config={"start": "fail"}), stderr=writing)
+        seen = ""
+        for line in self.enterContext(open(reading, closefd=False)):
+            seen += "" if "xxx" in line else line
+            if "messages were dropped" in line:
+                break
+        self.assertIn("error: plugin late: the drill failed", seen)
+
     def test_a_stderr_without_a_reader_does_not_end_it(self):
         reading, writing = os.pipe()
         os.close(reading)

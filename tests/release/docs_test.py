@@ -80,6 +80,11 @@ class Tables(Case):
         events = in_source(adding, "runtime", "plugins", "tools/helper")
         self.assertEqual(listed("report.md", "Events"), events)
 
+    def test_no_plugin_may_use_a_code_of_the_runtimes(self):
+        adding = r'(?:journal(?:_|\(\))?\.add\([^"]*|add_event\(\s*|notes\.push_back\(\s*\{)"(\w+)"'
+        reserved = re.findall(r'"(\w+)"', (SOURCE / "runtime/log/event_codes.cpp").read_text())
+        self.assertEqual(set(reserved), in_source(adding, "runtime", "tools/helper"))
+
     def test_the_fields_of_the_report(self):
         report = self.boot(GREETER)
         states = set(re.findall(r'"(\w+)"', *in_source(r'names\{("starting"[^}]*)', "runtime/supervisor")))

@@ -9,6 +9,7 @@ test_programs += {
     'restart_test.cpp',
     'stuck_job_test.cpp',
     'usage_test.cpp',
+    'words_test.cpp',
   ),
   'depends': [product, test_binaries],
 }

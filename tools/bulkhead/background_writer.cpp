@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <condition_variable>
+#include <map>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -12,6 +13,7 @@ namespace bulkhead::cli {
 namespace {
 
 constexpr std::size_t most_queued_bytes = std::size_t{1} << 20U;
+constexpr std::size_t queued_bytes_for_any_source = most_queued_bytes / 4;
 constexpr std::chrono::milliseconds longest_wait_for_a_write(20);
 
 } // namespace
@@ -30,6 +32,7 @@ struct BackgroundWriter::State {
         return;
       }
       const std::string text = std::exchange(queued, {});
+      queued_by_source.clear();
       const std::size_t gap = std::exchange(dropped, 0);
       writing = true;
       lock.unlock();
@@ -61,7 +64,8 @@ struct BackgroundWriter::State {
   std::condition_variable has_work;
   std::condition_variable caught_up;
   std::string queued;
-  std::size_t dropped = 0; // all of them came after `queued`
+  std::map<std::string, std::size_t> queued_by_source;
+  std::size_t dropped = 0; // since `queued` was last taken
   bool writing = false;
   bool lagging = false;
   bool abandoned = false;
@@ -78,14 +82,16 @@ BackgroundWriter::~BackgroundWriter() {
   state_->has_work.notify_one();
 }
 
-void BackgroundWriter::write(std::string_view text) const {
+void BackgroundWriter::write(std::string_view text, std::string_view source) const {
   State& state = *state_;
   std::unique_lock lock(state.mutex);
-  if (state.queued.size() >= most_queued_bytes) {
+  std::size_t& own = state.queued_by_source[std::string(source)];
+  if (state.queued.size() >= most_queued_bytes && own >= queued_bytes_for_any_source) {
     ++state.dropped;
     return;
   }
   state.queued += text;
+  own += text.size();
   state.has_work.notify_one();
   if (!state.lagging) {
     state.lagging =

@@ -29,8 +29,9 @@ public:
 
   // While the stream keeps up, this returns when the text is written, so a crash loses no line.
   // After one wait of 20 ms in vain it only queues, until the stream has caught up. It drops the
-  // text if 1 MiB waits already.
-  void write(std::string_view text) const;
+  // text if 1 MiB waits already, and 256 KiB of that is from this source. So one source's flood
+  // costs the others nothing.
+  void write(std::string_view text, std::string_view source = {}) const;
 
   // Whether nothing was left to write within that time.
   [[nodiscard]] bool flush(std::chrono::milliseconds patience) const;

@@ -52,7 +52,7 @@ DaemonLog::DaemonLog(LogFormat format)
     : format_(format), writer_(stderr, telling_of_gaps(format)) {}
 
 void DaemonLog::write(bh_log_level level, std::string_view source, std::string_view message) const {
-  writer_.write(log_line(format_, level, source, message));
+  writer_.write(log_line(format_, level, source, message), source);
 }
 
 void DaemonLog::flush() const {

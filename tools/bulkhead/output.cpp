@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "replaced.hpp"
 #include "system/console.hpp"
 
 namespace bulkhead::cli {
@@ -65,8 +66,9 @@ bh::HostOptions host_options(std::string home, std::uint32_t flags, bh_log_level
     if (daemon_log != nullptr) {
       return daemon_log->write(its_level, source, message);
     }
+    // Further lines are indented, so that a message cannot pass for another's.
     print_to_stderr(std::string(log_level_name(its_level)) + ": " + source +
-                    (*source != '\0' ? ": " : "") + message);
+                    (*source != '\0' ? ": " : "") + replaced(message, "\n", "\n  "));
   };
   return {.home = std::move(home),
           .flags = flags | BH_HOST_FAULT_HANDLER,

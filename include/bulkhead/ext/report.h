@@ -24,12 +24,17 @@ typedef struct bh_report_ext {
    * no plugin does. [loop thread] */
   bh_status(BH_CALL* set_loading)(const bh_context* context, uint32_t loading);
 
-  /* Adds to the report's events. `code` is for programs, such as "index_rebuilt". [loop thread] */
+  /* Adds to the report's events, as the plugin's own words. `code` is for programs, such as
+   * "index_rebuilt"; one of the runtime's is refused with BH_ERROR_ARGUMENT. The code is cut at 128
+   * bytes, and the message at 4 KiB. [loop thread] */
   bh_status(BH_CALL* add_event)(const bh_context* context, const char* code, const char* message);
 
-  /* From now on the runtime replaces `secret` in every log message, error and report, whichever
-   * plugin wrote it there. Replies and events are left as they are. Text under 4 bytes is ignored,
-   * since hiding it would garble every message. [loop thread] */
+  /* From now on the runtime replaces `secret` in all that this plugin says: its log messages,
+   * output, errors, details, report events and last words. What the host or the provider of
+   * `credentials` conceals is replaced in everyone's words, and in the runtime's. Replies and
+   * published events are left as they are. Text under 4 bytes is ignored, since hiding it would
+   * garble every message. Fails with BH_ERROR_OVERFLOW once a plugin's texts take 16 MiB, which is
+   * about 2 MiB of text. [loop thread] */
   bh_status(BH_CALL* conceal)(const bh_context* context, const char* secret, uint32_t size);
 } bh_report_ext;
 

@@ -60,7 +60,7 @@ bool note_address(std::uintptr_t address) {
         return 0;
       },
       &search);
-  return note_frame(*installed.fault, search.module, search.address);
+  return note_frame(*installed.fault, *installed.observer, search.module, search.address);
 }
 
 // The frames of the handler come first, and are dropped when the interrupted one is reached.
@@ -87,14 +87,18 @@ FaultObserver* record_fault(int number, const char* name, bool sent) {
   observer->fault_began();
   if (number == SIGABRT && !sent) {
     if (installed.abort_message != nullptr && *installed.abort_message != nullptr) {
-      note_text(fault.message, *installed.abort_message + sizeof(unsigned));
+      observer->note_message(*installed.abort_message + sizeof(unsigned), fault.message);
     } else {
-      note_uncaught_exception(fault);
+      note_uncaught_exception(fault, *observer);
     }
   }
   _Unwind_Backtrace(note_unwound_frame, nullptr);
   observer->fault_recorded();
   return observer;
+}
+
+void record_exit() {
+  record_fault(0, "exit", false);
 }
 
 // In a copy, because the heap may be damaged or locked, and stderr may be full.
@@ -191,7 +195,8 @@ std::unique_ptr<FaultHandler> FaultHandler::install(Fault& fault, FaultObserver&
     ::sigaction(fatal_signals.at(index).first, &action, &installed.before.at(index));
   }
   if (owner == Owner::host) {
-    [[maybe_unused]] static const int once = std::atexit([] { record_fault(0, "exit", false); });
+    [[maybe_unused]] static const int once =
+        std::atexit(record_exit) + std::at_quick_exit(record_exit);
   }
   prepare_thread();
   return std::unique_ptr<FaultHandler>(new FaultHandler);

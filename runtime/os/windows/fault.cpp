@@ -4,6 +4,7 @@
 #include <atomic>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 
 #include "os/fault_notes.hpp"
 #include "os/windows/handle.hpp"
@@ -33,7 +34,8 @@ bool note_address(DWORD64 address) {
                           static_cast<int>(path.size() - 1), nullptr, nullptr);
     std::ranges::replace(path, '\\', '/');
   }
-  return note_frame(*installed.fault, path.data(), address - reinterpret_cast<DWORD64>(module));
+  return note_frame(*installed.fault, *installed.observer, path.data(),
+                    address - reinterpret_cast<DWORD64>(module));
 }
 
 #ifdef _M_X64
@@ -81,7 +83,7 @@ FaultObserver* record_fault(const char* name, const EXCEPTION_POINTERS* exceptio
   note_beginning(*installed.fault, name, false);
   observer->fault_began();
   if (exception == nullptr) {
-    note_uncaught_exception(*installed.fault);
+    note_uncaught_exception(*installed.fault, *observer);
   }
   note_frames(exception);
   observer->fault_recorded();
@@ -105,6 +107,16 @@ LONG WINAPI on_unhandled_exception(EXCEPTION_POINTERS* exception) {
   return verdict;
 }
 
+// It runs as this DLL is unloaded, when the other threads are gone, and their locks with them. So
+// there are no frames and no last words.
+void record_exit() {
+  if (FaultObserver* const observer = installed.observer;
+      observer != nullptr && !installed.recording.exchange(true)) {
+    note_beginning(*installed.fault, "exit", false);
+    observer->fault_began();
+  }
+}
+
 void on_abort(int number) {
   record_fault("SIGABRT", nullptr);
   if (installed.abort_handler_before != SIG_DFL && installed.abort_handler_before != SIG_IGN) {
@@ -123,6 +135,9 @@ std::unique_ptr<FaultHandler> FaultHandler::install(Fault& fault, FaultObserver&
   installed.owner = owner;
   installed.filter_before = ::SetUnhandledExceptionFilter(on_unhandled_exception);
   installed.abort_handler_before = std::signal(SIGABRT, on_abort);
+  if (owner == Owner::host) {
+    [[maybe_unused]] static const int once = std::atexit(record_exit);
+  }
   prepare_thread();
   return std::unique_ptr<FaultHandler>(new FaultHandler);
 }
