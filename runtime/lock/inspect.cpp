@@ -14,6 +14,7 @@ Value lock_state(const char* state, const std::string& marker, const std::string
        {"marker", marker},
        {"pid", evidence != nullptr ? pid_in(evidence->content) : std::nullopt},
        {"age_ms", evidence != nullptr ? Value(evidence->age / milliseconds(1)) : Value()},
+       {"holds_data", evidence != nullptr && classify(evidence->content) == Content::data},
        {"summary", summary}});
 }
 
@@ -49,6 +50,7 @@ Result<Value> inspect(const std::string& path, Duration grace) {
   }
   Value worst;
   Value leftovers = bh::list();
+  Value claims = bh::list();
   for (const std::string& file : names_to_lock(path, *target)) {
     Result<Value> state = inspect_name(file, grace);
     const auto found = state ? find_leftovers(file, grace) : state.error();
@@ -58,12 +60,16 @@ Result<Value> inspect(const std::string& path, Duration grace) {
     for (const std::string& leftover : *found) {
       leftovers.push(leftover);
     }
+    if (const View pid = (*state)["pid"]; !pid.is_null()) {
+      claims.push(claim_of(file, std::to_string(pid.integer_or(0)) + "\n"));
+    }
     if (worst.is_null() ||
         (worst["state"].string() != "held" && (*state)["state"].string() != "free")) {
       worst = *std::move(state);
     }
   }
   worst.add("leftovers", worst["state"].string() == "held" ? bh::list() : leftovers);
+  worst.add("claims", std::move(claims));
   return worst;
 }
 

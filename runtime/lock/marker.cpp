@@ -10,8 +10,7 @@ namespace {
 using os::raw::Facts;
 using os::raw::File;
 
-// Far more than any PID needs. What is longer is garbled.
-constexpr std::size_t longest_marker = 256;
+constexpr std::size_t usual_marker_size = 31;
 
 // Every note has the same size, so one write replaces the last.
 constexpr std::size_t note_size = 96;
@@ -124,7 +123,8 @@ Result<ExaminedMarker> open_for_examination(const std::string& path, MarkerHisto
   // A shared lock: NFS allows no other on a read-only descriptor, and two examiners do not collide.
   const Result<bool> free = file->try_lock(os::raw::Sharing::shared);
   const Result<Facts> facts = free ? file->facts() : free.error();
-  const Result<std::string> content = facts ? file->read(longest_marker) : facts.error();
+  const Result<std::string> content =
+      facts ? file->read(longest_marker, usual_marker_size) : facts.error();
   if (!content) {
     return content.error();
   }
@@ -154,7 +154,7 @@ void probe_foreign_holder(ExaminedMarker& examined) {
 } // namespace
 
 Result<bool> Marker::in_place() const {
-  const Result<std::string> now = file.read(longest_marker);
+  const Result<std::string> now = file.read(longest_marker, usual_marker_size);
   const Result<std::optional<Facts>> named = now ? os::raw::facts_of(file.path()) : now.error();
   if (!named) {
     return named.error();
@@ -169,6 +169,20 @@ Result<bool> Marker::remove() const {
   }
   const Result<> removed = os::raw::remove(file.path());
   return removed ? Result<bool>(true) : removed.error();
+}
+
+Result<> check_guard_content(const File& guard) {
+  using namespace std::string_view_literals;
+  const Result<std::string> note = guard.read(note_size + 1, note_size);
+  if (!note) {
+    return note.error();
+  }
+  if (note->size() > note_size || note->find_first_not_of("0123456789- \n\0"sv) != note->npos) {
+    return Error{BH_ERROR_EXISTS,
+                 guard.path() + " holds data, and is no lock's guard, so it is left as it is",
+                 "lock another name, or move that file away"};
+  }
+  return {};
 }
 
 Result<Marker> publish(const Publication& publication) {

@@ -36,6 +36,9 @@ struct Publication {
 // Where there are neither hard links nor a rename that cannot replace, it appears empty first.
 Result<Marker> publish(const Publication& publication);
 
+// Fails unless the file holds a note, or what a crash leaves of one. The next note overwrites it.
+Result<> check_guard_content(const os::raw::File& guard);
+
 // Remembers for how long each path has shown the same file, for when its time stamp is no help.
 class MarkerHistory {
 public:

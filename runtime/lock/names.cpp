@@ -15,15 +15,23 @@ bool is_hex_between(std::string_view text, std::string_view before, std::size_t 
          text.substr(before.size(), digits).find_first_not_of(hex_digits) == std::string_view::npos;
 }
 
+std::string short_digest(std::string_view content) {
+  const Digest digest = sha256(content);
+  std::string digits;
+  for (std::size_t at = 0; at < 8; ++at) {
+    digits += {hex_digits[digest[at] >> 4], hex_digits[digest[at] & 0xF]};
+  }
+  return digits;
+}
+
 } // namespace
 
 std::string claim_of(const std::string& file, std::string_view content) {
-  const Digest digest = sha256(content);
-  std::string path = file + std::string(claim_infix);
-  for (std::size_t at = 0; at < 8; ++at) {
-    path += {hex_digits[digest[at] >> 4], hex_digits[digest[at] & 0xF]};
-  }
-  return path;
+  return file + std::string(claim_infix) + short_digest(content);
+}
+
+std::string copy_of_marker(const std::string& file, std::string_view content) {
+  return marker_of(file) + ".kept-" + short_digest(content);
 }
 
 SideFile side_file_kind(std::string_view suffix) {

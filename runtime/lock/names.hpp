@@ -25,6 +25,9 @@ inline std::string scratch_of(const std::string& file) {
 // Whoever removes a stale marker that holds `content` creates this first.
 std::string claim_of(const std::string& file, std::string_view content);
 
+// Where the copy of a garbled marker that held `content` is kept.
+std::string copy_of_marker(const std::string& file, std::string_view content);
+
 // The kind of a file that is named like the locked file, followed by `suffix`.
 enum class SideFile { none, temporary, claim };
 SideFile side_file_kind(std::string_view suffix);

@@ -18,11 +18,30 @@ Error contended(const std::string& path) {
 
 Error held(const ExaminedMarker& examined, Verdict verdict) {
   const std::string& path = examined.marker.file.path();
-  return {BH_ERROR_BUSY, path + " " + describe_live(examined.evidence, verdict),
-          verdict == Verdict::process_alive
-              ? "wait for that process or end it; if it is not the one that locked, remove " + path
-              : "wait for that process, or end it",
-          true};
+  std::string fix = "wait for that process, or end it";
+  if (verdict == Verdict::process_alive) {
+    fix = "wait for that process or end it; if it is not the one that locked, remove " + path;
+  } else if (verdict == Verdict::holds_data) {
+    fix = "lock another name, or move that file away";
+  }
+  // Data is waited for too: it may be the lock of a program with a format of its own.
+  return {BH_ERROR_BUSY, path + " " + describe_live(examined.evidence, verdict), fix, true};
+}
+
+// Gives the path of a copy that a power cut cannot take.
+Result<std::string> keep_copy(const std::string& file, const std::string& content) {
+  std::string path = copy_of_marker(file, content);
+  if (const Result<Marker> copy = publish({path, content, scratch_of(file), nullptr, true});
+      !copy) {
+    const Result<std::string> present =
+        copy.status() == BH_ERROR_EXISTS ? os::raw::read(path, longest_marker) : copy.error();
+    if (!present || *present != content) {
+      return copy.error();
+    }
+  }
+  const Result<File> directory = File::open_directory(os::raw::directory_of(path));
+  const Result<> flushed = directory ? directory->flush() : directory.error();
+  return flushed ? Result<std::string>(std::move(path)) : flushed.error();
 }
 
 Result<File> take_guard(const std::string& file, MarkerHistory& history) {
@@ -48,6 +67,9 @@ Result<File> take_guard(const std::string& file, MarkerHistory& history) {
   }
   if (!named->has_value() || !own->same_file(named->value())) {
     return contended(marker_of(file));
+  }
+  if (const Result<> usable = check_guard_content(*guard); !usable) {
+    return usable.error();
   }
   return guard;
 }
@@ -158,6 +180,12 @@ Result<> Contender::take_over(const std::string& file, const ExaminedMarker& exa
   // What a dead holder was writing may hold secrets.
   static_cast<void>(os::raw::remove(scratch_of(file)));
 
+  if (classify(examined.marker.content) == Content::scrap) {
+    const Result<std::string> copy = keep_copy(file, examined.marker.content);
+    return copy ? evict(examined,
+                        ", and kept its content as " + std::string(os::raw::name_of(*copy)))
+                : copy.error();
+  }
   // Other programs take over only a marker that holds a PID, and only under its claim.
   if (!pid_in(examined.marker.content)) {
     return evict(examined);
@@ -197,15 +225,17 @@ Result<> Contender::require_stale(const ExaminedMarker& examined) const {
 }
 
 // Succeeds too if the file is no longer the one that was judged: the caller looks again.
-Result<> Contender::evict(const ExaminedMarker& examined) {
+Result<> Contender::evict(const ExaminedMarker& examined, const std::string& remark) {
   const Result<bool> removed = examined.marker.remove();
   if (!removed) {
     return removed.error();
   }
   if (*removed) {
-    recoveries_.push_back(
-        "removed " + describe_stale(examined.evidence, judge(examined.evidence, options_.grace),
-                                    os::raw::name_of(examined.marker.file.path())));
+    recoveries_.push_back("removed " +
+                          describe_stale(examined.evidence,
+                                         judge(examined.evidence, options_.grace),
+                                         os::raw::name_of(examined.marker.file.path())) +
+                          remark);
   }
   return {};
 }

@@ -63,7 +63,7 @@ private:
   Result<> take_over(const std::string& file, const ExaminedMarker& examined);
   Result<Marker> claim(const std::string& file, const Marker& stale);
   Result<> require_stale(const ExaminedMarker& examined) const;
-  Result<> evict(const ExaminedMarker& examined);
+  Result<> evict(const ExaminedMarker& examined, const std::string& remark = {});
   void tidy(const std::string& file);
 
   std::string path_;

@@ -5,10 +5,22 @@
 #include <algorithm>
 #include <charconv>
 
+#include "text/unicode.hpp"
+
 namespace bulkhead::lock {
 namespace {
 
 using namespace std::chrono_literals;
+
+constexpr std::ptrdiff_t most_pid_digits = 10;
+constexpr std::size_t longest_scrap = 32;
+
+// Several lines, or the punctuation of JSON, YAML, TOML or XML. No damage to a PID gives that.
+bool is_structured_text(std::string_view content) {
+  const std::string_view text = content.substr(0, content.find_last_not_of("\r\n") + 1);
+  return is_wtf8(text) && text.find('\0') == std::string_view::npos &&
+         text.find_first_of("\n{}[]:=\"<#") != std::string_view::npos;
+}
 
 // A process that started after the marker was written cannot have written it. The margin covers
 // small corrections of the clock, and file systems that keep time in steps of up to two seconds.
@@ -49,9 +61,26 @@ std::optional<std::uint32_t> pid_in(std::string_view content) {
   return pid;
 }
 
+Content classify(std::string_view content) {
+  if (pid_in(content)) {
+    return Content::pid;
+  }
+  const auto digits =
+      std::ranges::count_if(content, [](char byte) { return byte >= '0' && byte <= '9'; });
+  if (content.size() < longest_marker && digits <= most_pid_digits &&
+      digits + std::ranges::count(content, '\0') == std::ssize(content)) {
+    return Content::debris;
+  }
+  return content.size() > longest_scrap || is_structured_text(content) ? Content::data
+                                                                       : Content::scrap;
+}
+
 Verdict judge(const Evidence& evidence, Duration grace) {
   if (evidence.flocked) {
     return Verdict::flocked;
+  }
+  if (classify(evidence.content) == Content::data) {
+    return Verdict::holds_data;
   }
   if (evidence.ours) {
     return Verdict::holder_died;
@@ -81,6 +110,9 @@ std::string describe_live(const Evidence& evidence, Verdict verdict) {
   }
   if (verdict == Verdict::flocked) {
     return "is held by another process, " + age;
+  }
+  if (verdict == Verdict::holds_data) {
+    return "holds data, and is no lock's marker, so it is left as it is";
   }
   return fmt::format("names no process yet, {}, and {}", age,
                      verdict == Verdict::being_written ? "its writer still has it open"

@@ -22,6 +22,19 @@ inline constexpr Duration grace_without_leases = std::chrono::seconds(60);
 // What Bulkhead writes into a claim.
 inline constexpr std::string_view own_claim = "bulkhead\n";
 
+// No more of a marker is read. Whatever is longer is someone's data.
+inline constexpr std::size_t longest_marker = std::size_t{64} * 1024;
+
+// `<file>.lock` is also what Bundler, Pipenv and others call their lists of packages. So what a
+// file of that name holds decides what may be done to it.
+enum class Content {
+  pid,    // "<pid>\n"
+  debris, // what a crash leaves of that: nothing, NULs, or the first digits
+  scrap,  // a few bytes that may be a garbled marker or a note of someone's, so a copy is kept
+  data    // never touched
+};
+Content classify(std::string_view content);
+
 // What is known of a marker, or of a claim.
 struct Evidence {
   bool flocked = false;
@@ -40,6 +53,7 @@ enum class Verdict {
   process_alive,
   within_grace,
   being_written,
+  holds_data,
   // Stale.
   holder_died,
   process_gone,
@@ -47,7 +61,7 @@ enum class Verdict {
   never_filled,
 };
 
-// The PID in "<pid>\n". Anything else is garbled.
+// The PID in "<pid>\n". Nothing for any other content.
 std::optional<std::uint32_t> pid_in(std::string_view content);
 
 Verdict judge(const Evidence& evidence, Duration grace);

@@ -13,9 +13,13 @@ using os::raw::File;
 // The content counts too: an edit in place can keep the size, and the coarse time stamp.
 Version version_of(const Facts& facts, std::string_view content) {
   const Digest digest = sha256(content);
+  std::string access = facts.access_list;
+  for (const auto& [name, value] : facts.attributes) {
+    access.append(fmt::format("{} {} ", name, value.size())).append(value);
+  }
   return sha256(fmt::format("{} {} {} {} {} {} ", facts.device, facts.inode, facts.modified_ns,
                             facts.permissions, facts.owner, facts.group) +
-                facts.access_list + std::string(digest.begin(), digest.end()));
+                access + std::string(digest.begin(), digest.end()));
 }
 
 Result<Snapshot> read_expecting(const std::string& path, const Version& expected) {
@@ -58,7 +62,7 @@ Result<Snapshot> read_whole(const std::string& path, std::size_t max_size) {
   if (file.status() == BH_ERROR_NOT_FOUND) {
     return Snapshot{};
   }
-  const Result<Facts> facts = file ? file->facts() : file.error();
+  const Result<Facts> facts = file ? file->facts_and_access() : file.error();
   if (!facts) {
     return facts.error();
   }

@@ -31,7 +31,8 @@ struct Command {
   std::string directory;
   std::vector<ChildDescriptor> descriptors; // each number once, 0 to 2 among them
   bool foreground = false;
-  std::string home{}; // for the files that are created for it: see FilePath
+  bool dies_with_host = false; // else it has to notice the host's end itself, as a helper does
+  std::string home{};          // for the files that are created for it: see FilePath
 };
 
 std::vector<std::string> current_environment();

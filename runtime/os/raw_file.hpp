@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -25,6 +26,7 @@ struct Facts {
   bool regular = false;
   bool exposed = false;      // users other than its owner have some access
   std::string access_list{}; // on Windows, in place of `owner` and `group`; only of an open file
+  std::map<std::string, std::string> attributes{}; // on Linux; only from `facts_and_access`
 
   [[nodiscard]] bool same_file(const Facts& other) const {
     return device == other.device && inode == other.inode;
@@ -63,6 +65,9 @@ public:
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] Result<Facts> facts() const;
 
+  // With all that `copy_access` needs of a model.
+  [[nodiscard]] Result<Facts> facts_and_access() const;
+
   // Both begin at the first byte. A right `likely_size` spares the buffer from growing.
   [[nodiscard]] Result<std::string> read(std::size_t at_most, std::size_t likely_size = 4095) const;
   Result<> write(std::string_view content) const;
@@ -71,6 +76,8 @@ public:
   Result<> flush() const;
 
   Result<> set_modified(std::int64_t modified_ns) const;
+
+  // For a new file that is to replace `model`, before its first byte.
   Result<> copy_access(const Facts& model) const;
 
   // The kernel's lock, held until the file closes. False if someone else's is in the way.

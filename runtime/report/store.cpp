@@ -115,6 +115,12 @@ Result<> ReportStore::register_instance() {
 Result<> ReportStore::write(const std::string& path, std::string_view content) {
   const std::string scratch = files_.report(stem_, ".tmp");
   Result<os::raw::File> draft = os::raw::File::create(scratch);
+  // Someone may have let a monitor read it. If that cannot be kept, the report stays private.
+  if (const auto old = os::raw::File::open(path, os::raw::Links::refuse); old && draft) {
+    if (const Result<os::raw::Facts> access = old->facts_and_access(); access && access->regular) {
+      static_cast<void>(draft->copy_access(*access));
+    }
+  }
   Result<> written = draft ? draft->write(content) : draft.error();
   if (written) {
     written = draft->replace(path);

@@ -120,6 +120,7 @@ private:
     }
     os::Command command = command_;
     command.home = home_of(*this);
+    command.dies_with_host = true;
     for (os::ChildDescriptor& descriptor : command.descriptors) {
       if (descriptor.kind == BH_CHILD_RESOURCE) {
         Resource* const resource = owner().find<Resource>(descriptor.source);

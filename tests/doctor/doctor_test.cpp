@@ -136,6 +136,39 @@ BOOST_AUTO_TEST_CASE(damaged_credentials_are_placed_never_quoted_and_never_touch
   BOOST_CHECK_EQUAL(read_file(credentials), damaged);
 }
 
+BOOST_AUTO_TEST_CASE(credentials_that_we_read_and_dsh_refuses_are_a_problem) {
+  for (const auto& [text, expected] : std::vector<std::pair<std::string, std::string>>{
+           {"version: \"1\"\nKEY: SLIP\n", "line 1, `version` is text"},
+           {"---\nKEY: SLIP\n", "line 1, a file without `version: 1` has a directive"},
+           {"version: 1\nother: {a: SLIP}\n", "line 2, other is an unknown top-level key"},
+           {"version: 1\nSLIP-key: []\n", "line 2, there is an unknown top-level key"},
+           {"version: 1\nrecords:\n  a/b: {kind: api-key, kye: SLIP}\n",
+            "line 3, the record a/b has a field"},
+           {"version: 1\nrecords:\n  a/b: {kind: api-key, key: null}\n",
+            "the `key` of the record a/b is empty"},
+           {"version: 1\nrecords:\n  a/b: {kind: grant, payload: [.inf]}\n", "not finite"},
+           {std::string("\xFF\xFEK\0:\0 \0v\0", 10), "in UTF-16"}}) {
+    write_file(credentials, text);
+    const Ended ended = doctor({"--fix"});
+    BOOST_CHECK_MESSAGE(ended.status == 1 && contains(ended.out, expected), ended.out);
+    BOOST_CHECK(!contains(ended.out, "SLIP") && read_file(credentials) == text);
+  }
+  for (const char* const text :
+       {"KEY: a-value\n", "---\nversion: 1\nrecords: {a/b: {kind: grant, payload: null}}\n"}) {
+    write_file(credentials, text);
+    BOOST_CHECK_EQUAL(findings(), "");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(fix_leaves_a_lock_file_that_holds_data) {
+  write_old(home + "/Gemfile.guard", "");
+  write_old(home + "/Gemfile.lock", "GEM\n  specs:\n");
+  write_old(credentials + ".lock", "{}");
+  const auto before = contents();
+  BOOST_CHECK_EQUAL(findings({"--fix"}), "problem locks; note locks; ");
+  BOOST_CHECK(contents() == before);
+}
+
 BOOST_AUTO_TEST_CASE(each_bad_record_has_a_line_and_the_named_command_clears_the_corrupt_ones) {
   write_file(records + "a-newer.json", R"({"version": 99})");
   for (int number = 10; number < 35; ++number) {

@@ -14,7 +14,8 @@ test_programs += {
     'watch_test.cpp',
   ),
   'posix_sources': {
-    'Windows has no root, no limit on the size of files, and always a rename that cannot replace': files(
+    'Windows has no root, no POSIX access lists, no limit on the size of files, and always a rename that cannot replace': files(
+      'access_test.cpp',
       'ownership_test.cpp',
       'rename_test.cpp',
       'size_limit_test.cpp',

@@ -2,11 +2,16 @@
 #include <boost/test/unit_test.hpp>
 #include <bulkhead/ext/fs.h>
 #include <bulkhead/ext/spawn.h>
+#include <sys/syscall.h>
 
 #include <array>
+#include <thread>
 
 #include "lock/posix_scene.hpp"
+#include "lock/scene.hpp"
+#include "os/file.hpp"
 #include "os/posix/handover.hpp"
+#include "os/unix_socket.hpp"
 #include "support/platform.hpp"
 #include "support/program.hpp"
 
@@ -150,6 +155,101 @@ BOOST_AUTO_TEST_CASE(a_name_that_is_not_the_new_files_own_gives_nothing_away) {
   write_file(home + "/filled", "root's own");
   BOOST_CHECK_EQUAL(owner_after_giving(home + "/filled", "/filled"), 0);
   BOOST_CHECK_EQUAL(owner_after_giving(home + "/another", "/another"), home_owner);
+}
+
+BOOST_AUTO_TEST_CASE(no_change_follows_the_users_link_into_roots_directory) {
+  write_file(elsewhere + "/file", "root's");
+  std::filesystem::create_symlink(elsewhere, home + "/out");
+  std::filesystem::create_symlink("out/file", home + "/file");
+  write_file(home + "/own", "the user's");
+  give_all_to_user();
+  const std::string by_file = home + "/file";
+  const std::string by_directory = home + "/out/file";
+  for (const std::string& path : {by_file, by_directory}) {
+    const os::FilePath place{nullptr, path.c_str()};
+    BOOST_CHECK(
+        contains(os::replace_whole_file(place, "x", 0600).error().reason, "a link of user 4242"));
+    BOOST_CHECK(!os::File::open(place, BH_OPEN_WRITE | BH_OPEN_TRUNCATE));
+    BOOST_CHECK(!lock::Contender(path, {}).attempt());
+  }
+  BOOST_CHECK(!os::remove_path({nullptr, by_directory.c_str()}) && !os::raw::remove(by_directory));
+  BOOST_CHECK(!os::rename_path({nullptr, by_directory.c_str()}, (home + "/taken").c_str()));
+  BOOST_CHECK(!os::rename_path({nullptr, (home + "/own").c_str()}, by_directory.c_str()));
+  BOOST_CHECK(!os::make_directories({nullptr, (home + "/out/a/b").c_str()}, 0700));
+  BOOST_CHECK(!os::raw::make_directories(home + "/out/a/b", false));
+  BOOST_CHECK(!os::File::open({nullptr, (home + "/out").c_str()}, BH_OPEN_DIRECTORY));
+  BOOST_CHECK(!os::UnixSocket::bind(home + "/out/socket", os::UnixSocket::Type::stream, 0666));
+  BOOST_CHECK_EQUAL(names_in(elsewhere), "file");
+  BOOST_CHECK_EQUAL(read_file(elsewhere + "/file"), "root's");
+}
+
+BOOST_AUTO_TEST_CASE(nor_does_one_whose_directory_is_swapped_for_a_link_meanwhile) {
+  std::filesystem::create_directory(home + "/place");
+  std::filesystem::create_symlink(elsewhere, home + "/link");
+  give_all_to_user();
+  const std::jthread swapper([this](const std::stop_token& stop) {
+    constexpr unsigned exchange = 2;
+    while (!stop.stop_requested()) {
+      ::syscall(SYS_renameat2, AT_FDCWD, (home + "/place").c_str(), AT_FDCWD,
+                (home + "/link").c_str(), exchange);
+      std::this_thread::yield();
+    }
+  });
+  std::array<int, 2> outcomes{};
+  while (std::ranges::min(outcomes) < 100) {
+    const auto made = os::File::open({nullptr, (home + "/place/new").c_str()},
+                                     BH_OPEN_WRITE | BH_OPEN_CREATE, 0600);
+    ++outcomes.at(made ? 1 : 0);
+    std::this_thread::yield();
+  }
+  BOOST_CHECK_EQUAL(names_in(elsewhere), "");
+}
+
+BOOST_AUTO_TEST_CASE(a_link_within_what_is_the_users_is_followed) {
+  write_file(home + "/dotfiles/credentials", "KEY: old\n");
+  open_to_others(home + "/dotfiles/credentials");
+  std::filesystem::create_symlink("dotfiles/credentials", home + "/.credentials.yaml");
+  give_all_to_user();
+  BOOST_CHECK_EQUAL(
+      run_command({"doctor", "--fix", "--home", home, "--bundle", elsewhere + "/bundle"}).status,
+      0);
+  BOOST_CHECK(is_private(home + "/dotfiles/credentials") &&
+              status_of(elsewhere + "/bundle").st_uid == 0);
+  BOOST_CHECK(lock::Contender(home + "/.credentials.yaml", {}).attempt());
+  BOOST_CHECK(os::replace_whole_file({nullptr, (home + "/.credentials.yaml").c_str()}, "", 0600));
+  BOOST_CHECK_EQUAL(read_file(home + "/dotfiles/credentials"), "");
+  BOOST_CHECK_EQUAL(not_the_users(), "");
+}
+
+BOOST_AUTO_TEST_CASE(no_command_changes_what_is_roots_through_a_link_of_either_kind) {
+  const std::string roots = elsewhere + "/file";
+  write_file(roots, "KEY: roots\n");
+  open_to_others(roots);
+  write_aged(roots + ".lock", "", 100);
+  write_file(elsewhere + "/daemon.json", "{");
+  open_to_all(elsewhere + "/daemon.json");
+  std::filesystem::create_directories(home + "/storages/session_projcache");
+  std::filesystem::create_symlink(elsewhere, home + "/storages/session_projcache/sessions");
+  std::filesystem::create_symlink(roots, home + "/.credentials.yaml");
+  std::filesystem::create_symlink(roots, home + "/bundle");
+  give_all_to_user();
+  for (const bool hard : {false, true}) {
+    if (hard) {
+      remove_file(home + "/.credentials.yaml");
+      std::filesystem::create_hard_link(roots, home + "/.credentials.yaml");
+    }
+    for (std::vector<std::string> words :
+         std::vector<std::vector<std::string>>{{"doctor", "--fix", "--bundle", home + "/bundle"},
+                                               {"credentials", "set", "KEY", "--allow-exposed"},
+                                               {"sessions", "prune", "--damaged"},
+                                               {"sessions", "delete", "daemon"}}) {
+      words.insert(words.end(), {"--home", home});
+      BOOST_CHECK_MESSAGE(run_command(words, {.input = "value\n"}).status == 1,
+                          words[0] << words[1]);
+    }
+    BOOST_CHECK_EQUAL(names_in(elsewhere), "daemon.json file file.lock");
+    BOOST_CHECK(read_file(roots) == "KEY: roots\n" && !is_private(roots));
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

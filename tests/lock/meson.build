@@ -19,6 +19,7 @@ test_programs += {
       'hung_path_test.cpp',
       'kernel_test.cpp',
     ),
+    'it needs a shell, and the keeper is a process only on Linux': files('keeper_test.cpp'),
     'it fills the table of a Linux process; windows/full_table_test.cpp fills that of the C runtime': files(
       'full_table_test.cpp',
       'lifeboat_test.cpp',

@@ -118,4 +118,43 @@ BOOST_AUTO_TEST_CASE(inspecting_changes_nothing) {
   BOOST_CHECK_EQUAL((*lock::inspect(file, 1s))["pid"].integer_or(0), os::raw::own_pid());
 }
 
+BOOST_AUTO_TEST_CASE(a_file_with_data_in_the_markers_place_is_left_as_it_is) {
+  for (const std::string& data :
+       {std::string("GEM\n  specs:\n"), std::string("{}"), std::string("a = 1\n"),
+        dead_pid_line() + "host\n", std::string(33, 'x'), std::string(70'000, '\0') + "x"}) {
+    write_aged(marker, data, 7 * 86400);
+    BOOST_CHECK(contains(attempt({.tidy = true}).error().reason, "f.lock holds data"));
+    BOOST_CHECK((*lock::inspect(file, 1s))["holds_data"].bool_or(false));
+    BOOST_CHECK(read_file(marker) == data);
+    BOOST_CHECK_EQUAL(names(), "f.guard f.lock");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_marker_that_may_be_a_note_is_recovered_and_its_content_kept) {
+  for (const std::string scrap : {"1.2.3\n", "garbage", "\xFF\xFE{\x01", "garbage"}) {
+    write_aged(marker, scrap, 10);
+    BOOST_CHECK(attempt({.tidy = true}));
+    BOOST_CHECK(contains(recovered.at(0), "kept its content as f.lock.kept-"));
+    BOOST_CHECK_EQUAL(read_file(lock::copy_of_marker(file, scrap)), scrap);
+  }
+  write_file(lock::copy_of_marker(file, "other"), "something else");
+  write_aged(marker, "other", 10);
+  BOOST_CHECK(!attempt() && read_file(marker) == "other");
+}
+
+BOOST_AUTO_TEST_CASE(data_that_was_written_over_our_marker_outlasts_the_lock) {
+  {
+    const auto lock = attempt();
+    os::raw::remove(marker).check();
+    write_aged(marker, "GEM\n  specs:\n", 10);
+  }
+  BOOST_CHECK(!attempt() && read_file(marker) == "GEM\n  specs:\n");
+}
+
+BOOST_AUTO_TEST_CASE(a_file_with_data_in_the_guards_place_is_left_as_it_is) {
+  write_file(lock::guard_of(file), "watch('a.rb')\n");
+  BOOST_CHECK(contains(attempt().error().reason, "f.guard holds data"));
+  BOOST_CHECK_EQUAL(read_file(lock::guard_of(file)), "watch('a.rb')\n");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -60,4 +60,14 @@ BOOST_AUTO_TEST_CASE(a_claim_is_named_as_other_programs_name_it) {
                     "f.lock.takeover-cdc76e5c9914fb92");
 }
 
+BOOST_AUTO_TEST_CASE(only_what_a_crash_leaves_of_a_pid_is_debris) {
+  using lock::Content;
+  for (const std::string& torn : {std::string(), std::string("41"), std::string("4\0\0", 3)}) {
+    BOOST_CHECK(lock::classify(torn) == Content::debris);
+  }
+  BOOST_CHECK(lock::classify("1770000000000") == Content::scrap);
+  BOOST_CHECK(lock::classify("41\r\n") == Content::scrap);
+  BOOST_CHECK(lock::judge({.ours = true, .content = "[]", .age = 1h}, 1s) == Verdict::holds_data);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

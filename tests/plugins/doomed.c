@@ -1,10 +1,13 @@
 /* Ends its process in the place, and in the way, that its config names.
  *
  * `in` is create, start, timer, call, reply, event, post, stop, destroy, job, thread or nowhere.
- * `by` is fault, assertion, overflow or exit. With `by: block` it logs, and never returns. */
+ * `by` is fault, assertion, overflow, exit, _exit, _Exit or quick_exit; each exit has the status 0.
+ * With `by: block` it logs, and never returns. With `by: throw` or `by: quote` it dies of an
+ * exception or an assertion whose message is `words`. It conceals `conceal`. */
 #define _DEFAULT_SOURCE /* NOLINT(*-reserved-*) */
 #undef NDEBUG
 #include <assert.h>
+#include <bulkhead/ext/report.h>
 #include <bulkhead/ext/timer.h>
 #include <bulkhead/ext/work.h>
 #include <bulkhead/plugin.h>
@@ -16,9 +19,17 @@ typedef struct doomed {
   const bh_context* context;
   const char* place;
   const char* way;
+  const char* words;
 } doomed;
 
 static volatile int always = 1;
+
+#ifndef _WIN32
+/* C99 does not declare the first, and C cannot throw. */
+void exit_quickly(int status) __asm__("quick_exit");
+__attribute__((weak)) void
+throw_runtime_error(const char* message) __asm__("_ZSt21__throw_runtime_errorPKc");
+#endif
 
 __attribute__((noinline)) static int recurse(const volatile char* outer) {
   volatile char room[1024] = {0};
@@ -31,8 +42,25 @@ __attribute__((noinline)) static void meet_doom(const doomed* self, const char* 
     return;
   }
   if (strcmp(self->way, "exit") == 0) {
-    exit(9);
+    exit(0);
   }
+  if (strcmp(self->way, "_exit") == 0) {
+    _exit(0);
+  }
+#ifndef _WIN32
+  if (strcmp(self->way, "_Exit") == 0) {
+    _Exit(0);
+  }
+  if (strcmp(self->way, "quick_exit") == 0) {
+    exit_quickly(0);
+  }
+  if (strcmp(self->way, "throw") == 0) {
+    throw_runtime_error(self->words);
+  }
+  if (strcmp(self->way, "quote") == 0) {
+    __assert_fail(self->words, "doomed.c", 1, "meet_doom");
+  }
+#endif
   if (strcmp(self->way, "overflow") == 0) {
     always = recurse("");
   }
@@ -104,8 +132,12 @@ static void BH_CALL on_timer(void* user, const bh_error* error) {
 static bh_status BH_CALL create(const bh_context* context, const bh_value* config, void** made,
                                 bh_error* error) {
   const doomed fresh = {context, bh_string_or(bh_find(config, "in"), "nowhere"),
-                        bh_string_or(bh_find(config, "by"), "fault")};
+                        bh_string_or(bh_find(config, "by"), "fault"),
+                        bh_string_or(bh_find(config, "words"), "")};
+  const char* const secret = bh_string_or(bh_find(config, "conceal"), "");
+  const bh_report_ext* const report = context->extension(context, BH_EXT_REPORT);
   (void)error;
+  report->conceal(context, secret, (uint32_t)strlen(secret));
   meet_doom(&fresh, "create");
   *made = malloc(sizeof fresh);
   *(doomed*)*made = fresh;

@@ -1,12 +1,15 @@
 // What a child does not get and does not leave behind, on present and on older kernels.
 #include <boost/test/unit_test.hpp>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 
+#include <array>
 #include <csignal>
 #include <thread>
 
 #include "boot/scripts.hpp"
+#include "lock/posix_scene.hpp"
 #include "os/posix/descriptor.hpp"
 #include "spawn/workers.hpp"
 #include "support/platform.hpp"
@@ -71,6 +74,54 @@ BOOST_AUTO_TEST_CASE(the_whole_group_goes_and_no_zombie_stays) {
       host.wait_for([&] { return !is_running(grandchild) && !has_children(); });
     }
   });
+}
+
+// Each worker and its child hold a pipe, which therefore ends when the last of them has. The host
+// starts one after another, so that many a kill finds a child on the way to its exec.
+BOOST_AUTO_TEST_CASE(no_worker_outlives_a_host_that_is_killed_at_any_moment) {
+  on_each_kernel([] {
+    for (int round = 0; round < (processes_start_slowly ? 2 : 12); ++round) {
+      std::array<int, 2> ends{};
+      BOOST_REQUIRE_EQUAL(::pipe2(ends.data(), O_CLOEXEC), 0);
+      const os::Descriptor ours(ends[0]);
+      os::Descriptor theirs(ends[1]);
+      Fork host([&] {
+        // Under a low limit, most of the tethers are in other threads' tables.
+        const LoweredLimit limit(round % 2 == 0 ? 8192 : 96);
+        const Workers workers;
+        const bh_child_descriptor output{1, BH_CHILD_NATIVE, static_cast<std::uint64_t>(ends[1]),
+                                         nullptr};
+        for (std::deque<bh::Resource> kept(14);; kept.pop_front()) {
+          kept.push_back(*workers.launch({{"fork-and-sleep"}, {output}}));
+        }
+        return 0;
+      });
+      theirs = {};
+      char byte = 0;
+      for (int lines = 0; lines <= 2 * round && ::read(ours.get(), &byte, 1) == 1;) {
+        lines += byte == '\n' ? 1 : 0;
+      }
+      BOOST_REQUIRE_EQUAL(byte, '\n');
+      std::this_thread::sleep_for(std::chrono::microseconds(round * 170));
+      host.kill();
+      pollfd closed{ours.get(), 0, 0};
+      BOOST_REQUIRE_EQUAL(::poll(&closed, 1, 20'000), 1);
+    }
+  });
+}
+
+BOOST_AUTO_TEST_CASE(all_the_workers_that_a_low_limit_has_slots_for_start) {
+  const LoweredLimit limit(64);
+  const Workers host("max_children: 64");
+  std::vector<bh::Resource> children(host.report()["descriptors"]["budget"].integer_or(0));
+  BOOST_REQUIRE_GT(children.size(), 8U);
+  for (bh::Resource& child : children) {
+    child = *host.launch({{"sleep"}, {}});
+  }
+  for (const bh::Resource& child : children) {
+    host.spawn.signal(host.parent().raw(), child.handle(), BH_SIGNAL_TERMINATE);
+    BOOST_CHECK_EQUAL(host.ending(child).signal, SIGTERM); // so no tether has gone off
+  }
 }
 
 BOOST_FIXTURE_TEST_CASE(signals_are_at_their_defaults_and_can_be_sent, Workers) {

@@ -71,9 +71,8 @@ BOOST_AUTO_TEST_CASE(a_fault_in_each_kind_of_callback_or_in_a_job_is_blamed_and_
   BOOST_CHECK(stored()["death"].is_null() && stored()["previous_death"].is_null());
 }
 
-BOOST_AUTO_TEST_CASE(
-    an_assertion_an_overflow_and_an_exit_are_explained,
-    *posix_only("Windows keeps no assertion's message, and does not note an exit")) {
+BOOST_AUTO_TEST_CASE(an_assertion_an_overflow_and_an_exit_are_explained,
+                     *posix_only("Windows keeps no assertion's message, and has no signals")) {
   for (const auto& [way, key, expected] :
        {std::array{"assertion", "last_words", "upside down"},
         {"overflow", "signal", "SIGSEGV"},
@@ -82,6 +81,60 @@ BOOST_AUTO_TEST_CASE(
     BOOST_CHECK_EQUAL(death["plugin"].string(), "p");
     CHECK_CONTAINS(death[key].string(), expected);
     BOOST_CHECK_EQUAL(next_placement(), "process");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(no_way_of_exiting_with_0_is_a_good_boot,
+                     *posix_only("Windows has no quick_exit, and names no plugin after an _exit")) {
+  const std::array<std::string, 4> ways{"exit", "_exit", "_Exit", "quick_exit"};
+  std::size_t turn = 0;
+  for (const std::string place :
+       {"create", "start", "timer", "job", "thread", "stop", "destroy", "start"}) {
+    const std::string& way = ways.at(turn++ % ways.size());
+    BOOST_TEST_CONTEXT(way << " in " << place) {
+      configure(std::string("in: ").append(place).append(", by: ").append(way));
+      const Ended ended = run(boot_line(place == "stop" || place == "destroy"));
+      BOOST_CHECK_EQUAL(ended.status, 1);
+      CHECK_CONTAINS(ended.err, "ended by a call of exit");
+      BOOST_CHECK_EQUAL(stored()["outcome"].string(), "failed");
+      BOOST_CHECK_EQUAL(stored()["death"]["plugin"].string(), "p");
+      BOOST_CHECK_EQUAL(next_placement(), "process");
+      CHECK_CONTAINS(stored()["previous_death"]["message"].string(), "a call of exit");
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_call_that_a_plugin_ends_with_0_has_failed) {
+  configure("in: start, by: exit");
+  BOOST_CHECK_EQUAL(
+      run_command({"call", home / "app.yaml", "doomed", "any", "--home", home.path()}).status, 1);
+}
+
+BOOST_AUTO_TEST_CASE(last_words_reach_no_file_and_no_report_with_a_secret_in_them,
+                     *posix_only("the plugin cannot throw or quote there")) {
+  write_file(home / ".credentials.yaml", "KEY: SLIP-0123456789-known\n");
+  // The record has room for 511 bytes, so its end falls into the last secret.
+  const std::string words =
+      "a SLIP-0123456789-known b SLIP-own " + std::string(470, '.') + "SLIP-0123456789-known";
+  for (const std::string how : {"config: {in: thread, by: throw", "config: {in: timer, by: quote",
+                                "isolation: process, config: {in: timer, by: quote"}) {
+    std::filesystem::remove_all(home / ".bulkhead");
+    write_file(home / "app.yaml",
+               std::string("plugins: [{id: c, use: credentials, isolation: process}, {id: p, use: "
+                           "doomed.so, needs: c, required: true, ")
+                   .append(how)
+                   .append(", conceal: SLIP-own, words: '")
+                   .append(words)
+                   .append("'}}]"));
+    const Ended ended = run(boot_line());
+    std::string seen = bh::Host::to_json(stored());
+    CHECK_CONTAINS(seen, "a [secret] b [secret] ..");
+    // In the host, the C library prints an assertion by itself.
+    seen += how.starts_with("config: {in: timer") ? "" : ended.err;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(home / ".bulkhead")) {
+      seen += entry.is_regular_file() ? read_file(entry.path().string()) : "";
+    }
+    BOOST_CHECK_MESSAGE(!contains(seen, "SLIP"), how);
   }
 }
 

@@ -8,6 +8,7 @@
 #include "service_status.hpp"
 #include "signals.hpp"
 #include "system/console.hpp"
+#include "system/exit_guard.hpp"
 #include "system/init.hpp"
 #include "system/service_manager.hpp"
 
@@ -20,6 +21,15 @@ LogFormat log_format(const Arguments& arguments) {
     throw bh::Exception(BH_ERROR_ARGUMENT, "--log-format takes `text` or `json`");
   }
   return name == "json" ? LogFormat::json : LogFormat::text;
+}
+
+// For the commands that run a plugin's code in this process.
+void fail_if_a_plugin_exits() {
+  os::guard_exit(exit_failed, [] {
+    print_error({BH_ERROR_FAILED, "the host was ended by a call of exit, without a shutdown",
+                 "if it has a home, `bulkhead report` names the plugin"});
+    flush_log();
+  });
 }
 
 // From the start of a configured host to its stop.
@@ -116,6 +126,7 @@ int boot(const Arguments& arguments) {
   os::ServiceManager manager = os::connect_service_manager();
   os::leave_init_behind();
   begin_daemon_log(format);
+  fail_if_a_plugin_exits();
   const std::uint32_t flags = arguments.has("--safe-mode") ? BH_HOST_SAFE_MODE : 0;
   const bool once = arguments.has("--once");
   // A host that is about to end must not advise `ctl restart`.
@@ -159,6 +170,7 @@ bh::Task<bh::Value> print_items(const bh::ItemCall& stream) {
 
 int call(const Arguments& arguments) {
   warn_of_running_host(arguments.get("--home"));
+  fail_if_a_plugin_exits();
   const bh::Host host(host_options(arguments.get("--home")));
   const std::string json = arguments.get("JSON", "null");
   const bh::Result<bh::Value> value = host.context().from_json(json == "-" ? read_stdin() : json);

@@ -5,6 +5,7 @@
 #include "duration.hpp"
 #include "output.hpp"
 #include "signals.hpp"
+#include "system/home_owner.hpp"
 #include "system/secret_input.hpp"
 
 namespace bulkhead::cli {
@@ -40,6 +41,7 @@ bh::Value call_credentials(const Arguments& arguments, const char* method, bh::V
   }
   const bh::Value plugin = bh::map(
       {{"id", "credentials"}, {"use", "credentials"}, {"required", true}, {"config", config}});
+  const os::ActingAsOwner owner(arguments.get("--home"));
   const bh::Host host(credentials_host_options(arguments));
   host.configure(bh::map({{"plugins", bh::list({plugin})}}));
   const Signals signals(host);

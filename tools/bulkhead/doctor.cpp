@@ -10,6 +10,7 @@
 #include "redaction.hpp"
 #include "signals.hpp"
 #include "system/console.hpp"
+#include "system/home_owner.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -41,8 +42,8 @@ void print_findings(const Examination& examination, std::ptrdiff_t problems) {
 
 // The runtime hides the secrets that it knows in each log message. So each text is logged, and read
 // back from `logged`, which is the host's last message.
-void write_bundle(const bh::Host& host, const std::string& logged, const Examination& examination,
-                  const std::string& path) {
+std::string bundle_text(const bh::Host& host, const std::string& logged,
+                        const Examination& examination) {
   const bh::Context context = host.context();
   const auto hide_secrets = [&](const std::string& text) {
     context.log(BH_LOG_ERROR, text);
@@ -56,14 +57,26 @@ void write_bundle(const bh::Host& host, const std::string& logged, const Examina
                {"version", bh_version()},
                {"findings", for_findings.clean(findings_value(examination))},
                {"reports", reports ? for_reports.clean(*reports) : bh::list()}});
-  host.wait(bh::Files(context).replace_file(path, context.to_json(bundle, BH_JSON_INDENT) + "\n",
-                                            0600))
-      .check();
+  return context.to_json(bundle, BH_JSON_INDENT) + "\n";
+}
+
+// By a host of its own, since it may lie where the home's owner cannot write.
+void write_bundle(const std::string& path, const std::string& text) {
+  const os::ActingAsOwner owner(path.substr(0, path.rfind('/') + 1) + ".");
+  const bh::Host host(host_options(""));
+  host.boot();
+  host.wait(bh::Files(host.context()).replace_file(path, text, 0600)).check();
   os::write_text(stderr,
                  fmt::format("wrote {}; read it before you send it\n", printable_line(path)));
 }
 
-int doctor(const Arguments& arguments) {
+struct Diagnosis {
+  std::ptrdiff_t problems;
+  std::string bundle;
+};
+
+Diagnosis diagnose(const Arguments& arguments) {
+  const os::ActingAsOwner owner(arguments.get("--home"));
   // The plugins' failures come back as findings, so nothing that is logged is printed.
   std::string logged;
   const auto log = [&logged](bh_log_level, const char* source, const char* message) {
@@ -82,8 +95,13 @@ int doctor(const Arguments& arguments) {
   } else {
     print_findings(examination, problems);
   }
+  return {problems, arguments.has("--bundle") ? bundle_text(host, logged, examination) : ""};
+}
+
+int doctor(const Arguments& arguments) {
+  const auto [problems, bundle] = diagnose(arguments);
   if (arguments.has("--bundle")) {
-    write_bundle(host, logged, examination, arguments.get("--bundle"));
+    write_bundle(arguments.get("--bundle"), bundle);
   }
   return problems == 0 ? exit_done : exit_failed;
 }

@@ -98,6 +98,10 @@ void check_lock(const bh::Host& host, const std::string& file, Findings& finding
   }
   const std::string summary((*lock)["summary"].string());
   const std::string_view state = (*lock)["state"].string();
+  if ((*lock)["holds_data"].bool_or(false) && file == credentials_path(host)) {
+    return findings.add({"locks", Finding::problem, summary + ", and no write works",
+                         "see what it holds, and move it away"});
+  }
   if (state == "held") {
     return findings.add({"locks", Finding::note, summary});
   }

@@ -9,6 +9,7 @@
 #include "output.hpp"
 #include "suggestion.hpp"
 #include "system/console.hpp"
+#include "system/exit_guard.hpp"
 #include "text/paths.hpp"
 
 namespace bulkhead::cli {
@@ -156,5 +157,6 @@ int main(int count, char** arguments) {
     }
   }
   flush_log();
+  bulkhead::os::settle_exit(status);
   return status;
 }

@@ -44,7 +44,7 @@ cli_sources = files(
   'validate.cpp',
 )
 
-foreach name : ['console', 'init', 'inspection', 'permissions', 'secret_input', 'service_manager', 'terminal']
+foreach name : ['command_keeper', 'console', 'exit_guard', 'home_owner', 'init', 'inspection', 'permissions', 'secret_input', 'service_manager', 'terminal']
   cli_sources += files('system' / (on_windows ? 'windows' : 'posix') / name + '.cpp')
 endforeach
 if on_windows

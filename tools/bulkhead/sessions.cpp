@@ -7,6 +7,7 @@
 #include "progress_line.hpp"
 #include "session_table.hpp"
 #include "signals.hpp"
+#include "system/home_owner.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -15,7 +16,8 @@ namespace {
 class SessionsHost {
 public:
   SessionsHost(const Arguments& arguments, bh_phase until)
-      : host_(host_options(arguments.get("--home"), BH_HOST_NO_STORED_REPORT, BH_LOG_ERROR)),
+      : owner_(arguments.get("--home")),
+        host_(host_options(arguments.get("--home"), BH_HOST_NO_STORED_REPORT, BH_LOG_ERROR)),
         signals_(host_), progress_(host_.context()) {
     require_home(host_);
     const bh::Value entry = bh::map({{"id", "sessions"},
@@ -59,6 +61,7 @@ public:
 private:
   using Error = bh::Error;
 
+  os::ActingAsOwner owner_;
   bh::Host host_;
   Signals signals_;
   ProgressLine progress_;
@@ -119,7 +122,7 @@ int delete_session(const Arguments& arguments) {
   if (arguments.has("--json")) {
     print_json(bh::map({{"deleted", id}}));
   } else {
-    print(fmt::format("deleted the record of {}\n", id));
+    print(fmt::format("deleted the record of {}\n", printable_line(id)));
   }
   return exit_done;
 }
@@ -156,7 +159,7 @@ int restore_sessions(const Arguments& arguments) {
   for (const std::string& id : arguments.all("ID")) {
     ids.push(id);
   }
-  const bh::Value reply = host.call("restore", bh::map({{"ids", ids}}));
+  const bh::Value reply = host.call("restore", ids.is_null() ? bh::map() : bh::map({{"ids", ids}}));
   if (arguments.has("--json")) {
     print_json(reply);
     return exit_done;

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <cstdlib>
 #include <thread>
 
 #include "command.hpp"
 #include "output.hpp"
+#include "system/exit_guard.hpp"
 #include "text/quantities.hpp"
 
 namespace bulkhead::cli {
@@ -35,7 +35,7 @@ constexpr std::uint32_t standstill_check_ms = 100;
   } catch (const std::exception&) {
     // It ends without a word.
   }
-  std::_Exit(exit_failed);
+  os::end_process(exit_failed);
 }
 
 } // namespace

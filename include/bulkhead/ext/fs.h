@@ -112,9 +112,11 @@ typedef struct bh_fs_ext {
                                 bh_handle* operation);
 
   /* Creates or replaces a file, so that readers and a power cut see the old one or the new one,
-   * whole. The new one has `mode` less the umask. A symbolic link stays, and its target is
-   * replaced. A crash may leave `<path>.<random>.tmp`. It takes no lock: see lock.h.
-   * [loop thread] */
+   * whole. A new file has `mode` less the umask. One that exists keeps its owner, group, access
+   * list and extended attributes, or the call fails. It keeps its mode too, except that without an
+   * access list its group and others lose what `mode` does not give them. A symbolic link stays,
+   * and its target is replaced. A crash may leave `<path>.<random>.tmp`. It takes no lock: see
+   * lock.h. [loop thread] */
   bh_status(BH_CALL* replace_file)(const bh_context* context, const char* path, const void* bytes,
                                    uint32_t size, uint32_t mode, uint32_t wait_ms, bh_done_fn done,
                                    void* user, bh_handle* operation);

@@ -55,7 +55,8 @@ typedef struct bh_lock_ext {
 
   /* Takes the lock of the file at `path`, which need not exist. It excludes every other holder,
    * this plugin included, until it is released, the plugin stops or the process ends. A dead
-   * holder's lock is taken over, with a `lock_recovered` event in the report.
+   * holder's lock is taken over, with a `lock_recovered` event in the report. A `<path>.lock` that
+   * holds data, as Gemfile.lock does, is never removed, and counts as held.
    * After `wait_ms` it fails with BH_ERROR_BUSY, naming the holder, or with BH_ERROR_DESCRIPTORS if
    * too many locks are held, or with BH_ERROR_TIMEOUT if it could not try in time, as on a hung
    * mount. With null `options` it tries once. [loop thread] */
@@ -70,10 +71,11 @@ typedef struct bh_lock_ext {
 
   /* Replaces the file that `lock` is for with `bytes`, which it copies first. Readers, a crash and
    * a power cut see the old file or the new one, whole; after success, only the new one. The file
-   * keeps its owner and mode, and a new one is for its owner alone. A symbolic link stays. Fails
-   * with BH_ERROR_CONFLICT if the file is no longer at `expected`, or if another program broke the
-   * lock. It cannot be cancelled. Refused with BH_ERROR_OVERFLOW if the plugin would have more
-   * than 256 MiB waiting to be written to files. [loop thread] */
+   * keeps its owner, mode, access list and extended attributes, and a new one is for its owner
+   * alone. A symbolic link stays. Fails with BH_ERROR_CONFLICT if the file is no longer at
+   * `expected`, or if another program broke the lock. It cannot be cancelled.
+   * Refused with BH_ERROR_OVERFLOW if the plugin would have more than 256 MiB waiting to be
+   * written to files. [loop thread] */
   bh_status(BH_CALL* replace)(const bh_context* context, bh_handle lock,
                               const bh_file_version* expected, const void* bytes, uint32_t size,
                               bh_done_fn done, void* user, bh_handle* operation);
@@ -84,6 +86,8 @@ typedef struct bh_lock_ext {
    *   marker     the marker's path
    *   pid        the process that the marker names, or null
    *   age_ms     the marker's age, or null
+   *   holds_data whether the file in the marker's place holds data; its state is then "held"
+   *   claims     the paths that a takeover of its markers has to create first
    *   leftovers  the paths that BH_LOCK_TIDY would remove
    * [loop thread] */
   bh_status(BH_CALL* inspect)(const bh_context* context, const char* path, bh_value_fn done,

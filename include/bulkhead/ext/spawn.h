@@ -2,7 +2,7 @@
  *
  * A child has descriptors 0, 1 and 2, and those that the caller lists, whatever else the process
  * has open. Its signals are at their defaults. It leads a process group, and what is left
- * of that is killed when it ends.
+ * of that is killed when it ends. The group is killed too when the host ends, even by SIGKILL.
  *
  * On Windows the group is a job, and every signal kills it. Descriptors above 2 reach a child
  * through its C runtime. A batch file is refused. */
@@ -44,8 +44,8 @@ enum {
    * are any, WARN adds an event to the report, and REFUSE fails with BH_ERROR_DENIED. */
   BH_SPAWN_AUDIT_WARN = 1,
   BH_SPAWN_AUDIT_REFUSE = 2,
-  /* The child stays in this process's group, so that it can use the terminal. Signals and the
-   * deadline then reach it alone. */
+  /* The child stays in this process's group, so that it can use the terminal. Signals, the
+   * deadline and the host's end then reach it alone. */
   BH_SPAWN_FOREGROUND = 4
 };
 

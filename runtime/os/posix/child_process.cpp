@@ -18,8 +18,9 @@ constexpr auto wait_by_pidfd = static_cast<idtype_t>(3); // P_PIDFD, which glibc
 
 class ChildProcess final : public Process, Task {
 public:
-  ChildProcess(Scheduler& loop, int id, Descriptor pidfd, bool leads_group)
-      : id_(id), pidfd_(std::move(pidfd)), leads_group_(leads_group),
+  ChildProcess(Scheduler& loop, int id, Descriptor pidfd, bool leads_group,
+               std::shared_ptr<const void> tether)
+      : id_(id), pidfd_(std::move(pidfd)), leads_group_(leads_group), tether_(std::move(tether)),
         readiness_(loop, pidfd_.get()),
         next_look_(loop.timers(), [this, &loop] { loop.defer(*this); }) {}
 
@@ -87,6 +88,7 @@ private:
   int id_;
   Descriptor pidfd_;
   bool leads_group_;
+  std::shared_ptr<const void> tether_;
   bool collected_ = false;
   Readiness readiness_;
   Timer next_look_;
@@ -96,8 +98,9 @@ private:
 
 } // namespace
 
-std::unique_ptr<Process> watch_child(Scheduler& loop, int id, Descriptor pidfd, bool leads_group) {
-  return std::make_unique<ChildProcess>(loop, id, std::move(pidfd), leads_group);
+std::unique_ptr<Process> watch_child(Scheduler& loop, int id, Descriptor pidfd, bool leads_group,
+                                     std::shared_ptr<const void> tether) {
+  return std::make_unique<ChildProcess>(loop, id, std::move(pidfd), leads_group, std::move(tether));
 }
 
 std::vector<std::string> current_environment() {

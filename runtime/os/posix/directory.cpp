@@ -2,9 +2,11 @@
 #include <sys/stat.h>
 
 #include <memory>
+#include <optional>
 
 #include "os/denials.hpp"
 #include "os/file.hpp"
+#include "os/posix/checked_path.hpp"
 #include "os/posix/descriptor.hpp"
 #include "os/posix/file_path.hpp"
 #include "os/posix/handover.hpp"
@@ -83,10 +85,13 @@ Result<> list_directory(FilePath where, const EntryVisitor& visit) {
 
 Result<> make_directories(FilePath where, std::uint32_t mode) {
   const Handover handover = Handover::to_owner_of(where.home);
-  const auto make = [&, start = start_of(where)] {
-    return (handover.applies_at(start, where.path)
-                ? handover.make_directory(start, where.path, mode)
-                : ::mkdirat(start, where.path, mode)) == 0;
+  std::optional<Error> refusal;
+  const auto make = [&] {
+    const auto place = CheckedPath::of(start_of(where), where.path, CheckedPath::LastLink::stays);
+    refusal = place ? std::nullopt : std::optional(place.error());
+    return place && (handover.applies_at(place->start(), place->name())
+                         ? handover.make_directory(place->start(), place->name(), mode)
+                         : ::mkdirat(place->start(), place->name(), mode)) == 0;
   };
   if (make()) {
     return {};
@@ -105,7 +110,7 @@ Result<> make_directories(FilePath where, std::uint32_t mode) {
     }
   }
   note_denial(Access::make_directory, where.path, start_of(where));
-  Error error = path_error("make the directory", where.path);
+  Error error = refusal.value_or(path_error("make the directory", where.path));
   const Result<bh_file_info> present = stat_path(where);
   return present && present->type == BH_FILE_DIRECTORY ? Result<>() : std::move(error);
 }

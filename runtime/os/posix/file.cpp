@@ -4,13 +4,17 @@
 
 #include <climits>
 #include <cstdio>
+#include <optional>
 #include <random>
 
 #include "os/denials.hpp"
 #include "os/error.hpp"
+#include "os/posix/checked_path.hpp"
 #include "os/posix/descriptor.hpp"
 #include "os/posix/file_path.hpp"
 #include "os/posix/handover.hpp"
+#include "os/posix/kept_access.hpp"
+#include "os/posix/raw_facts.hpp"
 #include "os/posix/write_signals.hpp"
 
 namespace bulkhead::os {
@@ -53,40 +57,96 @@ bh_file_info file_info_of(const struct stat& status) {
 }
 
 // Takes the new name by an exclusive create, which needs no descriptor, and renames over that.
-int rename_over_placeholder(int start, const char* from, const char* to) {
+int rename_over_placeholder(const CheckedPath& from, const CheckedPath& to) {
   struct stat source {};
-  if (::fstatat(start, from, &source, AT_SYMLINK_NOFOLLOW) < 0) {
+  if (::fstatat(from.start(), from.name(), &source, AT_SYMLINK_NOFOLLOW) < 0) {
     return -1;
   }
   const bool directory = S_ISDIR(source.st_mode);
-  if ((directory ? ::mkdirat(start, to, S_IRWXU)
-                 : ::mknodat(start, to, S_IFREG | S_IRUSR | S_IWUSR, 0)) < 0) {
+  if ((directory ? ::mkdirat(to.start(), to.name(), S_IRWXU)
+                 : ::mknodat(to.start(), to.name(), S_IFREG | S_IRUSR | S_IWUSR, 0)) < 0) {
     return -1;
   }
-  const int renamed = ::renameat(start, from, start, to);
+  const int renamed = ::renameat(from.start(), from.name(), to.start(), to.name());
   if (const int failure = errno; renamed < 0) {
-    ::unlinkat(start, to, directory ? AT_REMOVEDIR : 0);
+    ::unlinkat(to.start(), to.name(), directory ? AT_REMOVEDIR : 0);
     errno = failure;
   }
   return renamed;
 }
 
-int rename_without_replacing(int start, const char* from, const char* to) {
+int rename_without_replacing(const CheckedPath& from, const CheckedPath& to) {
 #ifdef RENAME_NOREPLACE
-  const int renamed = ::renameat2(start, from, start, to, RENAME_NOREPLACE);
+  const int renamed =
+      ::renameat2(from.start(), from.name(), to.start(), to.name(), RENAME_NOREPLACE);
   if (renamed == 0 || (errno != EINVAL && errno != ENOSYS && errno != EOPNOTSUPP)) {
     return renamed;
   }
 #endif
-  if (::linkat(start, from, start, to, 0) == 0) {
-    return ::unlinkat(start, from, 0);
+  if (::linkat(from.start(), from.name(), to.start(), to.name(), 0) == 0) {
+    return ::unlinkat(from.start(), from.name(), 0);
   }
-  return may_lack_links(errno) ? rename_over_placeholder(start, from, to) : -1;
+  return may_lack_links(errno) ? rename_over_placeholder(from, to) : -1;
 }
 
-Result<> write_and_flush(File file, std::string_view bytes) {
-  Result<> written = file.write(0, bytes);
-  return written ? file.flush() : written;
+// Where the links at the end of the path lead.
+Result<std::string> file_to_replace(FilePath where) {
+  const auto place =
+      CheckedPath::of(start_of(where), where.path, CheckedPath::LastLink::is_followed);
+  if (!place || !place->without_links().empty()) {
+    return place ? Result<std::string>(place->without_links()) : place.error();
+  }
+  const std::vector<std::string> chain = link_chain(start_of(where), where.path);
+  if (chain.size() > longest_link_chain) {
+    errno = ELOOP;
+    return path_error("replace", where.path);
+  }
+  return chain.back();
+}
+
+// In a directory such as /tmp anyone may have put a file there, to be given what we write.
+bool is_planted(int start, const std::string& path, const raw::Facts& file) {
+  struct stat holder {};
+  return file.owner != ::geteuid() && ::fstatat(start, holder_of(path).c_str(), &holder, 0) == 0 &&
+         (holder.st_mode & (S_ISVTX | S_IWOTH)) == (S_ISVTX | S_IWOTH) &&
+         holder.st_uid != file.owner;
+}
+
+// The access that a replacement of `path` is to have. Nothing if it is like a new file.
+Result<std::optional<raw::Facts>> access_to_keep(int start, const std::string& path,
+                                                 std::uint32_t mode) {
+  raw::Facts old;
+  if (!raw::stat_at(start, path.c_str(), AT_SYMLINK_NOFOLLOW, old)) {
+    if (errno != ENOENT) {
+      return path_error("replace", path);
+    }
+    return std::nullopt;
+  }
+  if (!old.regular || is_planted(start, path, old)) {
+    return std::nullopt;
+  }
+  Result<Attributes> attributes = read_attributes_at(start, path);
+  if (attributes.status() == BH_ERROR_NOT_FOUND) {
+    return std::nullopt;
+  }
+  if (!attributes) {
+    return attributes.error();
+  }
+  old.attributes = *std::move(attributes);
+  // A list is someone's decision. A wide mode may be only the umask's, and the content a secret.
+  if (!has_access_list(old.attributes)) {
+    old.permissions &= mode | S_IRWXU | ((mode & (S_IRGRP | S_IROTH)) >> 2U);
+  }
+  return old;
+}
+
+Result<> fill_replacement(File file, const std::optional<raw::Facts>& old, const std::string& path,
+                          std::string_view bytes) {
+  Result<> done = old ? give_access_of(*old, static_cast<int>(file.native()), path) : Result<>();
+  if (done) {
+    done = file.write(0, bytes);
+  }
+  return done ? file.flush() : done;
 }
 
 } // namespace
@@ -123,13 +183,24 @@ File::~File() {
 }
 
 Result<File> File::open(FilePath where, std::uint32_t flags, std::uint32_t mode) {
+  // An open directory is where later changes start.
+  const bool may_change =
+      (flags & (BH_OPEN_WRITE | BH_OPEN_CREATE | BH_OPEN_TRUNCATE | BH_OPEN_DIRECTORY)) != 0;
+  const auto last = (flags & BH_OPEN_EXCLUSIVE) != 0 ? CheckedPath::LastLink::stays
+                                                     : CheckedPath::LastLink::is_followed;
+  const Result<CheckedPath> place = may_change ? CheckedPath::of(start_of(where), where.path, last)
+                                               : CheckedPath(start_of(where), where.path);
+  if (!place) {
+    return place.error();
+  }
   const Handover handover =
       Handover::to_owner_of((flags & BH_OPEN_CREATE) != 0 ? where.home : nullptr);
-  const std::optional<std::string> to_give = handover.file_to_give(start_of(where), where.path);
+  const std::optional<std::string> to_give = handover.file_to_give(place->start(), place->name());
   File file;
   file.appends_ = (flags & BH_OPEN_APPEND) != 0;
   file.native_ = uninterrupted([&] {
-    return ::openat(start_of(where), where.path, posix_open_flags(flags) | O_CLOEXEC, mode);
+    return ::openat(place->start(), place->name(),
+                    posix_open_flags(flags) | place->open_flags() | O_CLOEXEC, mode);
   });
   if (!file) {
     const bool changes = (flags & (BH_OPEN_WRITE | BH_OPEN_CREATE)) != 0;
@@ -137,7 +208,7 @@ Result<File> File::open(FilePath where, std::uint32_t flags, std::uint32_t mode)
     return path_error("open", where.path);
   }
   if (to_give) {
-    handover.give_file(static_cast<int>(file.native_), start_of(where), *to_give);
+    handover.give_file(static_cast<int>(file.native_), place->start(), *to_give);
   }
   return file;
 }
@@ -207,8 +278,14 @@ Result<bh_file_info> stat_path(FilePath where, std::uint32_t flags) {
 Result<> rename_path(FilePath from, const char* to, std::uint32_t flags) {
   const int start = start_of(from);
   const bool replace = (flags & BH_RENAME_NO_REPLACE) == 0;
-  if ((replace ? ::renameat(start, from.path, start, to)
-               : rename_without_replacing(start, from.path, to)) < 0) {
+  const auto source = CheckedPath::of(start, from.path, CheckedPath::LastLink::stays);
+  const auto target =
+      source ? CheckedPath::of(start, to, CheckedPath::LastLink::stays) : source.error();
+  if (!target) {
+    return target.error();
+  }
+  if ((replace ? ::renameat(source->start(), source->name(), target->start(), target->name())
+               : rename_without_replacing(*source, *target)) < 0) {
     note_denial(Access::write, from.path, start);
     note_denial(Access::write, to, start);
     return path_error("rename", std::string(from.path) + " to " + to);
@@ -217,13 +294,17 @@ Result<> rename_path(FilePath from, const char* to, std::uint32_t flags) {
 }
 
 Result<> remove_path(FilePath where) {
-  if (::unlinkat(start_of(where), where.path, 0) == 0) {
+  const auto place = CheckedPath::of(start_of(where), where.path, CheckedPath::LastLink::stays);
+  if (!place) {
+    return place.error();
+  }
+  if (::unlinkat(place->start(), place->name(), 0) == 0) {
     return {};
   }
   // For a directory Linux says EISDIR, and POSIX says EPERM.
   const int as_file = errno;
   if ((as_file == EISDIR || as_file == EPERM) &&
-      ::unlinkat(start_of(where), where.path, AT_REMOVEDIR) == 0) {
+      ::unlinkat(place->start(), place->name(), AT_REMOVEDIR) == 0) {
     return {};
   }
   errno = errno == ENOTDIR ? as_file : errno;
@@ -232,26 +313,31 @@ Result<> remove_path(FilePath where) {
 }
 
 Result<> replace_whole_file(FilePath where, std::string_view bytes, std::uint32_t mode) {
-  const std::vector<std::string> chain = link_chain(start_of(where), where.path);
-  if (chain.size() > longest_link_chain) {
-    errno = ELOOP;
-    return path_error("replace", where.path);
+  const Result<std::string> found = file_to_replace(where);
+  if (!found) {
+    return found.error();
   }
-  const std::string& target = chain.back();
+  const std::string& target = *found;
   const std::string name = target + "." + std::to_string(std::random_device()()) + ".tmp";
   const FilePath temporary{where.directory, name.c_str(), where.home};
 
-  Result<File> file =
-      File::open(temporary, BH_OPEN_WRITE | BH_OPEN_CREATE | BH_OPEN_EXCLUSIVE, mode);
+  const auto old = access_to_keep(start_of(where), target, mode);
+  if (!old) {
+    errno = old.status() == BH_ERROR_DENIED ? EACCES : 0;
+    note_denial(Access::write, target.c_str(), start_of(where));
+    return old.error();
+  }
+  Result<File> file = File::open(temporary, BH_OPEN_WRITE | BH_OPEN_CREATE | BH_OPEN_EXCLUSIVE,
+                                 *old ? S_IRUSR | S_IWUSR : mode);
   if (!file) {
     return file.error();
   }
-  Result<> replaced = write_and_flush(*std::move(file), bytes);
+  Result<> replaced = fill_replacement(*std::move(file), *old, target, bytes);
   if (replaced) {
     replaced = rename_path(temporary, target.c_str());
   }
   if (!replaced) {
-    ::unlinkat(start_of(where), temporary.path, 0);
+    static_cast<void>(remove_path(temporary));
     Error error = replaced.error();
     error.reason = "cannot replace " + target + ": " + error.reason;
     return error;

@@ -20,6 +20,7 @@
 
 #include "os/error.hpp"
 #include "os/posix/cpu_throttle.hpp"
+#include "os/posix/tether.hpp"
 #include "os/posix/write_signals.hpp"
 
 namespace bulkhead::os {
@@ -135,6 +136,7 @@ Result<void> become_helper(std::uint32_t cpu_percent) {
   }
   ::sigprocmask(SIG_UNBLOCK, &watched, nullptr);
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  leave_children_to_warden();
   memory_counters = ::open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
   std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ); // what it printed before a crash is what matters
   return {};

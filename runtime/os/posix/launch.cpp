@@ -1,16 +1,16 @@
 #include "os/posix/launch.hpp"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
-#include <csignal>
 #include <cstdlib>
 
 #include "os/error.hpp"
+#include "os/posix/checked_path.hpp"
+#include "os/posix/exec_child.hpp"
 #include "os/posix/handover.hpp"
 
 namespace bulkhead::os {
@@ -81,41 +81,26 @@ public:
            FailedAccess& failed)
       : command_(command), passed_(passed), ours_(ours), failed_(failed),
         highest_(static_cast<int>(
-            std::ranges::max(command.descriptors, {}, &ChildDescriptor::number).number)) {
-    posix_spawn_file_actions_init(&actions_);
-    posix_spawnattr_init(&attributes_);
-  }
+            std::ranges::max(command.descriptors, {}, &ChildDescriptor::number).number)) {}
 
-  ~Launcher() {
-    posix_spawnattr_destroy(&attributes_);
-    posix_spawn_file_actions_destroy(&actions_);
-  }
-
-  int launch(bool table_is_clean) {
+  int launch(bool table_is_clean, Tether tether) {
     const std::string program = *find_program(command_);
+    const std::vector<char*> arguments = as_pointers(command_.arguments);
+    const std::vector<char*> environment = as_pointers(command_.environment);
+    ExecPlan plan{.program = program.c_str(),
+                  .arguments = arguments.data(),
+                  .environment = environment.data(),
+                  .directory = command_.directory.empty() ? nullptr : command_.directory.c_str(),
+                  .closes_the_rest = !table_is_clean,
+                  .leads_group = !command_.foreground,
+                  .tether = tether};
     for (const ChildDescriptor& descriptor : command_.descriptors) {
-      place(descriptor);
+      plan.placements.push_back({source_of(descriptor), static_cast<int>(descriptor.number)});
     }
-    if (!table_is_clean) {
-      close_the_rest();
-    }
-    if (!command_.directory.empty()) {
-      checked(posix_spawn_file_actions_addchdir_np(&actions_, command_.directory.c_str()));
-    }
-    sigset_t signals;
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes_, &signals);
-    sigfillset(&signals);
-    posix_spawnattr_setsigdefault(&attributes_, &signals);
-    posix_spawnattr_setflags(&attributes_,
-                             static_cast<short>(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
-                                                (command_.foreground ? 0 : POSIX_SPAWN_SETPGROUP)));
-    pid_t id = 0;
-    if (const int failure = posix_spawn(&id, program.c_str(), &actions_, &attributes_,
-                                        as_pointers(command_.arguments).data(),
-                                        as_pointers(command_.environment).data())) {
-      failed_ = {Access::spawn, from_child(command_, program), failure};
-      throw bh::Exception(explain_launch(command_, program, failure));
+    const int id = start_program(plan);
+    if (id < 0) {
+      failed_ = {Access::spawn, from_child(command_, program), -id};
+      throw bh::Exception(explain_launch(command_, program, -id));
     }
     return id;
   }
@@ -132,10 +117,9 @@ private:
     return theirs_.numbers.emplace_back(static_cast<int>(number));
   }
 
-  void place(const ChildDescriptor& descriptor) {
-    const int target = static_cast<int>(descriptor.number);
+  int source_of(const ChildDescriptor& descriptor) {
     if (descriptor.kind == BH_CHILD_NOTHING) {
-      return checked(posix_spawn_file_actions_addopen(&actions_, target, "/dev/null", O_RDWR, 0));
+      return -1;
     }
     int source = static_cast<int>(descriptor.source);
     if (descriptor.kind != BH_CHILD_SAME_AS) {
@@ -146,7 +130,7 @@ private:
         source = keep(kernel(SYS_fcntl, source, F_DUPFD_CLOEXEC, highest_ + 1));
       }
     }
-    checked(posix_spawn_file_actions_adddup2(&actions_, source, target));
+    return source;
   }
 
   int make_stream(bh_child_kind kind) {
@@ -166,10 +150,15 @@ private:
                                                                : O_WRONLY | O_CREAT | O_APPEND;
     const Handover handover =
         Handover::to_owner_of((flags & O_CREAT) != 0 ? command_.home.c_str() : nullptr);
-    const std::optional<std::string> to_give = handover.file_to_give(AT_FDCWD, descriptor.path);
+    // Reading changes nothing, so it needs no check.
+    const CheckedPath place =
+        flags == O_RDONLY
+            ? CheckedPath(AT_FDCWD, descriptor.path)
+            : *CheckedPath::of(AT_FDCWD, descriptor.path, CheckedPath::LastLink::is_followed);
+    const std::optional<std::string> to_give = handover.file_to_give(place.start(), place.name());
     // A FIFO without a peer must not hold up every later spawn.
-    const long file = kernel(SYS_openat, AT_FDCWD, descriptor.path.c_str(),
-                             flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666);
+    const long file = kernel(SYS_openat, place.start(), place.name(),
+                             flags | place.open_flags() | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666);
     if (const int failure = errno; file < 0) {
       failed_ = {flags == O_RDONLY ? Access::read : Access::write, descriptor.path, failure};
       throw bh::Exception(system_error(failure, "cannot open " + descriptor.path + " for " +
@@ -178,29 +167,9 @@ private:
     kernel(SYS_fcntl, file, F_SETFL, flags & O_APPEND);
     const int kept = keep(file);
     if (to_give) {
-      handover.give_file(kept, AT_FDCWD, *to_give);
+      handover.give_file(kept, place.start(), *to_give);
     }
     return kept;
-  }
-
-  // Without close_range glibc walks /proc/self/fd, at a cost that follows the number of open
-  // descriptors. Another C library has to be told each number up to the limit.
-  void close_the_rest() {
-#ifdef __GLIBC__
-    close_unlisted_below(highest_);
-    checked(posix_spawn_file_actions_addclosefrom_np(&actions_, highest_ + 1));
-#else
-    close_unlisted_below(static_cast<int>(::sysconf(_SC_OPEN_MAX)));
-#endif
-  }
-
-  void close_unlisted_below(int end) {
-    for (int number = 0; number < end; ++number) {
-      if (std::ranges::count(command_.descriptors, static_cast<std::uint32_t>(number),
-                             &ChildDescriptor::number) == 0) {
-        checked(posix_spawn_file_actions_addclose(&actions_, number));
-      }
-    }
   }
 
   const Command& command_;
@@ -210,15 +179,13 @@ private:
   FailedAccess& failed_;
   ThreadDescriptors theirs_;
   int highest_;
-  posix_spawn_file_actions_t actions_{};
-  posix_spawnattr_t attributes_{};
 };
 
 } // namespace
 
 Result<int> launch(const Command& command, std::span<const int> passed, bool table_is_clean,
-                   ThreadDescriptors& ours, FailedAccess& failed) try {
-  return Launcher(command, passed, ours, failed).launch(table_is_clean);
+                   Tether tether, ThreadDescriptors& ours, FailedAccess& failed) try {
+  return Launcher(command, passed, ours, failed).launch(table_is_clean, tether);
 } catch (...) {
   return bh::current_error();
 }

@@ -3,6 +3,7 @@
 
 #include "os/denials.hpp"
 #include "os/posix/kernel.hpp"
+#include "os/posix/tether.hpp"
 #include "os/process.hpp"
 
 namespace bulkhead::os {
@@ -28,6 +29,6 @@ struct FailedAccess {
 // descriptors, in order. Our end of each stream goes to `ours`. Unless `table_is_clean`, the table
 // is the process's, and may hold descriptors without close-on-exec.
 Result<int> launch(const Command& command, std::span<const int> passed, bool table_is_clean,
-                   ThreadDescriptors& ours, FailedAccess& failed);
+                   Tether tether, ThreadDescriptors& ours, FailedAccess& failed);
 
 } // namespace bulkhead::os

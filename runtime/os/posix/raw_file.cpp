@@ -8,8 +8,10 @@
 #include <cstdio>
 
 #include "os/error.hpp"
+#include "os/posix/checked_path.hpp"
 #include "os/posix/file_path.hpp"
 #include "os/posix/handover.hpp"
+#include "os/posix/kept_access.hpp"
 #include "os/posix/kernel.hpp"
 #include "os/posix/raw_facts.hpp"
 #include "os/posix/spares.hpp"
@@ -24,6 +26,10 @@ constexpr unsigned private_mode = S_IRUSR | S_IWUSR;
 Error cannot(const char* verb, const std::string& path) {
   const int code = errno;
   return system_error(code, std::string("cannot ") + verb + " " + path);
+}
+
+Result<CheckedPath> checked_name(const std::string& path) {
+  return CheckedPath::of(AT_FDCWD, path, CheckedPath::LastLink::stays);
 }
 
 // The kernel grants a read lease only while nobody has the file open for writing. It announces a
@@ -76,12 +82,16 @@ Result<File> File::open(const std::string& path, Links links) {
 Result<File> File::open_or_create(const std::string& path) {
   // Writable, because NFS grants an exclusive lock on nothing else.
   constexpr int flags = O_RDWR | O_NONBLOCK | O_NOFOLLOW;
-  int number = Spares::open(path.c_str(), flags);
+  const Result<CheckedPath> place = checked_name(path);
+  if (!place) {
+    return place.error();
+  }
+  int number = Spares::open_at(place->start(), place->name(), flags);
   if (number < 0 && errno == ENOENT) {
     if (Result<File> made = create(path); made.status() != BH_ERROR_EXISTS) {
       return made;
     }
-    number = Spares::open(path.c_str(), flags);
+    number = Spares::open_at(place->start(), place->name(), flags);
   }
   if (number < 0) {
     return cannot("open", path);
@@ -90,7 +100,12 @@ Result<File> File::open_or_create(const std::string& path) {
 }
 
 Result<File> File::create(const std::string& path) {
-  const int number = Spares::open(path.c_str(), O_RDWR | O_CREAT | O_EXCL, private_mode);
+  const Result<CheckedPath> place = checked_name(path);
+  if (!place) {
+    return place.error();
+  }
+  const int number =
+      Spares::open_at(place->start(), place->name(), O_RDWR | O_CREAT | O_EXCL, private_mode);
   if (number < 0) {
     return cannot("create", path);
   }
@@ -142,6 +157,19 @@ Result<Facts> File::facts() const {
     return cannot("examine", path_);
   }
   return facts;
+}
+
+Result<Facts> File::facts_and_access() const {
+  Result<Facts> all = facts();
+  if (!all || !all->regular) {
+    return all;
+  }
+  Result<Attributes> attributes = read_attributes(static_cast<int>(handle_), path_);
+  if (!attributes) {
+    return attributes.error();
+  }
+  all->attributes = *std::move(attributes);
+  return all;
 }
 
 Result<std::string> File::read(std::size_t at_most, std::size_t likely_size) const {
@@ -197,20 +225,7 @@ Result<> File::set_modified(std::int64_t modified_ns) const {
 }
 
 Result<> File::copy_access(const Facts& model) const {
-  const Result<Facts> own = facts();
-  if (!own) {
-    return own.error();
-  }
-  const bool group_matters = (model.permissions & S_IRWXG) != 0;
-  if ((own->owner != model.owner || own->group != model.group) &&
-      kernel(SYS_fchown, handle_, model.owner, model.group) < 0 &&
-      (own->owner != model.owner || group_matters)) {
-    return cannot("keep the owner for", path_);
-  }
-  if (own->permissions != model.permissions && kernel(SYS_fchmod, handle_, model.permissions) < 0) {
-    return cannot("keep the mode for", path_);
-  }
-  return {};
+  return give_access_of(model, static_cast<int>(handle_), path_);
 }
 
 Result<bool> File::try_lock(Sharing sharing) const {
@@ -239,11 +254,16 @@ Result<> File::publish(const std::string& path) {
   const auto unsupported = [] {
     return errno == EPERM || errno == EOPNOTSUPP || errno == ENOSYS || errno == EINVAL;
   };
-  long result = kernel(SYS_linkat, AT_FDCWD, source.c_str(), AT_FDCWD, path.c_str(),
+  const Result<CheckedPath> from = named_ ? checked_name(source) : CheckedPath(AT_FDCWD, source);
+  const Result<CheckedPath> to = from ? checked_name(path) : from.error();
+  if (!to) {
+    return to.error();
+  }
+  long result = kernel(SYS_linkat, from->start(), from->name(), to->start(), to->name(),
                        named_ ? 0 : AT_SYMLINK_FOLLOW);
   if (result < 0 && named_ && may_lack_links(errno)) {
-    result =
-        kernel(SYS_renameat2, AT_FDCWD, source.c_str(), AT_FDCWD, path.c_str(), rename_no_replace);
+    result = kernel(SYS_renameat2, from->start(), from->name(), to->start(), to->name(),
+                    rename_no_replace);
   }
   if (result < 0) {
     errno = unsupported() || (!named_ && (errno == ENOENT || errno == EXDEV)) ? EOPNOTSUPP : errno;
@@ -264,7 +284,12 @@ Result<> File::publish(const std::string& path) {
 }
 
 Result<> File::replace(const std::string& path) {
-  if (kernel(SYS_renameat2, AT_FDCWD, path_.c_str(), AT_FDCWD, path.c_str(), 0) < 0) {
+  const Result<CheckedPath> from = checked_name(path_);
+  const Result<CheckedPath> to = from ? checked_name(path) : from.error();
+  if (!to) {
+    return to.error();
+  }
+  if (kernel(SYS_renameat2, from->start(), from->name(), to->start(), to->name(), 0) < 0) {
     Error error = cannot("replace", path);
     if (error.status == BH_ERROR_BUSY) {
       error.retryable = false;

@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "os/error.hpp"
+#include "os/posix/checked_path.hpp"
 #include "os/posix/handover.hpp"
 #include "os/posix/kernel.hpp"
 #include "os/posix/raw_facts.hpp"
@@ -21,6 +22,15 @@ namespace {
 Error name_failure(const char* action, const std::string& path) {
   const int code = errno;
   return system_error(code, action + path);
+}
+
+// A lock is taken where a link leads, by a path in which that link no longer shows.
+Result<std::string> checked_destination(const std::string& link, const std::string& destination) {
+  const auto place = CheckedPath::of(AT_FDCWD, link, CheckedPath::LastLink::is_followed);
+  if (!place) {
+    return place.error();
+  }
+  return place->without_links().empty() ? destination : place->without_links();
 }
 
 struct CloseDirectory {
@@ -64,7 +74,11 @@ Result<std::optional<Facts>> facts_of(const std::string& path) {
 }
 
 Result<> remove(const std::string& path) {
-  if (kernel(SYS_unlinkat, AT_FDCWD, path.c_str(), 0) < 0 && errno != ENOENT) {
+  const auto place = CheckedPath::of(AT_FDCWD, path, CheckedPath::LastLink::stays);
+  if (!place) {
+    return errno == ENOENT ? Result<>() : place.error();
+  }
+  if (kernel(SYS_unlinkat, place->start(), place->name(), 0) < 0 && errno != ENOENT) {
     return name_failure("cannot remove ", path);
   }
   return {};
@@ -98,10 +112,16 @@ Result<std::vector<std::string>> list(const std::string& directory, std::string_
 
 Result<> make_directories(const std::string& path, bool flush) {
   const std::string parent = directory_of(path);
+  std::optional<Error> refusal;
   const auto make = [&, handover = Handover::to_any_user()]() -> long {
-    return handover.applies_at(AT_FDCWD, path)
-               ? handover.make_directory(AT_FDCWD, path, S_IRWXU)
-               : kernel(SYS_mkdirat, AT_FDCWD, path.c_str(), S_IRWXU);
+    const auto place = CheckedPath::of(AT_FDCWD, path, CheckedPath::LastLink::stays);
+    refusal = place ? std::nullopt : std::optional(place.error());
+    if (!place) {
+      return -1;
+    }
+    return handover.applies_at(place->start(), place->name())
+               ? handover.make_directory(place->start(), place->name(), S_IRWXU)
+               : kernel(SYS_mkdirat, place->start(), place->name(), S_IRWXU);
   };
   long made = make();
   if (made < 0 && errno == ENOENT && parent != path) {
@@ -111,7 +131,7 @@ Result<> make_directories(const std::string& path, bool flush) {
     made = make();
   }
   if (made < 0) {
-    return errno == EEXIST ? Result<>() : name_failure("cannot create ", path);
+    return errno == EEXIST ? Result<>() : refusal.value_or(name_failure("cannot create ", path));
   }
   if (!flush) {
     return {};
@@ -127,7 +147,7 @@ Result<std::string> follow_links(const std::string& path) {
     const long size = kernel(SYS_readlinkat, AT_FDCWD, current.c_str(), &target[0], sizeof target);
     if (size < 0) {
       if (errno == EINVAL || errno == ENOENT) {
-        return current;
+        return hops == 0 ? current : checked_destination(path, current);
       }
       return name_failure("cannot examine ", current);
     }

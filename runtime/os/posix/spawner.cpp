@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstring>
 #include <deque>
 
@@ -13,6 +14,7 @@
 #include "os/posix/descriptor_channel.hpp"
 #include "os/posix/launch.hpp"
 #include "os/posix/private_thread.hpp"
+#include "os/posix/tether.hpp"
 
 namespace bulkhead::os {
 namespace {
@@ -71,6 +73,13 @@ public:
       : loop_(loop), near_(std::move(near)), far_(std::move(far)), far_number_(far_.get()),
         readiness_(loop, near_.get()) {}
 
+  ~ThreadSpawner() override {
+    thread_.reset();
+    if (far_) { // else they were in the thread's own table, which has gone with it
+      tethers_.close_all();
+    }
+  }
+
   Result<void> open() {
     auto thread = PrivateThread::start("bulkhead-spawn", std::array{far_number_});
     if (!thread) {
@@ -90,7 +99,9 @@ public:
     return {};
   }
 
-  [[nodiscard]] std::uint32_t descriptors() const override { return far_ ? 2 : 1; }
+  [[nodiscard]] std::uint32_t descriptors() const override {
+    return far_ ? 2 + tether_descriptors_ : 1;
+  }
 
   void spawn(Command command, Done done) override {
     std::vector<int> passed;
@@ -99,7 +110,11 @@ public:
         passed.push_back(descriptor.source <= INT32_MAX ? static_cast<int>(descriptor.source) : -1);
       }
     }
+    auto tether_user = command.dies_with_host && !are_children_left_to_warden()
+                           ? std::make_shared<char>()
+                           : nullptr;
     PendingSpawn& pending = pending_.emplace_back(std::move(command), std::move(done));
+    pending.tether_user = std::move(tether_user);
     if (!passed.empty() && !DescriptorMessage().send(near_.get(), passed, MSG_DONTWAIT)) {
       const int failure = errno;
       pending.id =
@@ -115,22 +130,39 @@ private:
 
     Command command;
     Done done;
+    std::shared_ptr<const void> tether_user; // null for a child without a tether
     Result<int> id = 0;
     FailedAccess failed;
     std::atomic<bool> attempted = false; // the socket orders the threads too, which TSan cannot see
   };
 
   // [the thread]
-  void launch_on_thread(PendingSpawn& pending, std::size_t passed_count) const {
+  Result<Tether> tether_for(const PendingSpawn& pending) try {
+    if (!pending.tether_user) {
+      return no_tether;
+    }
+    Result<Tether> tether = tethers_.take(pending.tether_user, !far_);
+    tether_descriptors_ = static_cast<std::uint32_t>(tethers_.descriptors());
+    return tether;
+  } catch (const std::bad_alloc&) {
+    return Error{BH_ERROR_MEMORY};
+  }
+
+  // [the thread]
+  void launch_on_thread(PendingSpawn& pending, std::size_t passed_count) {
     ThreadDescriptors ours;
     if (pending.id) {
       ThreadDescriptors passed;
       if (passed_count != 0) {
         DescriptorMessage().receive(far_number_, passed.numbers, 0);
       }
-      pending.id = passed.numbers.size() == passed_count
-                       ? launch(pending.command, passed.numbers, !far_, ours, pending.failed)
-                       : system_error(EMFILE, "cannot run " + pending.command.arguments[0]);
+      const Result<Tether> tether =
+          passed.numbers.size() == passed_count
+              ? tether_for(pending)
+              : system_error(EMFILE, "cannot run " + pending.command.arguments[0]);
+      pending.id =
+          tether ? launch(pending.command, passed.numbers, !far_, *tether, ours, pending.failed)
+                 : tether.error();
     }
     if (const long pidfd = pending.id ? kernel(SYS_pidfd_open, *pending.id, 0) : -1; pidfd >= 0) {
       ours.numbers.push_back(static_cast<int>(pidfd));
@@ -174,7 +206,8 @@ private:
     const auto count =
         static_cast<std::size_t>(std::ranges::count_if(wanted, &ChildDescriptor::is_stream));
     Descriptor pidfd = received.size() > count ? std::move(received.back()) : Descriptor();
-    Spawned spawned{watch_child(loop_, *pending.id, std::move(pidfd), !pending.command.foreground),
+    Spawned spawned{watch_child(loop_, *pending.id, std::move(pidfd), !pending.command.foreground,
+                                pending.tether_user),
                     {}};
     if (received.size() < count) {
       abandon(std::move(spawned.process));
@@ -208,6 +241,8 @@ private:
   int retries_ = 0;
   std::deque<PendingSpawn> pending_;
   std::vector<std::unique_ptr<Process>> abandoned_;
+  Tethers tethers_;
+  std::atomic<std::uint32_t> tether_descriptors_ = 0;
   std::unique_ptr<PrivateThread> thread_;
 };
 

@@ -12,6 +12,7 @@
 
 #include "os/denials.hpp"
 #include "os/error.hpp"
+#include "os/posix/checked_path.hpp"
 #include "os/posix/descriptor_channel.hpp"
 #include "os/raw_file.hpp"
 
@@ -27,6 +28,22 @@ constexpr std::chrono::milliseconds directory_lock_pause(2);
 Descriptor new_unix_socket(UnixSocket::Type type) {
   const int kind = type == UnixSocket::Type::stream ? SOCK_STREAM : SOCK_DGRAM;
   return Descriptor(::socket(AF_UNIX, kind | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+}
+
+// As unlink(2), but root follows no user's link.
+bool remove_socket_file(const std::string& path) try {
+  const auto place = CheckedPath::of(AT_FDCWD, path, CheckedPath::LastLink::stays);
+  return place && ::unlinkat(place->start(), place->name(), 0) == 0;
+} catch (const std::bad_alloc&) {
+  errno = ENOMEM;
+  return false;
+}
+
+// In a user's directory, that user may have put a link in the socket's place by now.
+bool set_socket_mode(const std::string& path, mode_t mode) {
+  const auto place = CheckedPath::of(AT_FDCWD, path, CheckedPath::LastLink::is_followed);
+  const int flags = place && place->open_flags() != 0 ? AT_SYMLINK_NOFOLLOW : 0;
+  return place && ::fchmodat(place->start(), place->name(), mode, flags) == 0;
 }
 
 // Its functions throw, with an error that begins with `action`.
@@ -98,7 +115,7 @@ public:
       throw bh::Exception(system_error(EADDRINUSE, action_));
     }
     check(errno == ECONNREFUSED || errno == ENOENT);
-    check(::unlink(path_.c_str()) == 0 || errno == ENOENT);
+    check(remove_socket_file(path_) || errno == ENOENT);
   }
 
 private:
@@ -121,7 +138,7 @@ public:
   ~BoundFile() override {
     if (struct stat file{}; !kept_ && ::lstat(path_.c_str(), &file) == 0 &&
                             file.st_dev == device_ && file.st_ino == inode_) {
-      ::unlink(path_.c_str());
+      remove_socket_file(path_);
     }
   }
 
@@ -157,6 +174,10 @@ Result<std::unique_ptr<UnixSocket>> UnixSocket::bind(const std::string& path, Ty
                                                      std::uint32_t mode) try {
   SocketAddress address(path, (type == Type::stream ? "cannot listen on " : "cannot bind ") + path,
                         Access::listen);
+  if (const auto place = CheckedPath::of(AT_FDCWD, path, CheckedPath::LastLink::stays);
+      place.status() == BH_ERROR_DENIED) {
+    return place.error();
+  }
   address.lock_directory();
   address.remove_stale_file();
   auto opened = std::make_unique<OpenUnixSocket>();
@@ -167,7 +188,7 @@ Result<std::unique_ptr<UnixSocket>> UnixSocket::bind(const std::string& path, Ty
   struct stat file {};
   address.check(address.bind(opened->socket) && ::lstat(path.c_str(), &file) == 0);
   opened->file = std::make_unique<BoundFile>(path, file);
-  address.check((file.st_mode & 0777U) == mode || ::chmod(path.c_str(), mode) == 0);
+  address.check((file.st_mode & 0777U) == mode || set_socket_mode(path, mode));
   address.check(type == Type::datagram || ::listen(opened->socket.get(), 65535) == 0);
   return std::unique_ptr<UnixSocket>(std::move(opened));
 } catch (const bh::Exception& failure) {

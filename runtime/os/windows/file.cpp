@@ -1,9 +1,12 @@
 #include "os/file.hpp"
 
+#include <optional>
+
 #include "os/location.hpp"
 #include "os/raw_process.hpp"
 #include "os/windows/disk.hpp"
 #include "os/windows/path.hpp"
+#include "os/windows/security.hpp"
 
 namespace bulkhead::os {
 namespace {
@@ -43,9 +46,24 @@ Result<Handle> open_as_file(const std::string& path, std::uint32_t flags, std::u
   return file;
 }
 
-Result<> fill_and_flush(File file, std::string_view bytes) {
-  Result<> written = file.write(0, bytes);
-  return written ? file.flush() : written;
+// The list that a replacement of `path` is to have. Nothing if it is like a new file, as it is if
+// the caller wants it private and it was open only by inheritance.
+Result<std::optional<FileAccess>> list_to_keep(const std::string& path, std::uint32_t mode) {
+  Result<FileAccess> old = FileAccess::read(path);
+  if (old.status() == BH_ERROR_NOT_FOUND || old.status() == BH_ERROR_UNSUPPORTED ||
+      (old && is_private_mode(mode) && !old->has_own_entries())) {
+    return std::nullopt;
+  }
+  return old ? Result<std::optional<FileAccess>>(*std::move(old)) : old.error();
+}
+
+Result<> fill_replacement(Handle file, const std::optional<FileAccess>& old,
+                          const std::string& path, std::string_view bytes) {
+  Result<> done = old ? old->copy_to(file.get(), path) : Result<>();
+  if (done) {
+    done = write_to(file.get(), 0, bytes, "the file");
+  }
+  return done ? flush_handle(file.get(), "the file") : done;
 }
 
 } // namespace
@@ -125,12 +143,18 @@ Result<> replace_whole_file(FilePath where, std::string_view bytes, std::uint32_
     return target.error();
   }
   const std::string temporary = *target + "." + std::to_string(raw::random_number() >> 32) + ".tmp";
-  Result<File> file = File::open({nullptr, temporary.c_str()},
-                                 BH_OPEN_WRITE | BH_OPEN_CREATE | BH_OPEN_EXCLUSIVE, mode);
+  const auto old = list_to_keep(*target, mode);
+  if (!old) {
+    return old.error();
+  }
+  const DWORD access = FILE_READ_ATTRIBUTES | GENERIC_WRITE | (*old ? WRITE_DAC : 0);
+  Result<Handle> file = open_handle(
+      temporary, "open",
+      {.access = access, .disposition = CREATE_NEW, .make_private = *old || is_private_mode(mode)});
   if (!file) {
     return file.error();
   }
-  Result<> replaced = fill_and_flush(*std::move(file), bytes);
+  Result<> replaced = fill_replacement(*std::move(file), *old, *target, bytes);
   if (replaced) {
     replaced = rename_name(temporary, *target, true);
   }

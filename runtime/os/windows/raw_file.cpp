@@ -100,6 +100,10 @@ Result<Facts> File::facts() const {
   return facts;
 }
 
+Result<Facts> File::facts_and_access() const {
+  return facts();
+}
+
 Result<std::string> File::read(std::size_t at_most, std::size_t likely_size) const {
   std::string content;
   for (std::size_t size = 0; size < at_most;) {
@@ -142,7 +146,7 @@ Result<> File::copy_access(const Facts& model) const {
   }
   const FileAccess wanted(model.access_list);
   const Result<FileAccess> own = FileAccess::read(as_handle(handle_), path_);
-  if (own && !model.exposed && own->owner() == wanted.owner()) {
+  if (own && own->bytes() == wanted.bytes()) {
     return {};
   }
   return own ? wanted.copy_to(as_handle(handle_), path_) : own.error();

@@ -5,6 +5,7 @@
 
 #include "os/location.hpp"
 #include "os/windows/disk.hpp"
+#include "os/windows/path.hpp"
 
 namespace bulkhead::os {
 namespace {
@@ -141,6 +142,30 @@ Result<FileAccess> FileAccess::read(HANDLE file, const std::string& path) {
     bytes.resize(needed);
   }
   return FileAccess(std::move(bytes));
+}
+
+Result<FileAccess> FileAccess::read(const std::string& path) {
+  const char* const verb = "read the access list of";
+  const Result<std::wstring> wide = system_path(path, verb);
+  if (!wide) {
+    return wide.error();
+  }
+  std::string bytes(512, '\0');
+  for (DWORD needed = 0;
+       ::GetFileSecurityW(wide->c_str(), OWNER_SECURITY_INFORMATION | DACL_SECURITY_INFORMATION,
+                          bytes.data(), static_cast<DWORD>(bytes.size()), &needed) == 0;) {
+    if (::GetLastError() != ERROR_INSUFFICIENT_BUFFER || needed <= bytes.size()) {
+      return last_error(verb, path);
+    }
+    bytes.resize(needed);
+  }
+  return FileAccess(std::move(bytes));
+}
+
+bool FileAccess::has_own_entries() const {
+  return std::ranges::any_of(entries_of(list()), [](const ACCESS_ALLOWED_ACE* entry) {
+    return (entry->Header.AceFlags & INHERITED_ACE) == 0;
+  });
 }
 
 Account FileAccess::owner() const {

@@ -43,6 +43,9 @@ public:
   // `file` needs READ_CONTROL.
   static Result<FileAccess> read(HANDLE file, const std::string& path);
 
+  // Opens nothing that could be in the way of another program.
+  static Result<FileAccess> read(const std::string& path);
+
   // A security descriptor with the owner and the DACL.
   explicit FileAccess(std::string bytes) : bytes_(std::move(bytes)) {}
   [[nodiscard]] const std::string& bytes() const { return bytes_; }
@@ -57,6 +60,9 @@ public:
   // and the directory's list without those entries.
   [[nodiscard]] bool would_expose(const std::string& file) const;
   [[nodiscard]] Result<PrivateAccess> without_exposure(const std::string& file) const;
+
+  // Whether its list has an entry that someone put there, and that was not just inherited.
+  [[nodiscard]] bool has_own_entries() const;
 
   // Whether all users, or all who have logged in, have one of `rights`.
   [[nodiscard]] bool grants_to_all(ACCESS_MASK rights) const;

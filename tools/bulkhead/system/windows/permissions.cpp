@@ -12,6 +12,26 @@ Result<FileAccess> access_of(const std::string& path) {
   return opened ? FileAccess::read(opened->get(), path) : opened.error();
 }
 
+// A user may put a link, or a second name, of someone else's file into a directory of their own.
+// This looks at the open file, so nothing can be swapped afterwards.
+Result<> refuse_file_of_another(HANDLE file, const std::string& path) {
+  const std::string directory = parent_directory(path);
+  const Result<Handle> holder = open_handle(directory, "examine", {.access = READ_CONTROL});
+  const Result<FileAccess> its =
+      holder ? FileAccess::read(holder->get(), directory) : holder.error();
+  const Result<FileAccess> own = FileAccess::read(file, path);
+  if (!its || !own || !is_personal(its->owner()) || its->owner() == own->owner()) {
+    return {};
+  }
+  BY_HANDLE_FILE_INFORMATION facts{};
+  if (::GetFileInformationByHandle(file, &facts) != 0 && facts.nNumberOfLinks == 1 &&
+      parent_directory(path_of_handle(file)) == path_of_handle(holder->get())) {
+    return {};
+  }
+  return Error{BH_ERROR_DENIED, path + " is a link to a file that belongs to someone else",
+               "see where it leads, and remove it"};
+}
+
 // Of a directory, this leaves the lists of what is in it as they are.
 Result<> set_access_list(const std::string& path, Result<PrivateAccess> access) {
   const char* const verb = "change the access list of";
@@ -19,6 +39,9 @@ Result<> set_access_list(const std::string& path, Result<PrivateAccess> access) 
       access ? open_handle(path, verb, {.access = READ_CONTROL | WRITE_DAC}) : access.error();
   if (!file) {
     return file.error();
+  }
+  if (Result<> allowed = refuse_file_of_another(file->get(), path); !allowed) {
+    return allowed;
   }
   if (::SetKernelObjectSecurity(file->get(),
                                 DACL_SECURITY_INFORMATION | PROTECTED_DACL_SECURITY_INFORMATION,
