@@ -263,8 +263,8 @@ BH_API bh_status BH_CALL bh_value_from_json(const char* json, uint64_t size, bh_
                                             bh_error* error);
 
 /* Writes JSON into a string, which is always valid UTF-8: a lone surrogate is escaped, and a stray
- * byte becomes U+FFFD. Bytes become a base64 string; NaN and infinities become null.
- * Free the string with bh_value_free. */
+ * byte is BH_ERROR_CORRUPT without BH_JSON_ESCAPE_STRAY_BYTES. Bytes become a base64 string; NaN
+ * and infinities become null. Free the string with bh_value_free. */
 BH_API bh_status BH_CALL bh_value_to_json(const bh_value* value, uint32_t flags, bh_value** json,
                                           bh_error* error);
 

@@ -124,6 +124,11 @@ class Daemon(Case):
         config.write_text("plugins: 1")
         self.assertEqual(json.loads(run(*command, "json", status=2).stderr)["level"], "error")
 
+    def test_a_line_with_a_stray_byte_is_not_lost(self):
+        config = self.write("config.yaml", {"plugins": [self.unruly("logs_bytes")]})
+        lines = run(COMMAND, "boot", config, "--home", self.home, "--once", "--log-format", "json").stderr.splitlines()
+        self.assertEqual(json.loads(lines[0])["message"], r"caf\xE9")
+
     def test_a_reload_changes_a_plugins_level_without_a_restart(self):
         def plugins(level):
             both = [self.unruly(name=place, isolation=place, log_level=level) for place in ["none", "process"]]

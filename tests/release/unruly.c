@@ -34,7 +34,10 @@ static void tick(void* user) {
 
 static bh_status create(const bh_context* context, const bh_value* config, void** self,
                         bh_error* error) {
-  (void)context, (void)self, (void)error;
+  (void)self, (void)error;
+  if (wants(config, "logs_bytes")) {
+    context->log(context, BH_LOG_ERROR, "caf\xE9");
+  }
   floods = wants(config, "floods");
   takes_signals = wants(config, "takes_signals");
   stop_blocks = wants(config, "stop_blocks");

@@ -26,7 +26,8 @@ std::string log_line(LogFormat format, bh_log_level level, std::string_view sour
     return bh::Host::to_json(bh::map({{"time", log_time()},
                                       {"level", log_level_name(level)},
                                       {"source", source.empty() ? bh::Value() : bh::Value(source)},
-                                      {"message", message}})) +
+                                      {"message", message}}),
+                             BH_JSON_ESCAPE_STRAY_BYTES) +
            "\n";
   }
   // Further lines are indented, so that a message cannot pass for another's.

@@ -57,7 +57,7 @@ std::string bundle_text(const bh::Host& host, const std::string& logged,
                {"version", bh_version()},
                {"findings", for_findings.clean(findings_value(examination))},
                {"reports", reports ? for_reports.clean(*reports) : bh::list()}});
-  return context.to_json(bundle, BH_JSON_INDENT) + "\n";
+  return context.to_json(bundle, BH_JSON_INDENT | BH_JSON_ESCAPE_STRAY_BYTES) + "\n";
 }
 
 // By a host of its own, since it may lie where the home's owner cannot write.
@@ -91,7 +91,11 @@ Diagnosis diagnose(const Arguments& arguments) {
       examine(host, arguments.has("--fix"), arguments.has("--allow-exposed"));
   const auto problems = std::ranges::count(examination.findings, Finding::problem, &Finding::level);
   if (arguments.has("--json")) {
-    print_json(bh::map({{"problems", problems}, {"findings", findings_value(examination)}}));
+    // A file's name need not be text.
+    print(bh::Host::to_json(
+              bh::map({{"problems", problems}, {"findings", findings_value(examination)}}),
+              BH_JSON_INDENT | BH_JSON_ESCAPE_STRAY_BYTES) +
+          "\n");
   } else {
     print_findings(examination, problems);
   }
