@@ -48,7 +48,9 @@ BOOST_AUTO_TEST_CASE(short_boots_never_hide_a_daemon_and_a_dead_one_never_reads_
     boot_once("short");
   }
   BOOST_CHECK_EQUAL(latest(), "daemon runs");
-  BOOST_CHECK_EQUAL(std::ranges::count(names_in(reports), ' ') + 1, 2 + reports_kept + 1);
+  // The daemon may be storing its report just now, with a temporary file.
+  eventually(
+      [&] { return std::ranges::count(names_in(reports), ' ') + 1 == 2 + reports_kept + 1; });
   daemon.kill();
   daemon.wait();
   BOOST_CHECK_EQUAL(latest(), "short has ended");
