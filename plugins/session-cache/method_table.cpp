@@ -70,10 +70,11 @@ bh::Methods<SessionCache> SessionCache::methods() {
            .arguments = R"({
          "type": "object", "additionalProperties": false,
          "properties": {
-           "all": {"type": "boolean", "default": false, "description": "With the orphans."},
-           "limit": {"type": "integer", "minimum": 1, "maximum": 1000, "default": 100},
-           "cursor": {"type": "string", "default": "", "description": "The `next` of a page."},
-           "wait": {"type": "boolean", "default": false, "description": "For the load to end."}}})",
+           "all": {"type": ["boolean", "null"], "default": false, "description": "With the orphans."},
+           "limit": {"type": ["integer", "null"], "minimum": 1, "maximum": 1000, "default": 100},
+           "cursor": {"type": ["string", "null"], "default": "",
+                      "description": "The `next` of a page."},
+           "wait": {"type": ["boolean", "null"], "default": false, "description": "For the load to end."}}})",
            .reply = a_page},
           {.name = "delete",
            .handler = &SessionCache::answer<delete_action>,
@@ -86,7 +87,7 @@ bh::Methods<SessionCache> SessionCache::methods() {
            .arguments = R"({
          "type": "object", "additionalProperties": false,
          "properties": {
-           "wait": {"type": "boolean", "default": false, "description": "For the load to end."}}})",
+           "wait": {"type": ["boolean", "null"], "default": false, "description": "For the load to end."}}})",
            .reply = the_stats},
           {.name = "prune",
            .handler = &SessionCache::answer<prune_action>,
@@ -106,7 +107,7 @@ bh::Methods<SessionCache> SessionCache::methods() {
            .arguments = R"({
          "type": "object", "additionalProperties": false,
          "properties": {
-           "ids": {"type": "array", "minItems": 1, "items": {"type": "string"},
+           "ids": {"type": ["array", "null"], "minItems": 1, "items": {"type": "string"},
                    "description": "Leave it out to restore all."}}})",
            .reply = R"({
          "type": "object", "required": ["restored", "skipped", "ids"],

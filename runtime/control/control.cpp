@@ -8,6 +8,7 @@
 #include "report/report.hpp"
 #include "services/call_stream.hpp"
 #include "text/words.hpp"
+#include "value/stray_bytes.hpp"
 
 namespace bulkhead::control {
 namespace {
@@ -163,8 +164,10 @@ void Control::call(const ExchangePointer& exchange) {
   const bh_value_fn done = [](void* user, const bh_error* error, const bh_value* reply) {
     const Relay ended = *static_cast<Relay*>(user);
     ended.control->relays_.remove_if([&](const Relay& each) { return &each == user; });
-    if (error != nullptr) {
-      ended.control->fail(*ended.exchange, Error::from(*error));
+    if (const Result<void> outcome =
+            error != nullptr ? Error::from(*error) : check_all_is_text(reply, "reply");
+        !outcome) {
+      ended.control->fail(*ended.exchange, outcome.error());
     } else {
       ended.exchange->finish(View(reply));
     }
@@ -175,6 +178,10 @@ void Control::call(const ExchangePointer& exchange) {
 // A client that is behind pauses the stream, so none of its items is missed.
 void BH_CALL Control::pass_item(void* user, const bh_value* item) {
   const Relay& relay = *static_cast<Relay*>(user);
+  if (const Result<void> text = check_all_is_text(item, "item"); !text) {
+    relay.control->fail(*relay.exchange, text.error());
+    return relay.control->host_.find<Operation>(relay.handle)->cancel();
+  }
   relay.exchange->add_item(item);
   if (!relay.exchange->has_room()) {
     relay.control->host_.find_stream(relay.handle)->set_paused(true);

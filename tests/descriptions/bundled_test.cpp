@@ -141,8 +141,11 @@ BOOST_AUTO_TEST_CASE(each_method_takes_all_that_its_page_allows) {
        {std::pair("credentials", R"([list, null, flatten, null,
           compare_and_set, {name: a/b, expected: null, value: {kind: grant, payload: [1.5, null]}},
           begin_update, {name: A_KEY, hold_ms: null}])"),
-        {"sessions", R"([list, null, stats, null, list, {limit: 1000, cursor: '', wait: false},
-          prune, {dry_run: true, force: true, damaged: false}, restore, null, restore, {ids: [a]}])"}}) {
+        {"sessions",
+         R"([list, null, list, {cursor: null, limit: null, all: null, wait: null}, stats, null,
+          list, {limit: 1000, cursor: '', wait: false},
+          prune, {dry_run: true, force: true, damaged: false}, restore, null,
+          restore, {ids: null}, restore, {ids: [a]}])"}}) {
     const bh::Value steps = yaml(script);
     for (std::size_t step = 0; step < steps.size(); step += 2) {
       const std::string method(steps.at(step).string());

@@ -3,6 +3,8 @@
 #include <bulkhead/cpp/items.hpp>
 #include <fmt/format.h>
 
+#include <tuple>
+
 #include "boot/scripts.hpp"
 #include "plugins/paths.hpp"
 #include "support/allocations.hpp"
@@ -127,21 +129,29 @@ BOOST_AUTO_TEST_CASE(a_check_that_takes_too_long_fails_only_its_call) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(the_commands_calls_are_checked) {
+BOOST_AUTO_TEST_CASE(the_commands_calls_are_checked_and_change_no_value) {
   const TemporaryDirectory home;
-  write_file(home / "config.yaml", strict_config("isolation: none"));
-  const auto refuses = [](const Ended& ended) {
-    BOOST_CHECK_EQUAL(ended.status, 1);
-    CHECK_CONTAINS(ended.err, "arguments.dry_run must be `true` or `false`");
+  const std::string config = home / "config.yaml";
+  write_file(config, strict_config("isolation: none"));
+  const auto try_each = [&](const std::string& first, const std::string& second) {
+    for (const auto& [method, json, complaint] :
+         {std::tuple("purge", R"({"dry_run": "true"})", "arguments.dry_run must be `true` or"),
+          {"echo", "18446744073709551615", "does not fit 64 bits"},
+          {"name", "null", "is a string that is not UTF-8"},
+          {"name", "true", "is a string that is not UTF-8"}}) {
+      const Ended ended =
+          run_command({first, second, "strict", method, json, "--home", home.path()});
+      BOOST_CHECK_NE(ended.status, 0);
+      BOOST_CHECK_EQUAL(ended.out, "");
+      CHECK_CONTAINS(ended.err, complaint);
+    }
   };
-  const std::string misfit = R"({"dry_run": "true"})";
-  refuses(run_command(
-      {"call", home / "config.yaml", "strict", "purge", misfit, "--home", home.path()}));
-  const Program daemon(command_line({"boot", home / "config.yaml", "--home", home.path()}));
+  try_each("call", config);
+  const Program daemon(command_line({"boot", config, "--home", home.path()}));
   eventually([&] {
     return run_command({"ctl", "call", "strict", "calls", "--home", home.path()}).status == 0;
   });
-  refuses(run_command({"ctl", "call", "strict", "purge", misfit, "--home", home.path()}));
+  try_each("ctl", "call");
 }
 
 BOOST_AUTO_TEST_CASE(a_checked_call_allocates_nothing) {

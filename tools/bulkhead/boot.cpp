@@ -175,7 +175,7 @@ int call(const Arguments& arguments) {
   const std::string json = arguments.get("JSON", "null");
   const bh::Result<bh::Value> value = host.context().from_json(json == "-" ? read_stdin() : json);
   if (!value) {
-    throw bh::Exception(BH_ERROR_ARGUMENT, "the arguments are not JSON: " + value.error().reason);
+    throw unreadable_arguments(value.error());
   }
   configure(host, arguments).check();
   const Signals signals(host);
@@ -190,7 +190,7 @@ int call(const Arguments& arguments) {
     print_error(reply.error());
     return exit_failed;
   }
-  print_json(*reply);
+  print(bh::Host::to_json(*reply, BH_JSON_INDENT) + "\n"); // whole, or an error
   return exit_done;
 }
 

@@ -105,7 +105,7 @@ int call_running_host(const Arguments& arguments) {
   }
   bh::Result<bh::Value> value = bh::Host::from_json(json);
   if (!value) {
-    throw bh::Exception(BH_ERROR_ARGUMENT, "the arguments are not JSON: " + value.error().reason);
+    throw unreadable_arguments(value.error());
   }
   const bh::Value request =
       bh::map({{"command", "call"},

@@ -27,8 +27,16 @@ void print(std::string_view text) {
 }
 
 void print_json(bh::View value) {
-  print(bh::Host::to_json(value, BH_JSON_INDENT));
+  print(bh::Host::to_json(value, BH_JSON_INDENT | BH_JSON_ESCAPE_STRAY_BYTES));
   print("\n");
+}
+
+bh::Exception unreadable_arguments(const bh::Error& cause) {
+  return {BH_ERROR_ARGUMENT,
+          (cause.status == BH_ERROR_CORRUPT ? "the arguments are not JSON: "
+                                            : "the arguments are refused: ") +
+              cause.reason,
+          cause.fix};
 }
 
 void print_report(bh::View report, bool json) {

@@ -10,7 +10,11 @@ namespace bulkhead::cli {
 
 // Each throws if stdout does not take it.
 void print(std::string_view text);
-void print_json(bh::View value);
+void print_json(bh::View value); // with escapes for bytes that are not text
+
+// For the JSON of a call's arguments.
+bh::Exception unreadable_arguments(const bh::Error& cause);
+
 void print_report(bh::View report, bool json);
 
 void print_error(const bh::Error& error);

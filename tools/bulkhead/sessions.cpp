@@ -84,7 +84,8 @@ int list_sessions(const Arguments& arguments) {
   std::size_t rows = 0;
   for (;;) {
     for (const bh::View row : page["sessions"].items()) {
-      text += json ? (rows == 0 ? "\n    " : ",\n    ") + host.context().to_json(row)
+      text += json ? (rows == 0 ? "\n    " : ",\n    ") +
+                         host.context().to_json(row, BH_JSON_ESCAPE_STRAY_BYTES)
                    : (rows == 0 ? table.heading() : "") + table.line(row);
       ++rows;
     }
