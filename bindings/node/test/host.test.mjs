@@ -135,7 +135,7 @@ test('it logs, describes, upgrades and reloads', async (t) => {
   assert.equal(await host.call('counter', 'count'), 1)
   assert.equal((await host.providers('counter'))[0].address, 'counter@counter')
   assert.equal(host.describe().counter.id, 'counter')
-  await until(() => lines.some((line) => line.startsWith('info counter upgraded')))
+  await until(() => lines.some((line) => line.startsWith('info  plugin counter: upgraded')))
   host.reload({ plugins: [] })
   await until(() => host.report().plugins.length === 0)
 })
