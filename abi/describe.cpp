@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "host_edge.hpp"
+#include "os/location.hpp"
 #include "schema/checker.hpp"
 #include "value/packed.hpp"
 #include "value/stray_bytes.hpp"
@@ -34,6 +35,21 @@ Result<Value> describe_entries(const Supervisor& supervisor, const char* id) {
   return all;
 }
 
+// The library may be a stranger's, and its constructors run. The variables lead to an interpreter
+// and its modules, or on Windows to other libraries.
+Value entry_to_describe(std::string_view use) {
+  Value entry = bh::map({{"id", "plugin"}, {"use", use}});
+  if (!os::looks_like_path(use)) {
+    return entry;
+  }
+  Value sandbox = bh::map(
+      {{"best_effort", true}, {"env", bh::list({"PATH", "LANG", "LC_*", "PYTHON*", "PYENV_*"})}});
+  if (use.ends_with(".py")) {
+    sandbox.add("modules", os::parent_directory(use));
+  }
+  return entry.set("sandbox", std::move(sandbox));
+}
+
 } // namespace
 
 bh_status BH_CALL bh_runtime_describe(bh_runtime* runtime, const char* id, bh_value** description,
@@ -60,7 +76,7 @@ bh_status BH_CALL bh_plugin_describe(const char* use, const char* helper, bh_val
       return null_argument();
     }
     const bh::Host host({.helper = helper != nullptr ? helper : ""});
-    host.configure(bh::map({{"plugins", bh::list({bh::map({{"id", "plugin"}, {"use", use}})})}}));
+    host.configure(bh::map({{"plugins", bh::list({entry_to_describe(use)})}}));
     host.plan();
     host.run(BH_PHASE_BOOTED);
     // That it lacks settings or services here does not matter.

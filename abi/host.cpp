@@ -7,8 +7,10 @@
 #include "os/event_loop.hpp"
 #include "os/library.hpp"
 #include "os/location.hpp"
+#include "os/sandbox.hpp"
 #include "os/thread.hpp"
 #include "report/report.hpp"
+#include "services/declared_schemas.hpp"
 #include "text/paths.hpp"
 #include "value/packed.hpp"
 
@@ -39,6 +41,11 @@ bh_status change_plugin(bh_runtime* runtime, const char* id, bh_error* error, Bo
   });
 }
 
+// The working directory may change, or be removed, while the runtime runs.
+std::string resolved_once(const char* path) {
+  return os::without_parent_steps(*os::absolute_path(*expand_tilde(path)));
+}
+
 RuntimeOptions read_options(const bh_host_options& given) {
   if (given.size == 0) {
     throw bh::Exception(BH_ERROR_ARGUMENT, "the options lack their `size`");
@@ -54,15 +61,18 @@ RuntimeOptions read_options(const bh_host_options& given) {
   options.table = context_table();
   options.own_binary = os::own_binary_path();
   if (host.home != nullptr && *host.home != '\0') {
-    options.home = *os::absolute_path(*expand_tilde(host.home));
+    options.home = resolved_once(host.home);
   }
   if ((host.flags & BH_HOST_CONTROL) != 0 && options.home.empty()) {
     throw bh::Exception(BH_ERROR_ARGUMENT, "BH_HOST_CONTROL needs a `home`");
   }
   if (host.helper != nullptr && *host.helper != '\0') {
-    options.helper = *os::absolute_path(*expand_tilde(host.helper));
+    options.helper = resolved_once(host.helper);
   }
   options.python = host.python != nullptr ? host.python : "";
+  if (options.python.find('/') != std::string::npos) {
+    options.python = resolved_once(host.python);
+  }
   if (host.log != nullptr) {
     options.log = [host](bh_log_level level, const char* source, const char* message) {
       host.log(host.user, level, source, message);
@@ -116,7 +126,10 @@ bh_status BH_CALL bh_runtime_provide(bh_runtime* runtime, const bh_service* serv
     if (!provided) {
       return provided.error();
     }
-    return runtime->supervisor().add_host_service(*provided, runtime->host(), self);
+    const ServiceDescription description = *read_host_service_description(*service);
+    runtime->supervisor().add_host_service(*provided, runtime->host(), self).check();
+    enforce_schemas(description, runtime->host().part<DeclaredSchemas>());
+    return {};
   });
 }
 

@@ -1,6 +1,7 @@
 abi_sources = files(
   get_option('bundled_plugins') ? 'bundled.cpp' : 'none_bundled.cpp',
   'config.cpp',
+  'confine.cpp',
   'context.cpp',
   'control.cpp',
   'describe.cpp',
@@ -29,13 +30,14 @@ abi_sources = files(
   'host.cpp',
   'testing.cpp',
   'upgrade.cpp',
-)
+) + sandbox_sources
 
 bulkhead_static = static_library(
   'bulkhead',
   abi_sources,
-  cpp_args: '-DBH_BUILDING_LIBRARY',
-  dependencies: [runtime_headers_dep, bundled_dependencies],
+  cpp_args: ['-DBH_BUILDING_LIBRARY', libseccomp.found() ? '-DBULKHEAD_HAS_SECCOMP' : []],
+  dependencies: [runtime_headers_dep, bundled_dependencies, libseccomp.partial_dependency(compile_args: true, includes: true)],
+  override_options: abi_sources.length() % unity_size == 0 ? other_unity_size : [],
   link_whole: [runtime_library, text_library, bundled_libraries],
   gnu_symbol_visibility: 'inlineshidden',
   pic: true,
@@ -56,12 +58,11 @@ bulkhead_static_dep = declare_dependency(link_with: bulkhead_static, dependencie
 meson.override_dependency('bulkhead', bulkhead_dep)
 meson.override_dependency('bulkhead-static', bulkhead_static_dep)
 
-helper_dependencies = [runtime_headers_dep, libseccomp.partial_dependency(compile_args: true, includes: true)]
+helper_dependencies = [runtime_headers_dep]
 helper_library = static_library(
   'helper',
   helper_sources,
   dependencies: helper_dependencies,
-  cpp_args: libseccomp.found() ? '-DBULKHEAD_HAS_SECCOMP' : [],
   gnu_symbol_visibility: 'inlineshidden',
   override_options: helper_sources.length() % unity_size == 0 ? other_unity_size : [],
   pic: true,

@@ -7,9 +7,11 @@
 #include <chrono>
 
 #include "config/layers.hpp"
+#include "config/restrictions.hpp"
 #include "os/location.hpp"
 #include "supervisor/config_changes.hpp"
 #include "supervisor/settings_check.hpp"
+#include "supervisor/unreadable_rules.hpp"
 
 namespace bulkhead {
 namespace {
@@ -184,12 +186,14 @@ Result<void> Runtime::configure(Result<Config> config) {
   if (status_.phase >= BH_PHASE_STOPPING) {
     return Error{BH_ERROR_STOPPED, "the runtime has stopped"};
   }
-  Result<void> accepted = config ? check_isolation(catalog_, config->plugins) : config.error();
-  if (!accepted && config && config->fallback) {
-    Config plain = std::move(*config->fallback);
-    plain.warnings.push_back({"layer_ignored", accepted.error()});
-    return configure(std::move(plain));
+  if (config && status_.phase == BH_PHASE_CREATED) {
+    for (PluginConfig& plugin : config->plugins) {
+      if (plugin.policy.from_optional_layer) {
+        hold_back_if_not_isolable(catalog_, plugin);
+      }
+    }
   }
+  Result<void> accepted = config ? check_isolation(catalog_, config->plugins) : config.error();
   if (status_.phase == BH_PHASE_CREATED) {
     status_.cause =
         accepted
@@ -198,6 +202,9 @@ Result<void> Runtime::configure(Result<Config> config) {
     status_.outcome = accepted ? BH_OUTCOME_READY : BH_OUTCOME_FAILED;
     adopt(accepted ? std::move(*config) : Config{});
     return accepted;
+  }
+  if (accepted) {
+    accepted = check_layers_that_have_gone(present_config(), *config);
   }
   if (accepted) {
     accepted = check_changed_settings(config->plugins, supervisor_.plugins(), catalog_);
@@ -227,9 +234,14 @@ Result<void> Runtime::read_again(const control::StoredLayers& layers) {
   return configure(layers.read(config_directory()));
 }
 
+Config Runtime::present_config() const {
+  Config present = config_;
+  present.plugins = supervisor_.present_entries();
+  return present;
+}
+
 void Runtime::reload(Config config) {
-  Config before = config_;
-  before.plugins = supervisor_.present_entries();
+  Config before = present_config();
   journal.add(BH_LOG_INFO, "reloaded", "",
               "the config was reloaded: " + describe_changes(before, config));
   if (!config_before_reload_ && status_.phase > BH_PHASE_BOOTING) {
@@ -253,12 +265,18 @@ bool Runtime::undo_reload() {
       break;
     }
   }
-  journal.add(BH_LOG_ERROR, "reload_rolled_back", "",
-              "the config before the reload is back, since " + reason);
-  Config before = std::move(*config_before_reload_);
+  const Config before = std::move(*config_before_reload_);
   config_before_reload_.reset();
-  apply(std::move(before));
-  retry_required_plugins();
+  Config fallback = before;
+  keep_restrictions(fallback, present_config());
+  keep_unreadable_rules(fallback, supervisor_.plugins());
+  const std::string kept =
+      have_same_effect(before, fallback)
+          ? ""
+          : "; the reload's restrictions stay: " + describe_changes(before, fallback);
+  journal.add(BH_LOG_ERROR, "reload_rolled_back", "",
+              "the config before the reload is back, since " + reason + kept);
+  fall_back_to(std::move(fallback));
   return true;
 }
 
@@ -272,10 +290,32 @@ void Runtime::apply(Config config) {
   }
   watchdog_.watch(config_.watchdog_ms);
   saturation_.watch(config_.watchdog_ms);
+  protected_places_ = protect_places(config_);
   supervisor_.apply(std::move(config_.plugins));
+  // A grant may now cover something that was not there when its plugin started.
+  for (const PluginNode* plugin : supervisor_.plugins()) {
+    if (!is_unloaded(plugin->stage()) && !protected_places_.check(plugin->sandbox.grants)) {
+      static_cast<void>(supervisor_.restart(plugin->id()));
+    }
+  }
 }
 
-// Drops the optional layers, if they may be why a required plugin does not run.
+ProtectedPlaces Runtime::protect_places(const Config& config) {
+  if (std::ranges::none_of(config.plugins, [](const PluginConfig& each) {
+        return each.settings.sandbox.has_value();
+      })) {
+    return {};
+  }
+  std::vector<std::string> own_code = isolator_.programs();
+  const Value extensions = host_extensions.libraries();
+  for (const bh_member& extension : extensions.members()) {
+    own_code.emplace_back(View(extension.value).string());
+  }
+  return ProtectedPlaces::of(config, home_of_grants(home, supervisor_.is_dry_run()), own_code);
+}
+
+// Drops the optional layers but for their restrictions, if they may be why a required plugin does
+// not run.
 bool Runtime::drop_optional_layers() {
   const auto suspect = [&](const PluginNode* plugin) {
     const bool stopped =
@@ -285,8 +325,11 @@ bool Runtime::drop_optional_layers() {
   };
   const auto found = std::ranges::find_if(supervisor_.plugins(), suspect);
   if (!config_.fallback || status_.phase > BH_PHASE_BOOTING ||
-      found == supervisor_.plugins().end() ||
-      !check_isolation(catalog_, config_.fallback->plugins)) {
+      found == supervisor_.plugins().end()) {
+    return false;
+  }
+  keep_unreadable_rules(*config_.fallback, supervisor_.plugins());
+  if (have_same_effect(*config_.fallback, present_config())) {
     return false;
   }
   const std::string id = (*found)->id();
@@ -295,19 +338,22 @@ bool Runtime::drop_optional_layers() {
   plain.warnings.push_back(
       {"layer_ignored",
        {BH_ERROR_CONFIG,
-        fmt::format("the user's config was left out, since with it the required plugin {} could "
-                    "not start: {}",
+        fmt::format("the user's config was left out but for its restrictions, since with it the "
+                    "required plugin {} could not start: {}",
                     id, why ? why->error.reason : "it is disabled"),
         "correct " + ((*found)->policy.from_optional_layer && !(*found)->policy.place.empty()
                           ? (*found)->policy.place
                           : "that config")}});
-  apply(std::move(plain));
-  retry_required_plugins();
+  fall_back_to(std::move(plain));
   return true;
 }
 
-// After a config has been taken back. Their own entries may be the same as before.
-void Runtime::retry_required_plugins() {
+// The required plugins are tried again, also those whose own entries stay the same.
+void Runtime::fall_back_to(Config config) {
+  for (PluginConfig& plugin : config.plugins) {
+    hold_back_if_not_isolable(catalog_, plugin);
+  }
+  apply(std::move(config));
   for (const PluginNode* plugin : supervisor_.plugins()) {
     if (plugin->required &&
         (has_failed_for_good(plugin->stage()) || attempt_has_failed(plugin->stage()))) {

@@ -97,7 +97,9 @@ private:
   void reload(Config config);
   bool drop_optional_layers();
   bool undo_reload();
-  void retry_required_plugins();
+  void fall_back_to(Config config);
+  [[nodiscard]] Config present_config() const;
+  [[nodiscard]] ProtectedPlaces protect_places(const Config& config);
   void begin_records();
   void begin_stop();
   void finish_stop();
@@ -118,7 +120,9 @@ private:
   Catalog catalog_;
   CrashGuard crash_guard_;
   LoadedLibraries libraries_{loop.timers(), journal};
-  const PluginParts plugin_parts_{*this, services_, events_, crash_guard_, libraries_};
+  ProtectedPlaces protected_places_;
+  const PluginParts plugin_parts_{*this,        services_,  events_,
+                                  crash_guard_, libraries_, protected_places_};
   HelperIsolator isolator_{{options_.helper, options_.own_binary, options_.python, own_.quota}};
   Supervisor supervisor_{plugin_parts_, catalog_, isolator_, *this,
                          (options_.flags & BH_HOST_SAFE_MODE) != 0};

@@ -82,6 +82,7 @@ void run(const char* home, const char* folder, std::span<char*> calls) {
 
   for (; !calls.empty(); calls = calls.subspan(3)) {
     const bh::Value arguments = *bh::Host::from_json(calls[2]);
+    // The runtime would refuse a misfit too, but only after it has started the tool.
     const bh::View schema = schema_of_arguments(methods, calls[0], calls[1]);
     bh::Host::check_schema(schema, arguments, "arguments").check();
     const bh::ItemCall call(host.context(), calls[0], calls[1], arguments);

@@ -7,8 +7,9 @@
 BH_BEGIN_DECLARATIONS
 
 enum {
-  /* For what a user edits. A file that does not exist is skipped. If the layer is bad, or a
-   * required plugin cannot start with it, the boot goes on without it, and is degraded. */
+  /* For what a user edits. A file that does not exist is skipped. A mistake in the layer keeps off
+   * the plugins that it may be about. If a required plugin cannot start with the layer, the boot
+   * goes on with its restrictions alone, and is degraded. */
   BH_LAYER_OPTIONAL = 1
 };
 

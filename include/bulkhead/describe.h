@@ -17,9 +17,9 @@ BH_API bh_status BH_CALL bh_runtime_describe(bh_runtime* runtime, const char* id
                                              bh_value** description, bh_error* error);
 
 /* Describes a plugin that is in no config. `use` is the path of a library, or the name of a bundled
- * plugin. It waits while a helper reads the library's manifest. `helper` is as in bh_host_options,
- * and may be null. If the plugin does not load, the error is that of its report's cause.
- * [any thread] */
+ * plugin. It waits while a helper reads the library's manifest, in a sandbox as far as the system
+ * has one. `helper` is as in bh_host_options, and may be null. If the plugin does not load, the
+ * error is that of its report's cause. [any thread] */
 BH_API bh_status BH_CALL bh_plugin_describe(const char* use, const char* helper,
                                             bh_value** description, bh_error* error);
 

@@ -18,7 +18,8 @@ typedef struct bh_runtime bh_runtime;
 enum {
   /* Stores no report in the home. For short commands, whose report nobody would look for. */
   BH_HOST_NO_STORED_REPORT = 1,
-  /* Starts only the required plugins, and what they need. */
+  /* Starts only the required plugins, and what they need. The library of any other is loaded only
+   * by a helper, which reads its manifest. */
   BH_HOST_SAFE_MODE = 2,
   /* Since 1.1. From the start until the stop, answers `bulkhead status`, `bulkhead ctl` and
    * control.h through a socket in the home, for this user alone. It needs a home. */
@@ -35,7 +36,8 @@ typedef struct bh_host_options {
   uint32_t size;
   uint32_t flags;
 
-  /* Where plugins keep their files, and the runtime its own, in `.bulkhead`. May be null. */
+  /* Where plugins keep their files, and the runtime its own, in `.bulkhead`. May be null.
+   * A relative path is resolved once, here. */
   const char* home;
 
   /* Passed to the callbacks below, each of which may be null. */
@@ -138,7 +140,7 @@ BH_API bh_status BH_CALL bh_runtime_load_extension(bh_runtime* runtime, const ch
  * After the start they reload: only the plugins whose entries changed are started, stopped or
  * restarted. A config that is bad, or in which a required plugin plainly cannot run, is refused,
  * and the running one stays. If a required plugin fails in the reload, the config before it is
- * brought back, with the event `reload_rolled_back`. [loop thread] */
+ * brought back, with the restrictions of both and the event `reload_rolled_back`. [loop thread] */
 BH_API bh_status BH_CALL bh_runtime_configure_file(bh_runtime* runtime, const char* path,
                                                    bh_error* error);
 BH_API bh_status BH_CALL bh_runtime_configure(bh_runtime* runtime, const bh_value* config,
@@ -257,8 +259,9 @@ BH_API const char* BH_CALL bh_status_name(bh_status status);
 /* A deep copy. Free it with bh_value_free. */
 BH_API bh_status BH_CALL bh_value_copy(const bh_value* value, bh_value** copy, bh_error* error);
 
-/* Reads JSON, lone surrogates included. A number without fraction or exponent that fits is an
- * integer; any other is a double. Free the value with bh_value_free. */
+/* Reads JSON, lone surrogates included. A number with a fraction or an exponent is a double, and
+ * any other an integer. An integer that does not fit fails with BH_ERROR_TOO_LARGE, unless it is
+ * how JavaScript writes a double, as 100000000000000000000 is. Free it with bh_value_free. */
 BH_API bh_status BH_CALL bh_value_from_json(const char* json, uint64_t size, bh_value** value,
                                             bh_error* error);
 

@@ -83,7 +83,7 @@ typedef struct bh_service {
   uint32_t flags; /* BH_SERVICE_ flags */
   uint32_t reserved;
 
-  /* These describe a plugin's service, and may be null. A host's are not read. */
+  /* These describe the service, and may be null. A host's schemas are enforced too. */
   const char* summary;             /* one line */
   const bh_method* const* methods; /* a list that ends in null */
 } bh_service;

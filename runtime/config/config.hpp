@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,14 @@ inline constexpr std::size_t most_plugins = 100'000;
 inline bool fits_in_id(char letter) {
   return static_cast<unsigned char>(letter) > ' ' && letter != 0x7F;
 }
+
+// Why a plugin must not start: something that may restrict it could not be applied.
+struct HeldBack {
+  std::string reason;
+  std::string fix;
+
+  bool operator==(const HeldBack&) const = default;
+};
 
 // A change of any of these restarts the plugin.
 struct PluginSettings {
@@ -43,6 +52,7 @@ struct PluginSettings {
   std::uint32_t cpu_percent = 0; // of one core; 0 for no limit
   std::optional<SandboxGrants> sandbox;
   std::uint32_t heartbeat_timeout_ms = 5000;
+  std::optional<HeldBack> held_back;
 
   [[nodiscard]] bool is_python() const { return path.ends_with(".py"); }
 
@@ -50,6 +60,13 @@ struct PluginSettings {
 };
 
 enum class Restart { never, on_failure, always };
+
+// The restrictions that an entry has said its library does without, whatever its folder says.
+struct Waivers {
+  bool sandbox = false;
+  bool memory_limit = false;
+  bool cpu_limit = false;
+};
 
 // What may change without a restart.
 struct PluginPolicy {
@@ -66,7 +83,9 @@ struct PluginPolicy {
   bh_log_level log_level = 0;               // 0 for the host's
   std::string place; // such as "bulkhead.yaml:21"; empty if it is not from a file
   std::shared_ptr<const SettingPlaces> setting_places; // null if no layer has a `config` for it
+  Waivers waivers;
   bool discovered = false;
+  bool has_entry = false;           // one that a folder has brought may have none
   bool from_optional_layer = false; // in part or whole
 
   [[nodiscard]] bool holds_calls() const { return hold_calls_ms != BH_FOREVER; }
@@ -93,6 +112,17 @@ struct ConfigNote {
   std::string message;
 };
 
+struct PluginFolder {
+  std::string path; // a real one
+  PluginConfig defaults;
+  std::set<std::string> names{}; // the paths by which the config has it
+};
+
+struct LayerFile {
+  std::string path; // absolute
+  bool is_missing = false;
+};
+
 struct Config {
   std::optional<std::uint32_t> ceiling;
   std::optional<std::uint32_t> host_headroom;
@@ -103,9 +133,12 @@ struct Config {
   // By id, the libraries in plugin folders that got no entry. A layer may still ask for one.
   std::map<std::string, PluginConfig> skipped_libraries;
 
+  std::vector<PluginFolder> folders;
+  std::vector<LayerFile> files;
+
   std::vector<ConfigWarning> warnings;
   std::vector<ConfigNote> notes;
-  std::shared_ptr<Config> fallback; // the same without its optional layers, if it has any
+  std::shared_ptr<Config> fallback; // without its optional layers, if it has any
 };
 
 } // namespace bulkhead

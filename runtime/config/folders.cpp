@@ -8,16 +8,19 @@
 #include <tuple>
 
 #include "config/keys.hpp"
+#include "config/restrictions.hpp"
 #include "os/file.hpp"
 #include "os/library.hpp"
 #include "os/location.hpp"
 #include "os/raw_file.hpp"
+#include "os/sandbox.hpp"
 #include "text/words.hpp"
 
 namespace bulkhead {
 namespace {
 
 constexpr std::string_view version_characters = "0123456789.";
+constexpr std::size_t most_edits_in_a_path = 2;
 
 // A library's file name, taken apart.
 struct LibraryName {
@@ -215,23 +218,54 @@ std::vector<std::string_view> default_keys() {
   return names;
 }
 
+PluginFolder& record_of_folder(const std::string& path, Config& config) {
+  const std::string real = os::real_path(path);
+  const auto known = std::ranges::find(config.folders, real, &PluginFolder::path);
+  PluginFolder& folder =
+      known != config.folders.end()
+          ? *known
+          : config.folders.emplace_back(PluginFolder{real, discovered_entry("", "")});
+  folder.names.insert(path);
+  return folder;
+}
+
+// With a typo in its path, the folder that was meant would go without the restrictions.
+void refuse_mistyped_folder(const ConfigNode& folder, const std::string& path,
+                            std::span<const PluginFolder> earlier) {
+  if (!may_restrict(folder) || os::stat_path({nullptr, path.c_str()})) {
+    return;
+  }
+  const std::string real = os::real_path(path);
+  if (std::ranges::count(earlier, real, &PluginFolder::path) != 0) {
+    return;
+  }
+  for (const PluginFolder& other : earlier) {
+    if (edits_between(real, other.path) <= most_edits_in_a_path) {
+      folder["path"].refuse(fmt::format("does not exist, and may be meant to be {}", other.path),
+                            "correct it, or make that folder");
+    }
+  }
+}
+
 // The defaults also go to the plugins that an earlier layer has found in the same folder.
-void read_folder_with_defaults(const ConfigNode& folder, const Origin& origin, Config& config) {
+void read_folder_with_defaults(const ConfigNode& folder, const Origin& origin,
+                               std::size_t earlier_folders, Config& config) {
   std::vector<std::string_view> names = default_keys();
   names.insert(names.begin(), "path");
   folder.expect_map(names);
-  const std::string path = folder.required("path").path(origin.directory);
+  const std::string path = os::without_parent_steps(folder.required("path").path(origin.directory));
+  refuse_mistyped_folder(folder, path, std::span(config.folders).first(earlier_folders));
   const auto apply = [&](PluginConfig& plugin) {
     entry_keys().read_known(folder, origin, plugin);
-    check_entry(folder, plugin.settings);
+    settle_entry(folder, plugin.settings);
     plugin.policy.from_optional_layer = plugin.policy.from_optional_layer || origin.optional;
   };
+  PluginFolder& record = record_of_folder(path, config);
+  apply(record.defaults); // so a mistake shows even while the folder is empty
   const auto is_in_folder = [&](const PluginConfig& plugin) {
-    return plugin.policy.discovered &&
-           *os::absolute_path(os::file_name(plugin.settings.path), path) == plugin.settings.path;
+    const std::string parent = os::parent_directory(plugin.settings.path);
+    return plugin.policy.discovered && (parent == path || os::real_path(parent) == record.path);
   };
-  PluginConfig example = discovered_entry("", "");
-  apply(example); // a mistake shows even while the folder is empty
   discover_plugins(path, config);
   for (PluginConfig& plugin : config.plugins) {
     if (is_in_folder(plugin)) {
@@ -248,12 +282,15 @@ void read_folder_with_defaults(const ConfigNode& folder, const Origin& origin, C
 } // namespace
 
 void read_plugin_folders(const ConfigNode& folders, const Origin& origin, Config& config) {
+  const std::size_t earlier_folders = config.folders.size();
   for (const ConfigNode& folder :
        folders.value().is(BH_MAP) ? std::vector{folders} : folders.texts()) {
     if (folder.value().is(BH_MAP)) {
-      read_folder_with_defaults(folder, origin, config);
+      read_folder_with_defaults(folder, origin, earlier_folders, config);
     } else {
-      discover_plugins(folder.path(origin.directory), config);
+      const std::string path = os::without_parent_steps(folder.path(origin.directory));
+      record_of_folder(path, config);
+      discover_plugins(path, config);
     }
   }
 }

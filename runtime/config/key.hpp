@@ -16,6 +16,19 @@ struct Origin {
   bool first = true;
   bool optional = false;
   std::string setting{}; // the key of a layer that is one setting
+
+  // A slip in it keeps plugins off, and refuses nothing. So it is for an optional layer at a boot.
+  bool forgiving = false;
+
+  // Its text stops in the middle of a line, or after a key.
+  bool ends_abruptly = false;
+};
+
+// What it means if a key is there and has no value.
+enum class IfEmpty : std::uint8_t {
+  absent,
+  refuse, // it restricts, and nobody can tell how much was meant
+  read    // it grants, and so grants nothing
 };
 
 // `Target` is Config for a key at the top level, and PluginConfig for a key of an entry.
@@ -24,11 +37,13 @@ template <class Target> struct Key {
   std::string_view description;
   Value schema; // without the description and the default
 
-  // Gets only a node that is present. Throws as ConfigNode does.
+  // Gets a null node only with IfEmpty::read. Throws as ConfigNode does.
   std::function<void(const ConfigNode&, const Origin&, Target&)> read;
 
   // The value as a config would say it, or null if it is not set.
   std::function<Value(const Target&)> write;
+
+  IfEmpty if_empty = IfEmpty::absent;
 };
 
 // The keys that one map of the config may have.
@@ -52,9 +67,15 @@ public:
   void read_known(const ConfigNode& map, const Origin& origin, Target& target) const {
     std::size_t unread = map.value().size();
     for (auto key = keys_.begin(); key != keys_.end() && unread != 0; ++key) {
-      if (!map.value()[key->name].is_null()) {
-        key->read(map[key->name], origin, target);
-        --unread;
+      if (!map.mentions(key->name)) {
+        continue;
+      }
+      --unread;
+      const ConfigNode node = map[key->name];
+      if (node || key->if_empty == IfEmpty::read) {
+        key->read(node, origin, target);
+      } else if (key->if_empty == IfEmpty::refuse) {
+        node.refuse("has no value", "give it one, or remove the key");
       }
     }
   }
@@ -62,7 +83,9 @@ public:
   [[nodiscard]] Value write(const Target& target) const {
     Value map = bh::map();
     for (const Key<Target>& key : keys_) {
-      map.add(key.name, key.write(target));
+      if (Value value = key.write(target); !value.is_null() || key.if_empty == IfEmpty::absent) {
+        map.add(key.name, std::move(value));
+      }
     }
     return map;
   }
@@ -74,6 +97,9 @@ public:
       Value property = bh::map({{"description", key.description}});
       for (const auto& [keyword, value] : key.schema.members()) {
         property.add(View(keyword).string(), View(value));
+      }
+      if (key.if_empty == IfEmpty::refuse) {
+        property.add("not", bh::map({{"type", "null"}}));
       }
       if (const Value fallback = key.write(Target{});
           !fallback.is_null() && fallback.type() < BH_LIST) {

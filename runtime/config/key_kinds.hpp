@@ -144,6 +144,12 @@ auto texts(std::string_view name, std::vector<std::string> Part::*member,
       });
 }
 
+// A key that restricts must not be left without a value.
+template <class Target> Key<Target> restricting(Key<Target> key) {
+  key.if_empty = IfEmpty::refuse;
+  return key;
+}
+
 // A map with keys of its own, such as `fds`.
 template <class Target>
 Key<Target> group(std::string_view name, std::string_view description,

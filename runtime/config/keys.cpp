@@ -7,24 +7,36 @@
 
 #include "config/folders.hpp"
 #include "config/key_kinds.hpp"
+#include "config/restrictions.hpp"
 #include "config/sandbox_keys.hpp"
 #include "config/setting_places.hpp"
 #include "os/library.hpp"
 #include "os/location.hpp"
+#include "os/sandbox.hpp"
 
 namespace bulkhead {
 namespace {
 
-// Maps are merged, and all else is replaced. Null removes a key that an earlier layer set.
-Value merged(View below, View above) {
-  if (!below.is(BH_MAP) || !above.is(BH_MAP) || below.size() == 0) {
+enum class ConfigPart : std::uint8_t { whole, setting, access_rules };
+
+// Maps are merged, and all else is replaced. Null removes a key that an earlier layer set. But to
+// remove an access rule could grant more, so there whatever is empty stays, and grants nothing.
+Value merged(View below, View above, ConfigPart part) {
+  if (!below.is(BH_MAP) || !above.is(BH_MAP) || below.size() == 0 ||
+      (part == ConfigPart::access_rules && above.size() == 0)) {
     return above;
   }
   Value both = bh::map();
   for (const auto& [key, value] : below.members()) {
-    const bh_value* const other = above.find(View(key).string());
-    if (other == nullptr || other->type != BH_NULL) {
-      both.add(View(key).string(), other != nullptr ? merged(value, other) : Value(View(value)));
+    const std::string_view name = View(key).string();
+    const bool is_rule =
+        part == ConfigPart::access_rules || (part == ConfigPart::whole && name == access_setting);
+    const bh_value* const other = above.find(name);
+    if (other == nullptr) {
+      both.add(name, View(value));
+    } else if (other->type != BH_NULL || is_rule) {
+      both.add(name,
+               merged(value, other, is_rule ? ConfigPart::access_rules : ConfigPart::setting));
     }
   }
   for (const auto& [key, value] : above.members()) {
@@ -52,9 +64,10 @@ Key<PluginConfig> use_key() {
           key_kinds::schema_of("string").set("minLength", 1),
           [](const ConfigNode& node, const Origin& origin, PluginConfig& plugin) {
             plugin.settings.use = node.text();
-            plugin.settings.path = os::looks_like_path(plugin.settings.use)
-                                       ? os::library_meant(node.path(origin.directory))
-                                       : "";
+            plugin.settings.path =
+                os::looks_like_path(plugin.settings.use)
+                    ? os::library_meant(os::without_parent_steps(node.path(origin.directory)))
+                    : "";
             plugin.settings.isolated = plugin.settings.isolated || plugin.settings.is_python();
           },
           [](const PluginConfig& plugin) {
@@ -68,7 +81,8 @@ Key<PluginConfig> own_config_key() {
   return {"config", "The plugin's own settings.", key_kinds::schema_of("object"),
           [](const ConfigNode& node, const Origin& origin, PluginConfig& plugin) {
             node.expect_any_map();
-            plugin.settings.config = merged(plugin.settings.config, node.value());
+            plugin.settings.config =
+                merged(plugin.settings.config, node.value(), ConfigPart::whole);
             plugin.policy.setting_places =
                 std::make_shared<SettingPlaces>(node, origin, plugin.policy.setting_places);
           },
@@ -180,8 +194,8 @@ const KeyTable<Config>& top_level_keys() {
       version_key(),
       plugins_key(),
       group<Config>("descriptors", "The process's budget.",
-                    {count("ceiling", &Config::ceiling,
-                           "At most this many for all plugins and the runtime.", 1),
+                    {restricting(count("ceiling", &Config::ceiling,
+                                       "At most this many for all plugins and the runtime.", 1)),
                      count("host_headroom", &Config::host_headroom,
                            "How many are left for the host itself.", 0)}),
       choice("on_required_failure", &Config::continue_on_required_failure,
@@ -211,30 +225,32 @@ const KeyTable<PluginConfig>& entry_keys() {
                       "How long a call may wait while it restarts, or `off`."),
       own_config_key(),
       flag("required", &PluginPolicy::required, "Whether the host cannot do without it."),
-      flag("disabled", &PluginPolicy::disabled, "Whether it is left out."),
+      restricting(flag("disabled", &PluginPolicy::disabled, "Whether it is left out.")),
       group<PluginConfig>(
           "fds", "Its quota of descriptors.",
           {count("reserve", &PluginSettings::reserve, "How many no other plugin can take.", 0),
-           count("limit", &PluginSettings::limit, "How many it may have at once.", 0)}),
+           restricting(
+               count("limit", &PluginSettings::limit, "How many it may have at once.", 0))}),
       duration("start_timeout", &PluginPolicy::start_timeout_ms,
                "How long it may take to start, retries included."),
       duration("stop_timeout", &PluginPolicy::stop_timeout_ms, "How long it may take to stop."),
-      isolation_key(),
+      restricting(isolation_key()),
       choice("restart", &PluginPolicy::restart, "Whether it is started again after a failure.",
              {"never", "on-failure", "always"}),
       count("max_restarts", &PluginPolicy::max_restarts,
             "How many restarts in a row: by default 5, and any number with `restart: always`.", 0),
       duration("restart_delay", &PluginPolicy::restart_delay_ms,
                "The wait before the first restart."),
-      size_or_off("memory_limit", &PluginSettings::memory_limit,
-                  "The most memory for an isolated plugin, or `off`."),
-      cpu_limit_key(),
+      restricting(size_or_off("memory_limit", &PluginSettings::memory_limit,
+                              "The most memory for an isolated plugin, or `off`.")),
+      restricting(cpu_limit_key()),
       sandbox_key(),
       duration_or_off("heartbeat_timeout", &PluginSettings::heartbeat_timeout_ms,
                       "How long an isolated plugin's loop may be silent, or `off`."),
-      count("max_jobs", &PluginSettings::max_jobs, "How many of its jobs run at once.", 1, 256),
-      count("max_children", &PluginSettings::max_children,
-            "How many child processes it may have at once.", 1),
+      restricting(count("max_jobs", &PluginSettings::max_jobs, "How many of its jobs run at once.",
+                        1, 256)),
+      restricting(count("max_children", &PluginSettings::max_children,
+                        "How many child processes it may have at once.", 1)),
       choice("log_level", &PluginPolicy::log_level,
              "The least level of its messages that is logged. `inherit` takes the host's.",
              {"inherit", "debug", "info", "warning", "error"}),
@@ -242,28 +258,26 @@ const KeyTable<PluginConfig>& entry_keys() {
   return keys;
 }
 
-void check_entry(const ConfigNode& entry, const PluginSettings& settings) {
+void settle_entry(const ConfigNode& entry, PluginSettings& settings) {
   if (settings.reserve && settings.limit && *settings.reserve > *settings.limit) {
     const ConfigNode fds = entry["fds"];
     fds["reserve"].refuse(
         fmt::format("is above the limit: {} against {}", *settings.reserve, *settings.limit));
   }
-  // A limit from an earlier layer does not keep this one from un-isolating the plugin.
-  for (const auto& [key, is_set] : {std::pair("memory_limit", settings.memory_limit != 0),
-                                    {"cpu_limit", settings.cpu_percent != 0}}) {
-    if (is_set && !settings.isolated && entry[key]) {
-      entry[key].refuse("can only be enforced in a process of its own", "add `isolation: process`");
-    }
-  }
   if (settings.is_python() && !settings.isolated) {
     entry.refuse("is a plugin in Python, which runs only in a process of its own",
                  "remove `isolation`");
   }
-  // But no sandbox is ever dropped in silence.
-  if (settings.sandbox && !settings.isolated) {
-    entry.refuse("has a sandbox, which can only be enforced in a process of its own",
-                 "add `isolation: process`, or `sandbox: false`");
+  for (const auto& [what, is_set, without] :
+       {std::tuple("a sandbox", settings.sandbox.has_value(), "sandbox: false"),
+        {"a `memory_limit`", settings.memory_limit != 0, "memory_limit: off"},
+        {"a `cpu_limit`", settings.cpu_percent != 0, "cpu_limit: off"}}) {
+    if (is_set && !settings.isolated && entry["isolation"]) {
+      entry.refuse(fmt::format("has {}, which can only be enforced in a process of its own", what),
+                   fmt::format("remove `isolation`, or add `{}`", without));
+    }
   }
+  isolate_if_restricted(settings);
 }
 
 std::string read_id(const ConfigNode& node) {
@@ -278,9 +292,10 @@ Value config_schema() {
   Value schema = bh::map(
       {{"$schema", "https://json-schema.org/draft/2020-12/schema"},
        {"title", "Bulkhead config"},
-       {"description", "A whole config, or one layer of it. A key whose value is null counts as "
-                       "absent. The runtime checks more than a schema can, such as that ids "
-                       "differ, and that some layer gives each plugin a `use`."}});
+       {"description",
+        "A whole config, or one layer of it. A key whose value is null counts as "
+        "absent, unless it restricts. The runtime checks more than a schema can, such as that ids "
+        "differ, and that some layer gives each plugin a `use`."}});
   const Value keys = top_level_keys().schema();
   for (const auto& [keyword, value] : keys.members()) {
     schema.add(View(keyword).string(), View(value));

@@ -10,8 +10,9 @@ namespace bulkhead {
 const KeyTable<Config>& top_level_keys();
 const KeyTable<PluginConfig>& entry_keys();
 
-// What no single key can check. It throws as ConfigNode does, and so does the next.
-void check_entry(const ConfigNode& entry, const PluginSettings& settings);
+// After an entry's keys have been read: checks what no single key can, and adds what they imply.
+// It throws as ConfigNode does, and so does the next.
+void settle_entry(const ConfigNode& entry, PluginSettings& settings);
 
 std::string read_id(const ConfigNode& node);
 

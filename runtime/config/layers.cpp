@@ -4,8 +4,13 @@
 
 #include <algorithm>
 
+#include "config/folder_restrictions.hpp"
 #include "config/merge.hpp"
+#include "config/restrictions.hpp"
+#include "config/slips.hpp"
 #include "os/location.hpp"
+#include "os/raw_file.hpp"
+#include "os/sandbox.hpp"
 #include "text/paths.hpp"
 #include "text/printable.hpp"
 #include "value/packed.hpp"
@@ -69,10 +74,30 @@ void merge_setting(std::string_view setting, Origin origin, Config& config) try 
   throw bh::Exception(error);
 }
 
+// A NUL is the other half of a character in UTF-16.
+bool ends_abruptly(std::string_view text) {
+  using namespace std::string_view_literals;
+  const std::size_t last_mark = text.find_last_not_of(" \t\r\n\0"sv);
+  if (last_mark == std::string_view::npos || text[last_mark] == ']' || text[last_mark] == '}') {
+    return false;
+  }
+  return text[last_mark] == ':' || text[last_mark] == '-' ||
+         text.find('\n', last_mark) == std::string_view::npos;
+}
+
+// A link that leads nowhere is a file that cannot be read, as on a drive that is not mounted.
+bool is_absent(const std::string& path) {
+  const auto facts = os::raw::facts_of(path);
+  return facts ? !*facts : facts.status() == BH_ERROR_NOT_FOUND;
+}
+
 void merge_file(const std::string& path, Origin origin, Config& config) {
-  const std::string whole = *os::absolute_path(*expand_tilde(path), origin.directory);
+  const std::string whole =
+      os::without_parent_steps(*os::absolute_path(*expand_tilde(path), origin.directory));
   const Result<std::string> bytes = os::read_input(whole, yaml_max_bytes + 1);
-  if (bytes.status() == BH_ERROR_NOT_FOUND && origin.optional) {
+  const bool is_missing = bytes.status() == BH_ERROR_NOT_FOUND && is_absent(whole);
+  config.files.push_back({whole, is_missing});
+  if (is_missing && origin.optional) {
     config.notes.push_back(
         {"layer_missing", fmt::format("the optional config {} does not exist", whole)});
     return;
@@ -80,6 +105,7 @@ void merge_file(const std::string& path, Origin origin, Config& config) {
   const YamlDocument document = *parse_yaml(*bytes, path);
   origin.file = os::file_name(whole);
   origin.directory = os::parent_directory(whole);
+  origin.ends_abruptly = ends_abruptly(*bytes);
   merge_layer({document.value, &document.place, path}, origin, config);
 }
 
@@ -99,22 +125,6 @@ Result<void> merge_any(const bh_config_layer& layer, const Origin& origin, Confi
   return error;
 }
 
-// A later layer has un-isolated the plugin.
-void note_idle_limits(Config& config) {
-  for (const auto& [id, settings, policy] : config.plugins) {
-    if (settings.memory_limit != 0 && !settings.isolated) {
-      config.notes.push_back(
-          {"memory_limit_ignored",
-           fmt::format("{} runs in the host, where its `memory_limit` does not apply", id)});
-    }
-    if (settings.cpu_percent != 0 && !settings.isolated) {
-      config.notes.push_back(
-          {"cpu_limit_ignored",
-           fmt::format("{} runs in the host, where its `cpu_limit` does not apply", id)});
-    }
-  }
-}
-
 bool is_optional(const bh_config_layer& layer) {
   return (layer.flags & BH_LAYER_OPTIONAL) != 0;
 }
@@ -125,33 +135,60 @@ Result<Config> read_layers(std::span<const bh_config_layer> layers, const std::s
                            bool lenient) {
   Config config;
   std::vector<bh_config_layer> firm;
+  std::optional<Error> unreadable;
   for (const bh_config_layer& layer : layers) {
+    const Origin origin{.directory = directory,
+                        .first = &layer == layers.data(),
+                        .optional = is_optional(layer),
+                        .forgiving = lenient && is_optional(layer)};
     std::optional<Config> before;
-    if (lenient && is_optional(layer)) {
+    if (origin.forgiving) {
       before = config;
     } else {
       firm.push_back(layer);
     }
-    const Origin origin{
-        .directory = directory, .first = &layer == layers.data(), .optional = is_optional(layer)};
     if (const Result<void> merged = merge_any(layer, origin, config); !merged) {
       if (!before) {
         return merged.error();
       }
       config = std::move(*before);
       config.warnings.push_back({"layer_ignored", merged.error()});
+      unreadable = unreadable.value_or(merged.error());
     }
   }
-  note_idle_limits(config);
+  apply_folder_restrictions(config);
   // Where two offer one service the earlier wins, and that must not be a stranger.
   std::stable_partition(config.plugins.begin(), config.plugins.end(),
                         [](const PluginConfig& plugin) { return !plugin.policy.discovered; });
-  if (firm.size() != layers.size()) {
+  if (unreadable) {
+    hold_back_all(config, *unreadable);
+  } else if (firm.size() != layers.size()) {
     if (Result<Config> without = read_layers(firm, directory, false)) {
+      keep_restrictions(*without, config);
       config.fallback = std::make_shared<Config>(std::move(*without));
     }
   }
   return config;
+}
+
+Result<void> check_layers_that_have_gone(const Config& running, const Config& next) {
+  const auto has_gone = [&](const LayerFile& file) {
+    return file.is_missing && std::ranges::any_of(running.files, [&](const LayerFile& earlier) {
+             return earlier.path == file.path && !earlier.is_missing;
+           });
+  };
+  const auto gone = std::ranges::find_if(next.files, has_gone);
+  if (gone == next.files.end()) {
+    return {};
+  }
+  Config as_tight = next;
+  keep_restrictions(as_tight, running);
+  if (have_same_effect(as_tight, next)) {
+    return {};
+  }
+  return Error{BH_ERROR_CONFIG,
+               fmt::format("{} has gone, and without it a restriction would be lifted", gone->path),
+               "put it back, or put an empty file in its place"};
 }
 
 } // namespace bulkhead

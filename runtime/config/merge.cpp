@@ -9,85 +9,174 @@
 
 #include "config/folders.hpp"
 #include "config/keys.hpp"
+#include "config/restrictions.hpp"
+#include "config/slips.hpp"
 #include "text/words.hpp"
 
 namespace bulkhead {
 namespace {
 
-void read_entry(const ConfigNode& entry, const Origin& origin, PluginConfig& plugin) {
-  entry_keys().read_known(entry, origin, plugin);
-  check_entry(entry, plugin.settings);
-  plugin.policy.from_optional_layer = plugin.policy.from_optional_layer || origin.optional;
-  if (entry.line() != 0) {
-    plugin.policy.place = fmt::format("{}:{}", origin.file, entry.line());
+void note_waivers(const ConfigNode& entry, PluginConfig& plugin) {
+  Waivers& waivers = plugin.policy.waivers;
+  if (entry["use"]) {
+    waivers = {}; // they were about another library
   }
+  const auto note = [&](bool& waived, std::string_view key, bool is_set) {
+    waived = entry.mentions(key) ? !is_set : waived;
+  };
+  note(waivers.sandbox, "sandbox", plugin.settings.sandbox.has_value());
+  note(waivers.memory_limit, "memory_limit", plugin.settings.memory_limit != 0);
+  note(waivers.cpu_limit, "cpu_limit", plugin.settings.cpu_percent != 0);
 }
 
-// An entry without `use` is about a plugin that is there already. If that has been uninstalled, the
-// rest of what a user wrote still counts.
-void ignore_stray(const ConfigNode& entry, const std::string& id, const Origin& origin,
-                  Config& config) try {
-  std::vector<std::string_view> ids;
-  for (const PluginConfig& plugin : config.plugins) {
-    ids.emplace_back(plugin.id);
+// The entries of one layer, on their way into the config.
+class EntryMerger {
+public:
+  EntryMerger(const ConfigNode& list, const Origin& origin, Config& config)
+      : list_(list), origin_(origin), config_(config), seen_(list.list_size(), &arena_),
+        slips_(list, origin) {
+    config.plugins.reserve(config.plugins.size() + list.list_size());
+    for (const PluginConfig& plugin : config.plugins) {
+      earlier_.emplace(plugin.id, earlier_.size());
+    }
   }
-  entry.refuse(fmt::format("has no `use`, and no earlier layer or plugin folder has `{}`", id),
-               "add `use` or correct the id" + nearest_hint(id, ids));
-} catch (const bh::Exception& refusal) {
-  if (!origin.optional) {
-    throw;
-  }
-  config.warnings.push_back({"entry_ignored", refusal.error()});
-}
 
-void read_plugins(const ConfigNode& list, const Origin& origin, Config& config) {
-  if (list.list_size() > most_plugins) {
-    list.refuse("has more than 100,000 entries");
+  void run() {
+    for (std::size_t index = 0; index < list_.list_size(); ++index) {
+      merge(index);
+    }
+    for (const auto& [path, id] : displaced_) {
+      leave_out_shadowed(path, id, config_);
+    }
+    slips_.settle(config_);
   }
-  config.plugins.reserve(config.plugins.size() + list.list_size());
-  std::unordered_map<std::string, std::size_t> earlier;
-  for (const PluginConfig& plugin : config.plugins) {
-    earlier.emplace(plugin.id, earlier.size());
-  }
-  std::pmr::monotonic_buffer_resource arena;
-  std::pmr::unordered_map<std::string_view, std::size_t> seen(list.list_size(), &arena);
-  std::vector<std::pair<std::string, std::string>> displaced;
-  for (std::size_t index = 0; index < list.list_size(); ++index) {
-    const ConfigNode entry = list.item(index);
-    entry.expect_map(entry_keys().names());
+
+private:
+  void merge(std::size_t index) {
+    const ConfigNode entry = list_.item(index);
+    // Without its id, nobody can tell which plugin a mistake is about.
+    if (!origin_.forgiving || !entry["id"]) {
+      entry.expect_map(entry_keys().names());
+    }
     const std::string id = read_id(entry.required("id"));
-    if (const auto [first, fresh] = seen.emplace(entry["id"].text(), index); !fresh) {
+    PluginConfig* plugin = nullptr;
+    try {
+      refuse_repeated(entry, index);
+      plugin = &plugin_for(entry, id);
+    } catch (const bh::Exception& refusal) {
+      const bool is_repeated = seen_.at(entry["id"].text()) != index;
+      if (!(is_repeated ? origin_.forgiving : origin_.optional) ||
+          (may_be_cut(index) && entry.value().size() == 1)) {
+        throw;
+      }
+      return slips_.add_stray(entry, refusal.error());
+    }
+    plugin->policy.has_entry = true;
+    if (entry.line() != 0) {
+      plugin->policy.place = fmt::format("{}:{}", origin_.file, entry.line());
+    }
+    if (origin_.forgiving) {
+      return try_to_read(entry, index, *plugin);
+    }
+    read(entry, *plugin);
+  }
+
+  void refuse_repeated(const ConfigNode& entry, std::size_t index) {
+    if (const auto [first, fresh] = seen_.emplace(entry["id"].text(), index); !fresh) {
       entry["id"].refuse(
-          fmt::format("repeats `{}`, the id of {}", id, list.item(first->second).name()),
+          fmt::format("repeats `{}`, the id of {}", first->first, list_.item(first->second).name()),
           "give each entry an id of its own");
     }
-    const auto found = earlier.find(id);
-    const auto skipped = config.skipped_libraries.find(id);
-    const bool lacks_library = found == earlier.end() && !entry["use"];
-    if (lacks_library && skipped == config.skipped_libraries.end()) {
-      ignore_stray(entry, id, origin, config);
-      continue;
-    }
-    PluginConfig& plugin =
-        found != earlier.end() ? config.plugins[found->second] : config.plugins.emplace_back();
-    if (lacks_library) {
-      plugin = skipped->second;
-    } else if (plugin.policy.discovered && entry["use"]) {
-      displaced.emplace_back(std::exchange(plugin, {}).settings.path, id);
-    }
-    read_entry(entry, origin, plugin);
   }
-  for (const auto& [path, id] : displaced) {
-    leave_out_shadowed(path, id, config);
+
+  // An entry without `use` is about a plugin that is there already.
+  PluginConfig& plugin_for(const ConfigNode& entry, const std::string& id) {
+    if (const auto found = earlier_.find(id); found != earlier_.end()) {
+      PluginConfig& plugin = config_.plugins[found->second];
+      if (plugin.policy.discovered && entry["use"]) {
+        displace(plugin);
+      }
+      return plugin;
+    }
+    if (entry["use"]) {
+      return config_.plugins.emplace_back(PluginConfig{id, {}, {}});
+    }
+    if (const auto skipped = config_.skipped_libraries.find(id);
+        skipped != config_.skipped_libraries.end()) {
+      return config_.plugins.emplace_back(skipped->second);
+    }
+    entry.expect_map(entry_keys().names()); // `use` may be misspelt
+    std::vector<std::string_view> ids;
+    for (const PluginConfig& plugin : config_.plugins) {
+      ids.emplace_back(plugin.id);
+    }
+    entry.refuse(fmt::format("has no `use`, and no earlier layer or plugin folder has `{}`", id),
+                 "add `use` or correct the id" + nearest_hint(id, ids));
   }
-}
+
+  // An entry takes the id of a folder's plugin. What an earlier entry has denied that id stays.
+  void displace(PluginConfig& plugin) {
+    const PluginConfig discovered = std::exchange(plugin, {plugin.id, {}, {}});
+    if (discovered.policy.has_entry || discovered.settings.held_back) {
+      keep_restrictions(plugin, discovered);
+    }
+    displaced_.emplace_back(discovered.settings.path, discovered.id);
+  }
+
+  void read(const ConfigNode& entry, PluginConfig& plugin) const {
+    entry_keys().read_known(entry, origin_, plugin);
+    settle_entry(entry, plugin.settings);
+    note_waivers(entry, plugin);
+    plugin.policy.from_optional_layer = plugin.policy.from_optional_layer || origin_.optional;
+  }
+
+  // Of an entry with a mistake only `use` counts, so that no folder brings that library in its
+  // stead.
+  void try_to_read(const ConfigNode& entry, std::size_t index, PluginConfig& plugin) {
+    const PluginConfig before = plugin;
+    bool has_known_keys = false;
+    try {
+      entry.expect_map(entry_keys().names());
+      has_known_keys = true;
+      read(entry, plugin);
+    } catch (const bh::Exception& refusal) {
+      if (has_known_keys && may_be_cut(index)) {
+        throw;
+      }
+      plugin = before;
+      if (const std::string_view use = entry.value()["use"].string(); !use.empty()) {
+        const Value library = bh::map({{"use", use}});
+        entry_keys().read_known({library, nullptr, {}}, origin_, plugin);
+      }
+      slips_.add_invalid(entry, refusal.error());
+    }
+  }
+
+  // If the text stops inside a bad entry, any number of entries may be missing behind it.
+  [[nodiscard]] bool may_be_cut(std::size_t index) const {
+    return origin_.ends_abruptly && index == list_.list_size() - 1;
+  }
+
+  const ConfigNode& list_;
+  const Origin& origin_;
+  Config& config_;
+  std::unordered_map<std::string, std::size_t> earlier_;
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::unordered_map<std::string_view, std::size_t> seen_;
+  std::vector<std::pair<std::string, std::string>> displaced_;
+  EntrySlips slips_;
+};
 
 } // namespace
 
 void merge_layer(const ConfigNode& root, const Origin& origin, Config& config) {
   top_level_keys().read(root, origin, config);
   const bool may_lack_plugins = root["plugin_folders"] || !origin.first || origin.optional;
-  read_plugins(may_lack_plugins ? root["plugins"] : root.required("plugins"), origin, config);
+  const ConfigNode list = may_lack_plugins ? root["plugins"] : root.required("plugins");
+  if (list.list_size() > most_plugins) {
+    list.refuse("has more than 100,000 entries");
+  }
+  EntryMerger(list, origin, config).run();
   drop_discovered_twice(config);
 }
 

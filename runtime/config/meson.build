@@ -1,11 +1,15 @@
 runtime_sources += files(
   'data_directory.cpp',
+  'folder_restrictions.cpp',
   'folders.cpp',
   'keys.cpp',
   'layers.cpp',
   'merge.cpp',
   'node.cpp',
+  'protected_places.cpp',
+  'restrictions.cpp',
   'sandbox_grants.cpp',
   'sandbox_keys.cpp',
   'setting_places.cpp',
+  'slips.cpp',
 )

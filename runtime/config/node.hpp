@@ -20,6 +20,9 @@ public:
   explicit operator bool() const { return !value_.is_null(); }
   [[nodiscard]] View value() const { return value_; }
 
+  // Whether the map has this key, with or without a value.
+  [[nodiscard]] bool mentions(std::string_view key) const { return value_.find(key) != nullptr; }
+
   // A child borrows its parent.
   ConfigNode operator[](std::string_view key) const&;
   [[nodiscard]] ConfigNode required(std::string_view key) const&;

@@ -1,8 +1,38 @@
 #include "config/sandbox_grants.hpp"
 
 #include <algorithm>
+#include <iterator>
+
+#include "os/sandbox.hpp"
 
 namespace bulkhead {
+namespace {
+
+using GrantItems = std::vector<std::string>;
+
+// A port is within nothing but itself.
+bool is_place_granted(const GrantItems& places, std::string_view place) {
+  if (os::Port::parse(place)) {
+    return std::ranges::count(places, place) != 0;
+  }
+  return os::is_within(places, std::string(place) + "/");
+}
+
+template <class Covers>
+GrantItems common_items(const GrantItems& one, const GrantItems& other, Covers covers) {
+  GrantItems both;
+  std::ranges::copy_if(one, std::back_inserter(both),
+                       [&](const std::string& item) { return covers(other, item); });
+  for (const std::string& item : other) {
+    if (covers(one, item) && !covers(both, item)) {
+      both.push_back(item);
+    }
+  }
+  both.resize(std::min(both.size(), most_grants_of_a_kind));
+  return both;
+}
+
+} // namespace
 
 bool is_granted(const std::vector<std::string>& patterns, std::string_view name) {
   return std::ranges::any_of(patterns, [name](std::string_view pattern) {
@@ -15,6 +45,23 @@ bool is_service_granted(const SandboxGrants& grants, std::string_view service) {
   const std::string_view name = service.substr(0, service.find('@'));
   return !name.empty() &&
          (is_granted(grants.services, service) || is_granted(grants.services, name));
+}
+
+SandboxGrants common_grants(const SandboxGrants& one, const SandboxGrants& other) {
+  SandboxGrants both;
+  for (const auto list : {&SandboxGrants::read, &SandboxGrants::write, &SandboxGrants::modules,
+                          &SandboxGrants::connect, &SandboxGrants::listen}) {
+    both.*list = common_items(one.*list, other.*list, is_place_granted);
+  }
+  for (const auto list : {&SandboxGrants::env, &SandboxGrants::services, &SandboxGrants::topics,
+                          &SandboxGrants::provides}) {
+    both.*list = common_items(one.*list, other.*list, is_granted);
+  }
+  for (const auto flag :
+       {&SandboxGrants::spawn, &SandboxGrants::monitor, &SandboxGrants::best_effort}) {
+    both.*flag = one.*flag && other.*flag;
+  }
+  return both;
 }
 
 } // namespace bulkhead

@@ -17,6 +17,7 @@ struct SandboxGrants {
   // A path is absolute, or begins with home_in_grants. It keeps a final slash.
   std::vector<std::string> read;
   std::vector<std::string> write;
+  std::vector<std::string> modules;
 
   // "443", "53/udp", or a path.
   std::vector<std::string> connect;
@@ -26,6 +27,7 @@ struct SandboxGrants {
   std::vector<std::string> env;
   std::vector<std::string> services;
   std::vector<std::string> topics;
+  std::vector<std::string> provides;
 
   bool spawn = false;
   bool monitor = false;
@@ -39,5 +41,8 @@ bool is_granted(const std::vector<std::string>& patterns, std::string_view name)
 
 // A grant of `name` covers `name@id` too.
 bool is_service_granted(const SandboxGrants& grants, std::string_view service);
+
+// What both grant.
+SandboxGrants common_grants(const SandboxGrants& one, const SandboxGrants& other);
 
 } // namespace bulkhead

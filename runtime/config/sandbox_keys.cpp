@@ -77,11 +77,13 @@ struct GrantList {
   }
 };
 
-constexpr std::array<GrantList, 7> grant_lists{{
+constexpr std::array<GrantList, 9> grant_lists{{
     {"read", &SandboxGrants::read, read_granted_path, "Files and directories that it may read.",
      "$BULKHEAD_HOME/photos"},
     {"write", &SandboxGrants::write, read_granted_path,
      "Files and directories that it may read and change.", "$BULKHEAD_HOME/cache/"},
+    {"modules", &SandboxGrants::modules, read_granted_path,
+     "Directories from which it may import Python modules and packages.", "$BULKHEAD_HOME/lib"},
     {"connect", &SandboxGrants::connect, read_port_or_path,
      "Ports, and paths of Unix sockets, to which it may connect.", "123/udp"},
     {"listen", &SandboxGrants::listen, read_place_to_listen,
@@ -92,6 +94,9 @@ constexpr std::array<GrantList, 7> grant_lists{{
      "credentials"},
     {"topics", &SandboxGrants::topics, read_name_pattern,
      "Topics that it may publish and subscribe to.", "photos.*"},
+    {"provides", &SandboxGrants::provides, read_name_pattern,
+     "Services that it may provide, beside the one that has its id and those in `shared`.",
+     "forecast"},
 }};
 
 struct GrantFlag {
@@ -123,11 +128,15 @@ std::vector<std::string> read_grant_list(const GrantList& list, const ConfigNode
   return items;
 }
 
-// A map changes only the keys that it has, as in any later layer.
+// A map changes only the keys that it has, as in any later layer. Whatever is empty grants nothing.
 void read_sandbox(const ConfigNode& node, const Origin& origin, PluginConfig& plugin) {
   std::optional<SandboxGrants>& sandbox = plugin.settings.sandbox;
   if (node.value().is(BH_BOOL)) {
     sandbox = node.flag() ? std::optional(SandboxGrants{}) : std::nullopt;
+    return;
+  }
+  if (!node || (node.value().is(BH_MAP) && node.value().size() == 0)) {
+    sandbox.emplace();
     return;
   }
   if (!node.value().is(BH_MAP)) {
@@ -139,13 +148,13 @@ void read_sandbox(const ConfigNode& node, const Origin& origin, PluginConfig& pl
   node.expect_map(names);
   SandboxGrants& grants = sandbox ? *sandbox : sandbox.emplace();
   for (const GrantList& list : grant_lists) {
-    if (node[list.name]) {
+    if (node.mentions(list.name)) {
       grants.*list.member = read_grant_list(list, node[list.name], origin);
     }
   }
   for (const GrantFlag& flag : grant_flags) {
-    if (node[flag.name]) {
-      grants.*flag.member = node[flag.name].flag();
+    if (node.mentions(flag.name)) {
+      grants.*flag.member = node[flag.name] && node[flag.name].flag();
     }
   }
 }
@@ -193,11 +202,15 @@ std::uint32_t read_cpu_percent(const ConfigNode& node) {
 } // namespace
 
 Key<PluginConfig> sandbox_key() {
-  return {"sandbox", "What an isolated plugin may reach. `true` grants nothing.", sandbox_schema(),
-          read_sandbox, [](const PluginConfig& plugin) {
+  return {"sandbox",
+          "What an isolated plugin may reach. `true` grants nothing.",
+          sandbox_schema(),
+          read_sandbox,
+          [](const PluginConfig& plugin) {
             return plugin.settings.sandbox ? describe_grants(*plugin.settings.sandbox)
                                            : Value(false);
-          }};
+          },
+          IfEmpty::read};
 }
 
 Key<PluginConfig> cpu_limit_key() {

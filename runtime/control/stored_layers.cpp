@@ -12,8 +12,11 @@ void StoredLayers::assign(std::span<const bh_config_layer> layers) {
       copies.push_back({.flags = layer.flags, .path = layer.path});
     } else if (layer.setting != nullptr) {
       copies.push_back({.flags = layer.flags, .setting = layer.setting});
-    } else if (measure_value(layer.value)) { // a malformed one was optional, and was left out
-      copies.push_back({.flags = layer.flags, .value = Value(View(layer.value))});
+    } else {
+      // One that cannot be copied must stay unreadable, or a reload would go on without it.
+      copies.push_back(
+          {.flags = layer.flags,
+           .value = measure_value(layer.value) ? Value(View(layer.value)) : Value("malformed")});
     }
   }
   layers_ = std::move(copies);

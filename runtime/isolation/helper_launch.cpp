@@ -6,7 +6,7 @@
 #include <charconv>
 
 #include "config/data_directory.hpp"
-#include "os/location.hpp"
+#include "config/protected_places.hpp"
 #include "os/process.hpp"
 #include "supervisor/plugin.hpp"
 
@@ -18,42 +18,43 @@ constexpr std::array launch_flags{std::pair("--sandbox", &HelperLaunch::sandboxe
                                   std::pair("--spawn", &HelperLaunch::spawn),
                                   std::pair("--dry-run", &HelperLaunch::dry_run)};
 
-constexpr std::array launch_lists{
-    std::pair("--read", &HelperLaunch::read), std::pair("--write", &HelperLaunch::write),
-    std::pair("--connect", &HelperLaunch::connect), std::pair("--listen", &HelperLaunch::listen),
-    std::pair("--library", &HelperLaunch::libraries)};
-
-// A host without a home has nothing there to grant.
-std::vector<std::string> with_home(const std::vector<std::string>& items, const std::string& home) {
-  std::vector<std::string> filled;
-  for (const std::string& item : items) {
-    if (!item.starts_with(home_in_grants)) {
-      filled.push_back(item);
-    } else if (!home.empty()) {
-      filled.push_back(home + item.substr(home_in_grants.size()));
-    }
-  }
-  return filled;
-}
+constexpr std::array launch_lists{std::pair("--read", &HelperLaunch::read),
+                                  std::pair("--write", &HelperLaunch::write),
+                                  std::pair("--connect", &HelperLaunch::connect),
+                                  std::pair("--listen", &HelperLaunch::listen),
+                                  std::pair("--modules", &HelperLaunch::modules),
+                                  std::pair("--library", &HelperLaunch::libraries),
+                                  std::pair("--secret", &HelperLaunch::secrets),
+                                  std::pair("--python-library", &HelperLaunch::python_libraries),
+                                  std::pair("--python-project", &HelperLaunch::python_projects)};
 
 } // namespace
 
-HelperLaunch HelperLaunch::of(const Plugin& plugin) {
+HelperLaunch HelperLaunch::of(const SandboxGrants& grants, const std::string& home) {
   HelperLaunch launch;
-  launch.cpu_percent = plugin.settings().cpu_percent;
+  launch.sandboxed = true;
+  launch.best_effort = grants.best_effort;
+  launch.spawn = grants.spawn;
+  launch.home = home;
+  launch.read = with_home(grants.read, home);
+  launch.write = with_home(grants.write, home);
+  launch.modules = with_home(grants.modules, home);
+  launch.connect = with_home(grants.connect, home);
+  launch.listen = with_home(grants.listen, home);
+  return launch;
+}
+
+HelperLaunch HelperLaunch::of(const Plugin& plugin) {
   const std::optional<SandboxGrants>& grants = plugin.settings().sandbox;
+  HelperLaunch launch =
+      grants ? of(*grants, home_of_grants(plugin.shared().home, plugin.sandbox.dry_run))
+             : HelperLaunch();
+  launch.cpu_percent = plugin.settings().cpu_percent;
   if (!grants) {
     return launch;
   }
-  launch.sandboxed = true;
-  launch.best_effort = grants->best_effort;
-  launch.spawn = grants->spawn;
   launch.dry_run = plugin.sandbox.dry_run;
-  launch.home = plugin.shared().home.empty() ? "" : *os::absolute_path(plugin.shared().home);
-  launch.read = with_home(grants->read, launch.home);
-  launch.write = with_home(grants->write, launch.home);
-  launch.connect = with_home(grants->connect, launch.home);
-  launch.listen = with_home(grants->listen, launch.home);
+  launch.secrets = plugin.parts().protected_places.secrets();
   if (!launch.home.empty()) {
     launch.write.push_back(data_directory_of(launch.home, plugin.id()) + "/");
   }

@@ -10,6 +10,7 @@
 namespace bulkhead {
 
 class Plugin;
+struct SandboxGrants;
 
 struct HelperLaunch {
   std::uint32_t cpu_percent = 0;
@@ -25,9 +26,16 @@ struct HelperLaunch {
   std::vector<std::string> write;
   std::vector<std::string> connect;
   std::vector<std::string> listen;
+  std::vector<std::string> modules;
   std::vector<std::string> libraries;
+  std::vector<std::string> secrets; // real paths, which nothing that is only implied may reach
+
+  // The helper in Python adds its `sys.path`: the interpreter's own directories, and any others.
+  std::vector<std::string> python_libraries;
+  std::vector<std::string> python_projects;
 
   static HelperLaunch of(const Plugin& plugin);
+  static HelperLaunch of(const SandboxGrants& grants, const std::string& home);
   static HelperLaunch from_arguments(std::span<char* const> arguments);
   [[nodiscard]] std::vector<std::string> arguments() const;
 };

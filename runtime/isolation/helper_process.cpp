@@ -47,6 +47,12 @@ Result<std::string> find_helper(const HelperOptions& options) {
                "install it there or set `helper` in bh_host_options"};
 }
 
+std::string interpreter_of(const std::string& python) {
+  const char* const named = std::getenv("BULKHEAD_PYTHON");
+  const char* const usual = named != nullptr && *named != '\0' ? named : "python3";
+  return python.empty() ? usual : python;
+}
+
 // The archive lies beside the helper program, and takes its place among the arguments.
 Result<void> run_by_python(std::vector<std::string>& arguments, const std::string& python) {
   if (os::library_suffix != ".so") {
@@ -58,13 +64,24 @@ Result<void> run_by_python(std::vector<std::string>& arguments, const std::strin
     return Error{BH_ERROR_NOT_FOUND, "a plugin in Python needs " + program + ", which is missing",
                  "install it and bulkhead-helper.so beside bulkhead-helper"};
   }
-  const char* const named = std::getenv("BULKHEAD_PYTHON");
-  const char* const usual = named != nullptr && *named != '\0' ? named : "python3";
-  arguments.insert(arguments.begin(), python.empty() ? usual : python);
+  arguments.insert(arguments.begin(), interpreter_of(python));
   return {};
 }
 
 } // namespace
+
+std::vector<std::string> helper_programs(const HelperOptions& options) {
+  std::vector<std::string> paths{options.own_binary, os::program_path()};
+  if (const Result<std::string> helper = find_helper(options)) {
+    paths.push_back(*helper);
+  }
+  // A virtual environment has its modules beside its `bin`.
+  if (const std::string python = interpreter_of(options.python); python.starts_with('/')) {
+    paths.push_back(python);
+    paths.push_back(os::parent_directory(os::parent_directory(python)) + "/lib");
+  }
+  return paths;
+}
 
 HelperProcess::HelperProcess(const HelperOptions& options, Plugin& plugin, Listener& listener)
     : options_(options), plugin_(plugin), listener_(listener), request_(options.quota),
@@ -351,7 +368,7 @@ void HelperProcess::add_line(std::string_view line) {
     return frames_.push_back(*std::move(frame));
   }
   plugin_.log().write(BH_LOG_INFO, plugin_.id(), line);
-  last_lines_.push_back(plugin_.log().redact(line).substr(0, 200));
+  last_lines_.push_back(plugin_.log().redact(line, plugin_.id()).substr(0, 200));
   if (last_lines_.size() > last_lines_kept) {
     last_lines_.pop_front();
   }

@@ -17,6 +17,9 @@ struct HelperOptions {
   Quota& quota;           // what a helper's descriptors in this process are charged to
 };
 
+// As HelperIsolator::programs.
+std::vector<std::string> helper_programs(const HelperOptions& options);
+
 class HelperProcess final : FrameSink, Pinned {
 public:
   // None of these may destroy it.

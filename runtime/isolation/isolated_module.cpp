@@ -32,12 +32,11 @@ public:
     } else {
       helper_.emplace(options_, plugin_, static_cast<Listener&>(*this));
       handover_.emplace(*helper_, options_.quota);
+      if (plugin_.settings().sandbox) {
+        return; // until it has said what its grants lead to
+      }
     }
-    helper_->send(MessageType::load,
-                  {text_field(plugin_.context()->home),
-                   number_field(plugin_.log().level_of(plugin_.id())),
-                   entry_keys().write({plugin_.id(), plugin_.settings(), plugin_.policy}),
-                   plugin_.shared().host_extensions.libraries()});
+    send_entry();
   }
 
   Result<void*> create(const Manifest&) override { return static_cast<void*>(this); }
@@ -84,6 +83,26 @@ private:
   };
 
   static IsolatedModule& of(void* self) { return *static_cast<IsolatedModule*>(self); }
+
+  void send_entry() {
+    has_entry_ = true;
+    helper_->send(MessageType::load,
+                  {text_field(plugin_.context()->home),
+                   number_field(plugin_.log().level_of(plugin_.id())),
+                   entry_keys().write({plugin_.id(), plugin_.settings(), plugin_.policy}),
+                   plugin_.shared().host_extensions.libraries()});
+  }
+
+  void approve_sandbox(const Frame& description) {
+    if (!plugin_.settings().sandbox) {
+      Frame::refuse("it has described a sandbox that it was not given");
+    }
+    if (const Result<void> verdict = gate_.judge_grants(description); !verdict) {
+      plugin_.fail({CauseCode::sandbox_failed, CausePhase::load, verdict.error()});
+    } else if (plugin_.stage() == Stage::loading) {
+      send_entry();
+    }
+  }
 
   Manifest as_proxy(Manifest manifest) {
     manifest.start = [](void* self, const bh_context*, bh_handle request) {
@@ -216,6 +235,7 @@ private:
       }
       process_id_ = frame.small(1);
       break;
+    case MessageType::sandboxed: approve_sandbox(frame); break;
     case MessageType::loaded:
       if (plugin_.stage() == Stage::loading) {
         plugin_.loaded(share(as_proxy(manifest_from(frame.value(0)))));
@@ -233,11 +253,7 @@ private:
         answer_hook();
       }
       break;
-    case MessageType::failed:
-      plugin_.fail({static_cast<CauseCode>(frame.number(0, cause_code_names.size() - 1)),
-                    static_cast<CausePhase>(frame.number(1, cause_phase_names.size() - 1)),
-                    frame.error(2).value_or(Error{})});
-      break;
+    case MessageType::failed: take_failure(frame); break;
     case MessageType::heartbeat: unanswered_pings_ = 0; break;
     case MessageType::mark:
       if (may_pause() && !window_.mark_returned(frame.number(0))) {
@@ -247,6 +263,19 @@ private:
     case MessageType::usage: take_usage(frame); break;
     default: Frame::refuse("a message is of an unknown kind");
     }
+  }
+
+  // Once the plugin's code runs there, the helper may report only what the plugin could say itself.
+  void take_failure(const Frame& frame) {
+    const auto code = static_cast<CauseCode>(frame.number(0, cause_code_names.size() - 1));
+    const bool is_plugins_own = code == CauseCode::load_failed ||
+                                code == CauseCode::create_failed ||
+                                code == CauseCode::start_failed || code == CauseCode::gave_up;
+    if (!is_plugins_own && (has_entry_ || code != CauseCode::sandbox_failed)) {
+      Frame::refuse("it gave a cause that only the host can find");
+    }
+    plugin_.fail({code, static_cast<CausePhase>(frame.number(1, cause_phase_names.size() - 1)),
+                  frame.error(2).value_or(Error{})});
   }
 
   void take_usage(const Frame& frame) {
@@ -317,6 +346,7 @@ private:
   bh_handle hook_request_ = BH_NO_HANDLE;
   SendWindow window_{plugin_.queue};
   SenderId last_sender_ = no_sender;
+  bool has_entry_ = false; // and so may have loaded the library
   bool dead_ = false;
   std::uint32_t process_id_ = 0;
   HelperUsage usage_;
@@ -326,6 +356,10 @@ private:
 };
 
 } // namespace
+
+std::vector<std::string> HelperIsolator::programs() const {
+  return helper_programs(options_);
+}
 
 std::unique_ptr<Module> HelperIsolator::make_isolated_module(Plugin& plugin) {
   return std::make_unique<IsolatedModule>(options_, plugin);

@@ -13,6 +13,9 @@ public:
   std::unique_ptr<Module> make_isolated_module(Plugin& plugin) override;
   [[nodiscard]] Quota& helper_quota() const override { return options_.quota; }
 
+  // The paths of the host's own code, and of all that it runs in order to start a helper.
+  [[nodiscard]] std::vector<std::string> programs() const;
+
 private:
   HelperOptions options_;
 };

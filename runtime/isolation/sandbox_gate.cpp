@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "config/data_directory.hpp"
 #include "config/sandbox_keys.hpp"
+#include "os/location.hpp"
 #include "text/printable.hpp"
 
 namespace bulkhead {
@@ -18,6 +20,20 @@ std::vector<std::string> texts_in(View list) {
     texts.emplace_back(item.string());
   }
   return texts;
+}
+
+os::ResolvedPath place_in(View fields) {
+  return {std::string(fields.at(0).string()), std::string(fields.at(1).string()),
+          texts_in(fields.at(2))};
+}
+
+// The home of a dry run that has none is shown as the config spells it.
+std::string with_home_as_written(std::string text) {
+  const std::string stand_in = home_of_grants("", true);
+  for (std::size_t at = 0; (at = text.find(stand_in, at)) != std::string::npos;) {
+    text.erase(at, 1);
+  }
+  return text;
 }
 
 } // namespace
@@ -37,7 +53,7 @@ bool SandboxGate::examine(const Frame& frame) {
   case MessageType::publish: return stops_topic("publish", frame.text(0));
   case MessageType::subscribe:
     return !frame.text(1).empty() && stops_topic("subscribe to", frame.text(1));
-  case MessageType::sandboxed: take_confinement(frame); return true;
+  case MessageType::sandboxed: take_confinement(frame); return false;
   case MessageType::denied: record_denial(frame.text(0), frame.text(1), frame.text(2)); return true;
   case MessageType::loaded:
   case MessageType::lock:
@@ -92,6 +108,65 @@ void SandboxGate::take_confinement(const Frame& frame) {
   plugin_.sandbox.enforced = frame.value(0);
 }
 
+Result<void> SandboxGate::judge_grants(const Frame& description) {
+  const View places = description.value(4);
+  SandboxRecord& record = plugin_.sandbox;
+  record.grants.clear();
+  for (const View grant : places["grants"].items()) {
+    record.grants.push_back({place_in(grant), grant.at(3).bool_or(false)});
+  }
+  if (record.dry_run) {
+    const std::string home = home_of_grants(plugin_.shared().home, true);
+    record.implied = bh::map(
+        {{"read", places["implied"]},
+         {"write", bh::list({with_home_as_written(data_directory_of(home, plugin_.id()))})}});
+  }
+  ProtectedPlaces interpreter;
+  for (const View code : places["code"].items()) {
+    interpreter.add({place_in(code), ProtectedPlaces::Kind::code, "code that Python runs"});
+  }
+  Result<void> verdict = plugin_.parts().protected_places.check(record.grants);
+  verdict = verdict ? interpreter.check(record.grants) : verdict;
+  if (verdict) {
+    return {};
+  }
+  return Error{verdict.status(), with_home_as_written(verdict.error().reason),
+               with_home_as_written(verdict.error().fix)};
+}
+
+// The plugin chooses the item, so the path may be spelled in any way.
+std::optional<ResolvedGrant> SandboxGate::grant_of_files(std::string_view key,
+                                                         std::string_view item) const {
+  const bool is_writable = key == "write" || (key == "listen" && !os::Port::parse(item));
+  const std::vector<std::string> paths = with_home({std::string(item)}, plugin_.shared().home);
+  if (paths.empty() || !(is_writable || key == "read" || key == "modules")) {
+    return std::nullopt;
+  }
+  const Result<std::string> whole = os::absolute_path(paths.front());
+  return whole ? std::optional(ResolvedGrant{os::ResolvedPath::of(*whole), is_writable})
+               : std::nullopt;
+}
+
+// A fix advises no grant that would be refused, and says so if one hands over a protected place.
+void SandboxGate::mind_protected_places(const ResolvedGrant& wanted, std::string& line,
+                                        Error& error) const {
+  ProtectedPlaces& places = plugin_.parts().protected_places;
+  const char* const what = places.reached_by(wanted);
+  if (what == nullptr) {
+    return;
+  }
+  if (places.check(std::span(&wanted, 1))) {
+    error.fix =
+        fmt::format("only if it is meant to have {}, put `{}` in its `sandbox`", what, line);
+    return;
+  }
+  line.clear();
+  error.fix = fmt::format(
+      "a grant for that would also give it {}, so have it use another place, such as its data "
+      "directory",
+      what);
+}
+
 Error SandboxGate::record_denial(std::string_view what, std::string_view key,
                                  std::string_view item) {
   // Secrets go first, since one that is cut short would not be recognised.
@@ -99,7 +174,7 @@ Error SandboxGate::record_denial(std::string_view what, std::string_view key,
     return plugin_.log().redact(text).substr(0, longest_grant);
   };
   const std::string action = printable_line(shortened(what));
-  const std::string grant = line_that_grants(*grants_, key, shortened(item));
+  std::string grant = line_that_grants(*grants_, key, shortened(item));
   if (grant.empty()) {
     Frame::refuse("it reported a denial of an unknown kind");
   }
@@ -109,12 +184,19 @@ Error SandboxGate::record_denial(std::string_view what, std::string_view key,
   const auto known = std::ranges::find(record.denials, action, &SandboxRecord::Denial::what);
   if (known != record.denials.end()) {
     ++known->count;
-  } else if (record.denials.size() < most_listed_denials) {
+    return error;
+  }
+  if (const std::optional<ResolvedGrant> wanted = grant_of_files(key, shortened(item))) {
+    mind_protected_places(*wanted, grant, error);
+  }
+  if (record.denials.size() < most_listed_denials) {
     record.denials.push_back({action, grant, 1});
     plugin_.journal().add(BH_LOG_WARNING, "sandbox_denied", plugin_.id(),
                           error.reason + "; " + error.fix);
   } else {
+    // So that a plugin cannot hide one behind others.
     ++record.unlisted_denials;
+    plugin_.log().write_about(BH_LOG_WARNING, plugin_.id(), error.reason + "; " + error.fix);
   }
   return error;
 }

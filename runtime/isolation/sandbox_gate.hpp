@@ -16,11 +16,18 @@ public:
   // True if it has dealt with the frame, which must then go no further.
   bool receive(const Frame& frame) { return grants_ != nullptr && examine(frame); }
 
+  // Once the helper has described its sandbox: whether the library may be loaded in it.
+  [[nodiscard]] Result<void> judge_grants(const Frame& description);
+
 private:
   bool examine(const Frame& frame);
   bool stops_call(const Frame& frame);
   bool stops_topic(std::string_view verb, std::string_view topic);
   void take_confinement(const Frame& frame);
+
+  [[nodiscard]] std::optional<ResolvedGrant> grant_of_files(std::string_view key,
+                                                            std::string_view item) const;
+  void mind_protected_places(const ResolvedGrant& wanted, std::string& line, Error& error) const;
 
   // Gives the error for the plugin.
   Error record_denial(std::string_view what, std::string_view key, std::string_view item);

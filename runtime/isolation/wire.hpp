@@ -40,7 +40,7 @@ enum class MessageType : std::int64_t {
 
   // To the host.
   hello,       // release, process id
-  sandboxed,   // what is enforced, paths to read, paths to write, single files
+  sandboxed,   // what is enforced, paths to read, paths to write, single files, places
   denied,      // what, the key that would grant it, the item
   loaded,      // manifest
   started,     //

@@ -7,7 +7,6 @@ namespace bulkhead {
 namespace {
 
 constexpr std::array host_event_codes{"control_unavailable",
-                                      "cpu_limit_ignored",
                                       "files_skipped",
                                       "folder_missing",
                                       "layer_missing",
@@ -16,7 +15,6 @@ constexpr std::array host_event_codes{"control_unavailable",
                                       "lock_recovered",
                                       "loop_blocked",
                                       "loop_saturated",
-                                      "memory_limit_ignored",
                                       "moved_to_helper",
                                       "operator_request",
                                       "plugin_failed",

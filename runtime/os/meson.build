@@ -5,8 +5,8 @@ if on_windows
   subdir_done()
 endif
 
-# Only the helper links these.
-helper_os_sources = files('posix/enter_sandbox.cpp', 'posix/system_call_filter.cpp')
+# They are compiled with abi/, which knows whether there is a libseccomp.
+sandbox_sources = files('posix/enter_sandbox.cpp', 'posix/library_search.cpp', 'posix/system_call_filter.cpp')
 
 runtime_sources += files(
   'posix/census.cpp',

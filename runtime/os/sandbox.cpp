@@ -23,7 +23,17 @@ std::optional<Port> Port::parse(std::string_view text) {
   return failure == std::errc() && known ? std::optional(port) : std::nullopt;
 }
 
-bool is_within(const std::vector<std::string>& roots, std::string_view path) {
+std::string without_parent_steps(const std::string& path) {
+  const std::size_t step = (path + "/").rfind("/../");
+  if (step == std::string::npos) {
+    return path;
+  }
+  const std::string start = real_path(path.substr(0, step + 3));
+  const std::string rest = path.substr(step + 3);
+  return start.ends_with('/') && !rest.empty() ? start + rest.substr(1) : start + rest;
+}
+
+bool is_within(std::span<const std::string> roots, std::string_view path) {
   return std::ranges::any_of(roots, [path](const std::string& root) {
     return path.starts_with(root) &&
            (path.size() == root.size() || root.ends_with('/') || path[root.size()] == '/');

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,8 +27,28 @@ struct Port {
 // someone could have changed where it leads: one that holds a link, or that a `..` comes back to.
 std::string real_path(const std::string& path, std::vector<std::string>* steering = nullptr);
 
+struct ResolvedPath {
+  std::string path; // as it was written
+  std::string real;
+  std::vector<std::string> steering;
+
+  static ResolvedPath of(const std::string& path) {
+    ResolvedPath resolved{path, {}, {}};
+    resolved.real = real_path(path, &resolved.steering);
+    return resolved;
+  }
+};
+
+// An absolute path with its last `..`, and all before it, resolved. So it no longer depends on a
+// directory that it only passes through, such as a working directory that is later removed.
+std::string without_parent_steps(const std::string& path);
+
 // Whether `path` is one of `roots`, or below one. All are real paths.
-bool is_within(const std::vector<std::string>& roots, std::string_view path);
+bool is_within(std::span<const std::string> roots, std::string_view path);
+
+// The real paths of these libraries, and of those that the loader would find for them by a run path
+// or by LD_LIBRARY_PATH. None is loaded. There are at most 256, and on Windows none.
+std::vector<std::string> libraries_brought_by(std::span<const std::string> libraries);
 
 // Real paths. One that is missing, or has become a link, grants nothing.
 struct FileRights {
@@ -39,11 +60,15 @@ struct FileRights {
 // other files. On a system that cannot do that, it just runs it.
 Result<void> run_within(const FileRights& rights, const std::function<Result<void>()>& work);
 
-// ---- Only the helper program has the next two ----
-
 struct SandboxRules {
   FileRights files;
   std::vector<std::string> libraries; // they, and those that they need, may be read
+
+  // Real paths too. Of what the plugin has with no grant, `secrets` are left out.
+  std::vector<std::string> implied;  // may be read
+  std::vector<std::string> listable; // only the names in them may be read
+  std::vector<std::string> secrets;
+
   std::vector<Port> connect_ports;
   std::vector<Port> listen_ports;
   std::vector<std::string> connect_paths;
@@ -58,6 +83,9 @@ struct SandboxGaps {
   std::string spawn;
   std::string processes;
 };
+
+// The real paths that these rules let a process read with no grant.
+std::vector<std::string> implied_paths(const SandboxRules& rules);
 
 // Confines this process, which has one thread, for good and as far as the system can.
 Result<SandboxGaps> enter_sandbox(const SandboxRules& rules);

@@ -182,6 +182,10 @@ private:
       cause->error = sources_.shared.log.redact(cause->error, plugin.id());
     }
     std::string& fix = cause->error.fix;
+    if (plugin.settings().held_back) {
+      fix += sources_.status.has_control ? "; then run `bulkhead ctl reload`" : "";
+      return cause;
+    }
     const std::string at = !plugin.policy.place.empty() ? " at " + plugin.policy.place
                            : plugin.policy.discovered   ? " for the id " + plugin.id()
                                                         : "";

@@ -16,6 +16,7 @@ Value describe_sandbox(const Plugin& plugin) {
   }
   return bh::map({{"grants", describe_grants(*plugin.settings().sandbox)},
                   {"enforced", plugin.sandbox.enforced},
+                  {"implied", plugin.sandbox.implied},
                   {"denials", std::move(denials)},
                   {"unlisted_denials", plugin.sandbox.unlisted_denials}});
 }

@@ -11,12 +11,25 @@ namespace {
 
 constexpr std::size_t retired_plugins_kept = 64;
 
+Standing standing_of(const PluginPolicy& policy) {
+  if (!policy.discovered) {
+    return policy.disabled ? Standing::listed_but_disabled : Standing::listed;
+  }
+  if (policy.disabled) {
+    return Standing::gone;
+  }
+  return policy.has_entry ? Standing::from_folder_with_entry : Standing::from_folder;
+}
+
 Candidate with_services_of(const PluginSettings& settings, const PluginPolicy& policy,
                            Candidate candidate) {
   candidate.wants = settings.wants;
   candidate.shared = settings.shared;
   candidate.bind = &settings.bind;
   candidate.rank = policy.rank;
+  candidate.standing = std::max(candidate.standing, standing_of(policy));
+  candidate.library = settings.path;
+  candidate.sandbox = settings.sandbox ? &*settings.sandbox : nullptr;
   return candidate;
 }
 
@@ -43,7 +56,9 @@ Candidate as_candidate(const PluginNode& plugin, bool unknown) {
        .isolated = plugin.needs_helper(),
        .has_helper = plugin.needs_helper() && plugin.helper_grant == HelperGrant::granted &&
                      !is_unloaded(stage),
-       .unknown = unknown});
+       .unknown = unknown,
+       .claims = plugin.claims,
+       .standing = plugin.membership == Membership::removed ? Standing::gone : Standing::listed});
 }
 
 // Whether `user` cannot run without `provider`.
@@ -83,7 +98,7 @@ void Supervisor::apply(std::vector<PluginConfig> configs) {
     const auto found = by_id_.find(config.id);
     if (found == by_id_.end()) {
       auto made = std::make_unique<PluginNode>(*this, parts_, std::move(config));
-      made->set_log_level(made->policy.log_level);
+      welcome(*made);
       made->offers().set_ranking(ranking);
       const std::string_view id = made->id();
       plugins_.push_back(by_id_.emplace(id, std::move(made)).first->second.get());
@@ -122,6 +137,27 @@ void Supervisor::apply(std::vector<PluginConfig> configs) {
   review_all();
 }
 
+void Supervisor::welcome(PluginNode& plugin) {
+  plugin.set_log_level(plugin.policy.log_level);
+  decide_probation(plugin);
+  plugin.claims = claim_store_.find(plugin.id());
+  // It will never be loaded, but what a built-in plugin provides is known anyway.
+  if (plugin.claims.empty() && (plugin.settings().held_back || plugin.policy.disabled)) {
+    const Result<SharedManifest> built_in = placement_.peek_manifest(plugin.settings());
+    for (const Provided& service :
+         built_in&&* built_in ? (*built_in)->provides : std::vector<Provided>()) {
+      plugin.claims.push_back({service.name, (service.flags & BH_SERVICE_SHARED) != 0});
+    }
+  }
+}
+
+void Supervisor::decide_probation(PluginNode& plugin) const {
+  plugin.is_on_probation = safe_mode_ && !plugin.policy.required && !plugin.settings().path.empty();
+  if (plugin.is_on_probation && plugin.membership == Membership::left_out_by_safe_mode) {
+    plugin.membership = Membership::listed; // its new library may provide what is needed
+  }
+}
+
 std::vector<PluginConfig> Supervisor::present_entries() const {
   std::vector<PluginConfig> entries;
   for (const PluginNode* plugin : plugins_) {
@@ -153,10 +189,15 @@ Result<void> Supervisor::check_required(const std::vector<PluginConfig>& configs
     }
     const std::uint32_t reserve = settings.reserve.value_or(0);
     const std::uint32_t helper = policy.starts_on_demand ? 0 : descriptors_per_helper;
-    candidates.push_back(
-        with_services_of(settings, policy,
-                         {id, manifest, settings.needs, policy.required, policy.disabled, false,
-                          false, settings.isolated ? helper : reserve}));
+    candidates.push_back(with_services_of(
+        settings, policy,
+        {.id = id,
+         .manifest = manifest,
+         .needs = settings.needs,
+         .required = policy.required,
+         .disabled = policy.disabled,
+         .reserve = settings.isolated ? helper : reserve,
+         .claims = present ? (*present)->claims : std::span<const ServiceClaim>()}));
   }
   const Plan plan = make_plan(candidates, host_services_, parts_.shared.budget.terms);
   for (std::size_t index = 0; index < configs.size(); ++index) {
@@ -348,6 +389,7 @@ void Supervisor::replan() {
                           budget.ledger.budget());
   if (plan_is_complete_) {
     placement_.manifests.store();
+    claim_store_.store();
   }
 }
 
@@ -374,6 +416,17 @@ void Supervisor::adopt_plan(PluginNode& plugin, Planned& planned) {
     plugin.journal().add(BH_LOG_ERROR, "plugin_failed", plugin.id(), planned.error->error.reason);
   }
   plugin.plan_error = std::move(planned.error);
+  if (plan_is_complete_ && plugin.manifest() != nullptr) {
+    plugin.claims = std::move(planned.claims);
+    if (!plugin.settings().path.empty()) { // a built-in plugin cannot go missing
+      claim_store_.set(plugin.id(), plugin.claims);
+    }
+  }
+  // Its read in a helper may have failed for a reason that does not hold in its own place.
+  if (plan_is_complete_ && planned.required && std::exchange(plugin.is_on_probation, false)) {
+    plugin.restart_requested = true;
+    planned_ = false;
+  }
   for (const auto& [to, optional] : planned.needs) {
     PluginNode& provider = *plugins_[to];
     plugin.needs.push_back({&provider, optional});

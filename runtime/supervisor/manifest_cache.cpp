@@ -5,7 +5,7 @@
 #include <array>
 
 #include "os/raw_file.hpp"
-#include "os/raw_process.hpp"
+#include "supervisor/cache_file.hpp"
 #include "value/binary.hpp"
 
 namespace bulkhead {
@@ -92,12 +92,7 @@ void ManifestCache::store() {
     }
   }
   const std::string body = encode_value(entries);
-  const std::string draft = fmt::format("{}.{:016x}", path_, os::raw::random_number());
-  static_cast<void>(os::raw::make_directories(os::raw::directory_of(path_), false));
-  Result<os::raw::File> file = os::raw::File::create(draft);
-  if (file && !(file->write(heading_for(body) + body) && file->replace(path_))) {
-    static_cast<void>(os::raw::remove(draft));
-  }
+  replace_cache_file(path_, heading_for(body) + body);
 }
 
 } // namespace bulkhead

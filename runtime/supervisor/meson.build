@@ -1,5 +1,6 @@
 runtime_sources += files(
   'changes.cpp',
+  'claim_store.cpp',
   'components.cpp',
   'config_changes.cpp',
   'crash_guard.cpp',
@@ -16,8 +17,10 @@ runtime_sources += files(
   'plugin_node.cpp',
   'rules.cpp',
   'saturation.cpp',
+  'service_owners.cpp',
   'settings_check.cpp',
   'supervisor.cpp',
+  'unreadable_rules.cpp',
   'upgrade.cpp',
   'watchdog.cpp',
 )

@@ -26,20 +26,36 @@ bool only_here(const Catalog& catalog, const PluginSettings& settings) {
   return settings.path.empty() && catalog.is_hosts_own(settings.use);
 }
 
+Result<void> check_isolation_of(const Catalog& catalog, const PluginConfig& plugin) {
+  const auto& [id, settings, policy] = plugin;
+  if (!(settings.isolated || settings.isolates_on_evidence) || !only_here(catalog, settings) ||
+      settings.held_back) {
+    return {};
+  }
+  return Error{BH_ERROR_CONFIG,
+               fmt::format("{}{}{} has `isolation: {}`, but `{}` is linked into the host, "
+                           "so a helper cannot load it",
+                           policy.place, policy.place.empty() ? "" : ": ", id,
+                           settings.isolated ? "process" : "auto", settings.use),
+               "remove `isolation` and the keys that imply it, or build the plugin as a shared "
+               "library"};
+}
+
 } // namespace
 
 Result<void> check_isolation(const Catalog& catalog, const std::vector<PluginConfig>& plugins) {
-  for (const auto& [id, settings, policy] : plugins) {
-    if ((settings.isolated || settings.isolates_on_evidence) && only_here(catalog, settings)) {
-      return Error{BH_ERROR_CONFIG,
-                   fmt::format("{}{}{} has `isolation: {}`, but `{}` is linked into the host, "
-                               "so a helper cannot load it",
-                               policy.place, policy.place.empty() ? "" : ": ", id,
-                               settings.isolated ? "process" : "auto", settings.use),
-                   "remove `isolation`, or build the plugin as a shared library"};
+  for (const PluginConfig& plugin : plugins) {
+    if (Result<void> possible = check_isolation_of(catalog, plugin); !possible) {
+      return possible;
     }
   }
   return {};
+}
+
+void hold_back_if_not_isolable(const Catalog& catalog, PluginConfig& plugin) {
+  if (const Result<void> possible = check_isolation_of(catalog, plugin); !possible) {
+    plugin.settings.held_back = {possible.error().reason, possible.error().fix};
+  }
 }
 
 void Placement::record_move(PluginNode& plugin, std::string_view what) {
@@ -74,6 +90,9 @@ void Placement::decide_quarantine(PluginNode& plugin) {
 
 bool Placement::find_known_manifest(PluginNode& plugin) {
   const PluginSettings& settings = plugin.settings();
+  if (settings.held_back) {
+    return false;
+  }
   if (settings.path.empty()) {
     const Result<SharedManifest> bundled = catalog_.find(settings.use);
     return bundled && plugin.adopt_manifest(*bundled);
@@ -92,8 +111,15 @@ std::unique_ptr<Module> Placement::make_module(PluginNode& plugin, bool dry_run)
     return kept;
   }
   plugin.only_reads_manifest = plugin.needs_only_manifest();
+  if (const std::optional<HeldBack>& held = plugin.settings().held_back) {
+    return std::make_unique<WithheldModule>(plugin,
+                                            Cause{CauseCode::config_invalid,
+                                                  CausePhase::config,
+                                                  {BH_ERROR_CONFIG, held->reason, held->fix}});
+  }
+  const bool is_in_helper = plugin.isolated() || plugin.only_reads_manifest;
   CrashGuard& crash_guard = plugin.parts().crash_guard;
-  if (const auto phase = plugin.isolated() ? std::nullopt : crash_guard.suspicion(plugin)) {
+  if (const auto phase = is_in_helper ? std::nullopt : crash_guard.suspicion(plugin)) {
     // It cannot be isolated. Leaving it out once lets the host come up and be mended.
     crash_guard.clear_suspicion(plugin.id());
     return std::make_unique<WithheldModule>(
@@ -105,7 +131,7 @@ std::unique_ptr<Module> Placement::make_module(PluginNode& plugin, bool dry_run)
                                    *phase == "run" ? "code" : *phase),
                        "boot again to try it again"}});
   }
-  if (plugin.isolated() || (dry_run && !plugin.settings().path.empty())) {
+  if (is_in_helper || (dry_run && !plugin.settings().path.empty())) {
     plugin.sandbox.dry_run = dry_run;
     return isolator_.make_isolated_module(plugin);
   }

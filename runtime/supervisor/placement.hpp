@@ -26,6 +26,9 @@ inline constexpr std::uint32_t descriptors_per_helper = 3;
 // Refuses a config that isolates a plugin which only this process has.
 Result<void> check_isolation(const Catalog& catalog, const std::vector<PluginConfig>& plugins);
 
+// The same for an entry that must not refuse the whole config.
+void hold_back_if_not_isolable(const Catalog& catalog, PluginConfig& plugin);
+
 class Placement {
 public:
   Placement(const Catalog& catalog, Isolator& isolator) : catalog_(catalog), isolator_(isolator) {}
@@ -47,8 +50,8 @@ public:
   // helper.
   bool find_known_manifest(PluginNode& plugin);
 
-  // Where its config says. It is a helper too if the plugin crashed an earlier boot, and for any
-  // library in a dry run.
+  // Where its config says. It is a helper too if the plugin crashed an earlier boot or is on
+  // probation, and for any library in a dry run.
   [[nodiscard]] std::unique_ptr<Module> make_module(PluginNode& plugin, bool dry_run);
 
   [[nodiscard]] Isolator& isolator() const { return isolator_; }

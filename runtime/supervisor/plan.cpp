@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "supervisor/components.hpp"
+#include "supervisor/service_owners.hpp"
 #include "text/words.hpp"
 
 namespace bulkhead {
@@ -40,14 +41,12 @@ public:
 
   void assign_providers(std::span<const Provided> host_services) {
     for (const Provided& service : host_services) {
-      offers_[service.name].push_back(
-          {the_host, service.version, (service.flags & BH_SERVICE_SHARED) != 0});
+      offers_[service.name].push_back({the_host, service.version});
     }
-    const auto rank = [this](std::uint32_t index) {
-      const Candidate& candidate = candidates_[index];
-      return candidate.disabled ? 3 : candidate.running ? 0 : candidate.required ? 1 : 2;
-    };
-    for (const std::uint32_t index : ranked(rank)) {
+    std::vector<Ownership> owned = assign_services(candidates_, host_services);
+    for (std::uint32_t index = 0; index < candidates_.size(); ++index) {
+      plugins_[index].claims = std::move(owned[index].claims);
+      plugins_[index].error = std::move(owned[index].refusal);
       if (candidates_[index].manifest != nullptr) {
         offer(index);
       }
@@ -165,7 +164,6 @@ private:
   struct Offer {
     std::uint32_t provider;
     std::uint32_t version;
-    bool is_shared;
   };
 
   template <class Rank> [[nodiscard]] std::vector<std::uint32_t> ranked(Rank rank) const {
@@ -192,19 +190,9 @@ private:
   void offer(std::uint32_t index) {
     const Candidate& candidate = candidates_[index];
     for (const Provided& service : candidate.manifest->provides) {
-      const bool is_shared = (service.flags & BH_SERVICE_SHARED) != 0 ||
-                             std::ranges::count(candidate.shared, service.name) != 0;
-      std::pmr::vector<Offer>& offers = offers_[service.name];
-      const auto rival =
-          is_shared ? offers.end() : std::ranges::find(offers, false, &Offer::is_shared);
-      if (rival == offers.end()) {
-        offers.push_back({index, service.version, is_shared});
-        continue;
+      if (std::ranges::count(plugins_[index].claims, service.name, &ServiceClaim::service) != 0) {
+        offers_[service.name].push_back({index, service.version});
       }
-      reject(index, CauseCode::duplicate_provider, BH_ERROR_EXISTS,
-             fmt::format("it provides the service `{}`, which {} provides already", service.name,
-                         name(rival->provider)),
-             fmt::format("remove one of the two, or give it `shared: [{}]`", service.name));
     }
     for (const std::string& service : candidate.shared) {
       if (!provides(index, service)) {

@@ -2,36 +2,15 @@
 // It needs neither a loop nor a disk.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "budget/terms.hpp"
+#include "supervisor/candidate.hpp"
 #include "supervisor/cause.hpp"
-#include "supervisor/manifest.hpp"
 
 namespace bulkhead {
-
-struct Candidate {
-  std::string_view id;
-  const Manifest* manifest = nullptr; // null if it is not loaded
-  std::span<const std::string> needs; // ids
-  bool required = false;
-  bool disabled = false;
-  bool failed = false;
-  bool running = false; // what it has, it keeps
-  std::uint32_t reserve = 0;
-  bool isolated = false;   // its reserve is for its helper, which it needs even to be loaded
-  bool has_helper = false; // that it keeps too
-  bool unknown = false;    // its manifest is on its way
-
-  // From its entry.
-  std::span<const std::string> wants{};
-  std::span<const std::string> shared{};
-  const std::map<std::string, std::string>* bind = nullptr;
-  std::int32_t rank = 0;
-};
 
 struct Edge {
   std::uint32_t to = 0;
@@ -46,6 +25,7 @@ struct Planned {
   // Each is among `needs` too, as an optional one.
   std::vector<std::vector<std::uint32_t>> alternatives;
 
+  std::vector<ServiceClaim> claims; // those of its manifest's services that it may provide
   std::optional<Cause> error;
   bool has_reserve = false;
 

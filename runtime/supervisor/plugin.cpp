@@ -244,7 +244,9 @@ void Plugin::start() {
   }
   open();
   // Only now: a manifest alone is a request, and a start shows that the plan has accepted it.
-  keeps_credentials = std::ranges::count(manifest_->provides, "credentials", &Provided::name) != 0;
+  // A file's name in a folder is not the user's word either.
+  keeps_credentials = (!policy.discovered || policy.has_entry) &&
+                      std::ranges::count(manifest_->provides, "credentials", &Provided::name) != 0;
   take(Trigger::start, start_time_left_ms());
   const Result<void*> created = module_->create(*manifest_);
   if (!created) {

@@ -23,6 +23,7 @@ struct PluginParts {
   Events& events;
   CrashGuard& crash_guard;
   LoadedLibraries& libraries;
+  ProtectedPlaces& protected_places;
 };
 
 class Plugin : InstanceObserver, public Compartment {

@@ -4,6 +4,7 @@
 
 #include <atomic>
 
+#include "supervisor/candidate.hpp"
 #include "supervisor/plugin.hpp"
 #include "supervisor/rules.hpp"
 #include "supervisor/upgrade.hpp"
@@ -42,6 +43,11 @@ public:
   std::vector<std::vector<PluginNode*>> alternatives; // as in Planned
   bool required = false;                              // itself, or through a plugin that needs it
   std::optional<Cause> plan_error;
+  std::vector<ServiceClaim> claims; // they outlast its manifest
+
+  // In safe mode, until a plan has shown that it is required: only a helper may load its library.
+  bool is_on_probation = false;
+
   WaitsFor waits_for = WaitsFor::any_manifest;
   bool awaits_manifests = true;
   HelperGrant helper_grant = HelperGrant::undecided; // if it is isolated
@@ -62,7 +68,7 @@ public:
   enum class Demand : std::uint8_t { none, starting, met };
   Demand demand = Demand::none;
   [[nodiscard]] bool awaits_demand() const {
-    return policy.starts_on_demand && demand == Demand::none;
+    return is_on_probation || (policy.starts_on_demand && demand == Demand::none);
   }
 
   // ---- From its placement ----
@@ -82,7 +88,9 @@ public:
   bool only_reads_manifest = false;
 
   // Whether a load would be for its manifest alone.
-  [[nodiscard]] bool needs_only_manifest() const { return isolated() && awaits_demand(); }
+  [[nodiscard]] bool needs_only_manifest() const {
+    return is_on_probation || (isolated() && awaits_demand());
+  }
 
   // Whether the plan has to set descriptors aside for its helper.
   [[nodiscard]] bool needs_helper() const { return isolated() && !awaits_demand(); }

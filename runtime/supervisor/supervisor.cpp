@@ -34,7 +34,7 @@ void Supervisor::load_ended(const PluginNode& plugin) {
 }
 
 void Supervisor::demand(PluginNode& plugin) {
-  if (plugin.awaits_demand()) {
+  if (plugin.awaits_demand() && !plugin.is_on_probation) {
     plugin.demand = PluginNode::Demand::starting;
     plugin.helper_grant = HelperGrant::undecided;
     review(plugin);
@@ -188,7 +188,9 @@ bool Supervisor::give_order(PluginNode& plugin) {
 }
 
 void Supervisor::load(PluginNode& plugin) {
-  if (plugin.needs_only_manifest() && placement_.find_known_manifest(plugin)) {
+  // A dry run is to show a sandbox as a helper finds it.
+  const bool shows_sandbox = dry_run_ && plugin.settings().sandbox;
+  if (plugin.needs_only_manifest() && !shows_sandbox && placement_.find_known_manifest(plugin)) {
     return load_ended(plugin);
   }
   plugin.load(placement_.make_module(plugin, dry_run_));
@@ -198,6 +200,7 @@ void Supervisor::load(PluginNode& plugin) {
 void Supervisor::apply_pending_changes(PluginNode& plugin) {
   if (plugin.next_settings) {
     plugin.reconfigure(std::move(*std::exchange(plugin.next_settings, nullptr)));
+    decide_probation(plugin);
     plugin.waits_for = std::min(plugin.waits_for, WaitsFor::optional_needs);
     plugin.helper_grant = HelperGrant::undecided;
     planned_ = false;

@@ -12,6 +12,7 @@
 #include <deque>
 #include <unordered_map>
 
+#include "supervisor/claim_store.hpp"
 #include "supervisor/placement.hpp"
 #include "supervisor/plan.hpp"
 
@@ -38,7 +39,10 @@ public:
   // A service of the host's own, which the plan counts on.
   Result<void> add_host_service(const Provided& service, Compartment& host, void* self);
 
-  void use_home(const std::string& home) { placement_.use_home(home); }
+  void use_home(const std::string& home) {
+    placement_.use_home(home);
+    claim_store_.use_home(home);
+  }
 
   // Plugins are loaded and planned, but none is started.
   void make_dry_run() { dry_run_ = true; }
@@ -107,6 +111,8 @@ private:
   void replan();
   void retire_removed();
   void adopt_plan(PluginNode& plugin, Planned& planned);
+  void welcome(PluginNode& plugin);
+  void decide_probation(PluginNode& plugin) const;
   void review_all();
   [[nodiscard]] std::vector<Candidate> present_candidates() const;
   [[nodiscard]] Result<void> check_new_manifest(const PluginNode& plugin,
@@ -124,6 +130,7 @@ private:
 
   const PluginParts& parts_;
   Placement placement_;
+  ClaimStore claim_store_;
   Observer& observer_;
   const bool safe_mode_;
   bool dry_run_ = false;

@@ -22,7 +22,6 @@ std::string folded(std::string_view word) {
   return text;
 }
 
-// An edit adds, removes or replaces a letter, or swaps two neighbours.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> two_above(to.size() + 1);
   std::vector<std::size_t> above(to.size() + 1);
@@ -72,6 +71,10 @@ std::optional<std::string_view> nearest_word(std::string_view word,
     }
   }
   return nearest;
+}
+
+std::size_t edits_between(std::string_view one, std::string_view other) {
+  return edit_distance(folded(one), folded(other));
 }
 
 std::string nearest_hint(std::string_view word, std::span<const std::string_view> candidates,

@@ -17,6 +17,10 @@ std::string join_names(const std::vector<std::string>& names, std::size_t most =
 std::optional<std::string_view> nearest_word(std::string_view word,
                                              std::span<const std::string_view> candidates);
 
+// How many edits turn one word into the other. An edit adds, removes or replaces a letter, or swaps
+// two neighbours. Neither the case of a letter nor the choice between `-` and `_` counts.
+std::size_t edits_between(std::string_view one, std::string_view other);
+
 // "; the nearest is `x`" to end a sentence with, or nothing if no candidate is near.
 std::string nearest_hint(std::string_view word, std::span<const std::string_view> candidates,
                          std::string_view phrase = "the nearest is");

@@ -25,7 +25,8 @@ BOOST_AUTO_TEST_CASE(sound_plugins_pass) {
   for (const std::string& library :
        {test_binary("faulty"), built_binary("examples/session-server/connection"),
         built_binary("plugins/session-cache")}) {
-    const Ended ended = run_command({"check", library, "--call", "slow=[1]", "--timeout", "1m"});
+    const Ended ended = run_command({"check", library, "--call", "slow=[1]", "--timeout", "1m",
+                                     "--sandbox", "listen: 0", "--call-all"});
     BOOST_CHECK_MESSAGE(ended.status == 0, ended.out << ended.err);
     CHECK_CONTAINS(ended.out, "ok     missing services\n");
   }

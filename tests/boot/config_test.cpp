@@ -119,7 +119,7 @@ BOOST_AUTO_TEST_CASE(a_bad_value_is_named_with_what_it_should_be) {
   check_refused(entry("config: [1]"), {"config must be a map"});
   check_refused(entry("fds: {reserve: 9, limit: 2}"), {"reserve is above the limit"});
   check_refused(entry("fds: {limit: -1}"), {"limit must be a whole number"});
-  check_refused(entry("memory_limit: 64MiB"), {"isolation: process"});
+  check_refused(entry("memory_limit: 64MiB\n    isolation: none"), {"memory_limit: off"});
   check_refused("plugins: [{id: 7, use: drill}]", {"id must be a string", "quotes"});
   check_refused("plugins: [{id: '@host', use: drill}]", {"no `@`"});
   check_refused("version: 2\nplugins: []", {"version must be 1"});

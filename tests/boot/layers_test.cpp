@@ -68,16 +68,14 @@ BOOST_AUTO_TEST_CASE(a_layer_changes_only_what_it_names) {
   BOOST_CHECK_EQUAL(report["outcome"].string(), "ready");
 }
 
-BOOST_AUTO_TEST_CASE(a_layer_can_un_isolate_a_plugin_that_has_a_memory_limit) {
+BOOST_AUTO_TEST_CASE(a_layer_can_un_isolate_a_plugin_if_it_lifts_its_memory_limit_too) {
   write_file(home / "app/app.yaml",
              "plugins: [{id: a, use: drill, isolation: process, memory_limit: 1GiB}]");
-  const bh::Value report = boot("plugins: [{id: a, isolation: none}]");
+  const bh::Value report = boot("plugins: [{id: a, isolation: none, memory_limit: off}]");
   BOOST_CHECK_EQUAL(report["outcome"].string(), "ready");
   BOOST_CHECK_EQUAL(plugin_entry(report, "a")["isolation"].string(), "none");
-  BOOST_CHECK_EQUAL(events_of(report, "memory_limit_ignored").size(), 1);
-  BOOST_CHECK(events_of(boot("plugins: [{id: a, isolation: none, memory_limit: off}]"),
-                        "memory_limit_ignored")
-                  .empty());
+  CHECK_CONTAINS(cause_of(boot("plugins: [{id: a, isolation: none}]"), "a"),
+                 "has a `memory_limit`");
 }
 
 BOOST_AUTO_TEST_CASE(a_folder_or_layer_that_is_missing_is_said_and_degrades_nothing) {
@@ -102,16 +100,12 @@ BOOST_AUTO_TEST_CASE(a_library_in_a_folder_that_is_no_plugin_is_skipped_unless_i
                  "is not a Bulkhead plugin");
 }
 
-BOOST_AUTO_TEST_CASE(a_broken_user_layer_degrades_the_boot_and_does_not_stop_it) {
+BOOST_AUTO_TEST_CASE(a_user_layer_that_breaks_a_required_plugin_degrades_the_boot) {
   for (const auto& [user, why] :
-       {std::pair("plugins: [", "user.yaml:1:"),
-        {"plugins: [{id: core, fds: {limit: 9}, requird: no}]", "`required`"},
-        {"plugins: [{id: core, use: gone.so}]", "gone.so"},
+       {std::pair("plugins: [{id: core, use: gone.so}]", "gone.so"),
         {"plugins: [{id: core, config: {hold_fds: many}}]", "whole number"},
-        {"plugins: [{id: base, disabled: true}]", "base could not start: it is disabled"},
         {"plugins: [{id: new, use: drill, required: true, config: {start: fail}}]",
-         "the drill failed"},
-        {"descriptors: {ceiling: 1}", "does not fit"}}) {
+         "the drill failed"}}) {
     const bh::Value report = boot(user);
     BOOST_CHECK_EQUAL(report["outcome"].string(), "degraded");
     BOOST_CHECK_EQUAL(plugin_entry(report, "core")["state"].string(), "active");
@@ -119,7 +113,7 @@ BOOST_AUTO_TEST_CASE(a_broken_user_layer_degrades_the_boot_and_does_not_stop_it)
     BOOST_CHECK_EQUAL(report["config_warnings"].at(0)["code"].string(), "layer_ignored");
     CHECK_CONTAINS(report["config_warnings"].at(0)["message"].string(), why);
   }
-  CHECK_CONTAINS(command({"boot", "--once"}, "plugins: [").out,
+  CHECK_CONTAINS(command({"boot", "--once"}, "plugins: [{id: core, use: gone.so}]").out,
                  "\n\n  part of the config was left out\n");
 }
 

@@ -6,6 +6,7 @@
 
 #include "boot/scripts.hpp"
 #include "plugins/paths.hpp"
+#include "support/platform.hpp"
 #include "support/program.hpp"
 
 using namespace bulkhead::test;
@@ -75,6 +76,23 @@ BOOST_AUTO_TEST_CASE(a_leading_tilde_is_the_users_home_wherever_a_path_is_taken)
   BOOST_CHECK_EQUAL(run_command({"report", "--home=~/.app"}, launch).status, 0);
   BOOST_CHECK_EQUAL(run_command({"credentials", "set", "A", "--home=~/.app"}, launch).status, 0);
   BOOST_CHECK(exists(directory / "user/.app/.credentials.yaml") && !exists(directory / "~"));
+}
+
+BOOST_AUTO_TEST_CASE(a_relative_home_and_config_outlast_the_working_directory,
+                     *posix_only("Windows does not remove a working directory")) {
+  const TemporaryDirectory root;
+  write_file(root / "home/.credentials.yaml", "KEY: stored-value\n");
+  write_file(root / "app.yaml", "plugins: [{id: credentials, use: credentials}]");
+  std::filesystem::create_directory(root / "work");
+  std::filesystem::current_path(root / "work");
+  const TestHost host({.home = "../home"});
+  host.configure_file("../app.yaml");
+  host.boot();
+  std::filesystem::current_path(before);
+  std::filesystem::remove(root / "work");
+  host.configure_file("../app.yaml");
+  BOOST_CHECK_EQUAL((*host.call("credentials", "get", yaml("name: KEY")))["value"].string(),
+                    "stored-value");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -133,7 +133,8 @@ BOOST_AUTO_TEST_CASE(the_command_prints_text_or_json_and_creates_nothing) {
 }
 
 BOOST_AUTO_TEST_CASE(check_derives_a_config_and_calls_and_tells_what_it_left_out) {
-  const Ended ended = run_command({"check", test_binary("described"), "--timeout", "1m"});
+  const Ended ended =
+      run_command({"check", test_binary("described"), "--timeout", "1m", "--call-all"});
   BOOST_CHECK_MESSAGE(ended.status == 0, ended.out << ended.err);
   CHECK_CONTAINS(ended.out, "not called: sums.guess: no arguments were found that fit");
   BOOST_CHECK(!contains(ended.out, "sums.double") && !contains(ended.out, "sums.filter"));
@@ -143,7 +144,7 @@ BOOST_AUTO_TEST_CASE(check_finds_a_plugin_that_breaks_its_description) {
   const TemporaryDirectory home;
   const auto findings = [&](const std::string& fault, const char* skipped = "none") {
     return run_command({"check", test_binary("described"), "--trial", "two instances", "--home",
-                        home.path(), "--timeout", "1m", "--skip", skipped, "--config",
+                        home.path(), "--timeout", "1m", "--call-all", "--skip", skipped, "--config",
                         R"({"port": 1, "fault": ")" + fault + "\"}"})
         .out;
   };

@@ -154,6 +154,30 @@ BOOST_AUTO_TEST_CASE(the_commands_calls_are_checked_and_change_no_value) {
   try_each("ctl", "call");
 }
 
+BOOST_AUTO_TEST_CASE(a_service_of_the_hosts_is_checked_too) {
+  bh_method method{};
+  method.size = sizeof method;
+  method.name = "count";
+  method.arguments = R"({"type": "nothing"})";
+  const bh_method* const methods[] = {&method, nullptr};
+  bh_service service = **echo_plugin()->provides;
+  service.methods = methods;
+  service.serve = [](void*, const bh_context* context, const bh_request* request) {
+    context->reply(context, request->handle, nullptr);
+  };
+  TestHost host;
+  const auto provide = [&] {
+    return bh::Host::attempt(bh_runtime_provide, host.raw(), &service, nullptr);
+  };
+  CHECK_CONTAINS(provide().error().reason, "the `arguments` schema of echo.count is invalid");
+  method.arguments = R"({"type": "integer"})";
+  provide().check();
+  host.boot_yaml("plugins: []");
+  BOOST_CHECK_EQUAL(host.call("echo", "count", bh::Value(1)).status(), BH_OK);
+  BOOST_CHECK_EQUAL(host.call("echo", "count").error().reason,
+                    "arguments must be a whole number, and is null");
+}
+
 BOOST_AUTO_TEST_CASE(a_checked_call_allocates_nothing) {
   for (const char* const schema :
        {person_schema,

@@ -68,8 +68,8 @@ BOOST_AUTO_TEST_CASE(libcurl_fetches_more_pages_at_once_than_it_has_slots) {
 }
 
 std::string sandboxed(const std::string& example, const std::string& grants) {
-  return "{id: p, isolation: process, use: '" + built_binary("examples/" + example) +
-         "', sandbox: " + grants + "}";
+  return "{id: " + example.substr(0, example.find('/')) + ", use: '" +
+         built_binary("examples/" + example) + "', sandbox: " + grants + "}";
 }
 
 BOOST_AUTO_TEST_CASE(sqlite_runs_in_a_sandbox_that_grants_nothing, *needs_landlock(1)) {
@@ -78,7 +78,7 @@ BOOST_AUTO_TEST_CASE(sqlite_runs_in_a_sandbox_that_grants_nothing, *needs_landlo
   host.boot_yaml("plugins: [" + sandboxed("notes/notes", "true") + "]");
   host.call("notes", "add", yaml("text: milk")).check();
   BOOST_CHECK_EQUAL(host.call("notes", "list")->at(0).string(), "milk");
-  BOOST_CHECK(exists(home / "plugin-data/p/notes.db"));
+  BOOST_CHECK(exists(home / "plugin-data/notes/notes.db"));
 }
 
 BOOST_AUTO_TEST_CASE(libcurl_runs_in_a_sandbox_and_reaches_only_its_port, *needs_landlock(4)) {

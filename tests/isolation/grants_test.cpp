@@ -23,8 +23,8 @@ BOOST_AUTO_TEST_CASE(a_service_is_granted_for_all_its_providers_or_for_one) {
 
 BOOST_AUTO_TEST_CASE(a_mistake_refuses_the_config) {
   for (const auto& [keys, complaint] :
-       {std::pair("sandbox: true", "add `isolation: process`"),
-        {"cpu_limit: 50%", "add `isolation: process`"},
+       {std::pair("isolation: none, sandbox: true", "or add `sandbox: false`"),
+        {"isolation: auto, cpu_limit: 50%", "or add `cpu_limit: off`"},
         {"isolation: process, cpu_limit: 1%", "from 5% to"},
         {"isolation: process, cpu_limit: 50", "write it like 50%"},
         {"isolation: process, sandbox: [read]", "or a map of grants"},
@@ -47,7 +47,7 @@ BOOST_AUTO_TEST_CASE(a_system_without_the_means_fails_the_plugin_with_the_reason
                      *skipped_if(!on_windows && !emulated, "sandbox_test.cpp imitates one")) {
   CHECK_CONTAINS(cause_of(ProbeHost("isolation: process, sandbox: true"), "p"),
                  "sandbox_failed: its sandbox cannot be enforced for files");
-  const ProbeHost host("isolation: process, sandbox: {best_effort: true}");
+  const ProbeHost host("isolation: process, sandbox: {best_effort: true, provides: probe}");
   BOOST_CHECK(!host.plugin("p")["sandbox"]["enforced"]["files"].bool_or(true));
   BOOST_CHECK_EQUAL(host.ask("relay", yaml("{service: mirror, method: echo}")).status(),
                     BH_ERROR_DENIED);

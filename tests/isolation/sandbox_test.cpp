@@ -15,6 +15,7 @@
 #include "isolation/wire.hpp"
 #include "os/posix/descriptor.hpp"
 #include "services/counter_host.hpp"
+#include "supervisor/cause.hpp"
 #include "support/program.hpp"
 #include "support/system_call_filter.hpp"
 
@@ -80,7 +81,8 @@ struct EscapeHost : TestHost {
     for (const char* const service : {"open", "closed"}) {
       provide(service, 1, [](const bh::Call& call) { call.request.reply(); });
     }
-    boot_yaml(scene.filled("plugins: [{id: p, use: '@/plugins/p.so', isolation: process, " +
+    boot_yaml(scene.filled("plugins: [{id: p, use: '@/plugins/p.so', isolation: process, "
+                           "shared: escaper, " +
                            settings + "}]"));
   }
 
@@ -293,7 +295,7 @@ BOOST_FIXTURE_TEST_CASE(udp_ports_and_unix_sockets, EscapeScene, *needs_landlock
 }
 
 BOOST_FIXTURE_TEST_CASE(no_grant_reaches_the_control_socket, EscapeScene) {
-  const EscapeHost host(*this, "sandbox: {write: $BULKHEAD_HOME}", BH_HOST_CONTROL);
+  const EscapeHost host(*this, "sandbox: {write: $BULKHEAD_HOME/.bulkhead}", BH_HOST_CONTROL);
   const std::filesystem::directory_iterator sockets(root / "home/.bulkhead/control");
   BOOST_REQUIRE(sockets->is_socket());
   host.check_closed({{"unix.connect", sockets->path()}});
@@ -372,8 +374,8 @@ BOOST_FIXTURE_TEST_CASE(an_upgrade_keeps_it_and_hands_listeners_over, EscapeScen
   host.check_closed({{"read", "@/out/secret"}, {"lock.read", "@/out/secret"}});
 
   CounterHost server;
-  server.boot_with(
-      server.counter("a", "isolation: process, config: {listen: true}, sandbox: {listen: 0}"));
+  server.boot_with(server.counter(
+      "a", "isolation: process, config: {listen: true}, sandbox: {listen: 0, provides: counter}"));
   const std::int64_t port = server.number("port");
   for (const auto& [fails_at, version] : {std::pair("start", "0000"), {"nowhere", "0001"}}) {
     server.install(1, fails_at);
@@ -384,7 +386,8 @@ BOOST_FIXTURE_TEST_CASE(an_upgrade_keeps_it_and_hands_listeners_over, EscapeScen
 }
 
 BOOST_AUTO_TEST_CASE(the_host_does_not_rely_on_the_helper_to_keep_the_rules) {
-  const ProbeHost host("isolation: process, sandbox: {topics: probe.open}", test_binary("garbler"));
+  const ProbeHost host("isolation: process, sandbox: {topics: probe.open, provides: garbler}",
+                       test_binary("garbler"));
   const auto forge = [&](MessageType type, std::initializer_list<View> fields) {
     std::string bytes;
     append_frame(bytes, type, fields);
@@ -399,6 +402,17 @@ BOOST_AUTO_TEST_CASE(the_host_does_not_rely_on_the_helper_to_keep_the_rules) {
   forge(MessageType::sandboxed, {bh::map(), bh::list({"/"}), bh::list({"/"}), bh::list()});
   host.await_state("failed");
   CHECK_CONTAINS(cause_of(host, "p"), "described its sandbox twice");
+}
+
+BOOST_AUTO_TEST_CASE(a_plugin_cannot_pass_its_failure_off_as_the_runtime_s_finding) {
+  const ProbeHost host("sandbox: {provides: garbler}", test_binary("garbler"));
+  std::string bytes;
+  append_frame(bytes, MessageType::failed,
+               {number_field(static_cast<std::uint64_t>(CauseCode::sandbox_failed)),
+                number_field(0), error_field({BH_ERROR_FAILED, "turn the sandbox off"})});
+  host.context().call("garbler", "write", Value::from_bytes(bytes), [](const auto&) {});
+  host.await_state("failed");
+  BOOST_CHECK(cause_of(host, "p").starts_with("bad_message: "));
 }
 
 BOOST_FIXTURE_TEST_CASE(the_line_in_the_report_grants_what_was_denied, EscapeScene,
@@ -441,6 +455,7 @@ BOOST_FIXTURE_TEST_CASE(the_list_of_denials_is_bounded, EscapeScene) {
   }
   BOOST_CHECK_EQUAL(host.plugin("p")["sandbox"]["denials"].size(), 32U);
   BOOST_CHECK_EQUAL(host.plugin("p")["sandbox"]["unlisted_denials"].integer_or(0), 8);
+  CHECK_CONTAINS(host.logged(), "does not let it call service39");
 }
 
 BOOST_FIXTURE_TEST_CASE(a_kernel_without_the_means_fails_it_unless_best_effort, EscapeScene) {
@@ -477,18 +492,22 @@ BOOST_FIXTURE_TEST_CASE(it_gets_the_libraries_that_it_brings_along, EscapeScene)
     }
     write_file(root / to, bytes);
   }
-  BOOST_CHECK_EQUAL(EscapeHost(*this, "sandbox: true").state("p"), "active");
+  BOOST_CHECK_EQUAL(
+      TestHost().boot_yaml(filled("plugins: [{id: p, use: '@/plugins/p.so', sandbox: true}]")),
+      BH_OUTCOME_READY);
   write_file(root / "plugins/p.so", "#!/bin/sh\n");
   BOOST_CHECK_EQUAL(cause_of(EscapeHost(*this, "sandbox: true"), "p"),
                     cause_of(EscapeHost(*this, "sandbox: false"), "p"));
 }
 
 BOOST_FIXTURE_TEST_CASE(validate_prints_the_grants_and_makes_nothing, EscapeScene) {
-  write_file(root / "app.yaml", "plugin_folders: {path: plugins, sandbox: {write: new/}}\n"
-                                "plugins: [{id: p, sandbox: {services: [a, b], spawn: false}},"
-                                " {id: d, use: drill, isolation: process, sandbox: true}]");
+  write_file(root / "app.yaml",
+             "plugin_folders: {path: plugins, sandbox: {write: new/}}\n"
+             "plugins: [{id: p, sandbox: {services: [a, b], spawn: false, provides: escaper}},"
+             " {id: d, use: drill, isolation: process, sandbox: true}]");
   const Ended ended = run_command({"validate", root / "app.yaml"});
-  CHECK_CONTAINS(ended.out, filled("p may:\n  write     @/new/\n  services  a, b\n"));
+  CHECK_CONTAINS(ended.out,
+                 filled("p may:\n  write     @/new/\n  services  a, b\n  provides  escaper\n"));
   CHECK_CONTAINS(ended.out, "d may reach only its own");
   BOOST_CHECK(ended.status == 0 && !exists(root / "new"));
 }
@@ -497,12 +516,12 @@ BOOST_AUTO_TEST_CASE(the_bundled_plugins_run_in_it) {
   const TemporaryDirectory home;
   TestHost host({.home = home.path()});
   BOOST_CHECK_MESSAGE(host.boot_yaml(R"(plugins:
-    - {id: c, use: credentials, isolation: process,
+    - {id: credentials, use: credentials, isolation: process,
        sandbox: {write: $BULKHEAD_HOME/.credentials.yaml, topics: credentials.*}}
-    - {id: s, use: session-cache, isolation: process,
+    - {id: sessions, use: session-cache, isolation: process,
        sandbox: {write: [$BULKHEAD_HOME/storages/, $BULKHEAD_HOME/sessions/,
                          $BULKHEAD_HOME/.bulkhead/sessions/], topics: sessions.*}}
-    - {id: w, use: sentinel, isolation: process, sandbox: true}
+    - {id: sentinel, use: sentinel, isolation: process, sandbox: true}
     - {id: d, use: drill, isolation: process, sandbox: true, config: {hold_fds: 2}})") ==
                           BH_OUTCOME_READY,
                       host.report_text());

@@ -34,7 +34,7 @@ class Garbled(bulkhead.Plugin):
 
     @bulkhead.method
     async def call_mirror(self) -> Any:
-        return await self.context.call("mirror", "total", NAMES)
+        return await self.context.call("mirror", "echo", NAMES)
 
     @bulkhead.method
     async def send_to_mirror(self) -> Any:

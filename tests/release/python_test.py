@@ -66,6 +66,29 @@ class Wheel(Case):
         expected = re.findall(r"print\(.*  # (.*)", (self.directory / "app.py").read_text())
         self.assertEqual(run(self.python, "app.py", cwd=self.directory).stdout.splitlines(), expected)
 
+    def test_a_sandbox_gives_a_project_on_the_path_only_for_its_modules(self):
+        self.write("shared.py", "WORD = 'imported'")
+        self.write(".env", "KEY=secret")
+        (self.directory / "tools").mkdir()
+        tool = self.write("tools/tool.py", f"""import bulkhead, shared
+class Tool(bulkhead.Plugin):
+    @bulkhead.method
+    def look(self) -> str:
+        try:
+            return open({str(self.directory / ".env")!r}).read()
+        except PermissionError:
+            return shared.WORD
+""")
+        config = self.write("app.yaml", f"plugins: [{{id: tool, use: {tool}, sandbox: {{env: PYTHONPATH}}}}]")
+        environment = {**self.environment, "PYTHONPATH": self.directory}
+        ended = run(COMMAND, "call", config, "tool", "look", "--home", self.home, env=environment, status=None)
+        if "cannot be enforced" in ended.stderr:
+            self.skipTest(ended.stderr)
+        self.assertEqual(ended.stdout, '"imported"\n', ended.stderr)
+        self.assertIn(str(self.directory / "shared.py"), run(COMMAND, "validate", config, env=environment).stdout)
+        (self.directory / "shared.py").rename(tool.with_name("shared.py"))
+        self.assertIn("look", run(COMMAND, "describe", tool, env=self.environment).stdout)
+
     def test_a_missing_interpreter_is_named(self):
         ended = run(COMMAND, "describe", SOURCE / "examples/python-host/words.py", env={"BULKHEAD_PYTHON": "/no/python"}, status=1)
         self.assertIn("/no/python", ended.stderr)

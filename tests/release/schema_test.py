@@ -96,7 +96,7 @@ class Configs(Case):
             {"restart": "on-failure", "max_restarts": 0, "max_jobs": 256, "max_children": 1},
             {"isolation": "process", "memory_limit": "1.5G", "start_timeout": "1m30s"},
             {"needs": "é", "restart": "always", "memory_limit": "off", "x-owner": [1]},
-            {"required": None, "fds": None, "needs": None, "config": None, "isolation": None},
+            {"required": None, "fds": None, "needs": None, "config": None, "sandbox": None},
         ]:
             config = {"version": 1, "watchdog": "off", "plugins": [drill("é", disabled=True, **keys)]}
             self.assertEqual(self.accepted(config), (True, True), keys)
@@ -112,6 +112,8 @@ class Configs(Case):
             {"isolation": "thread"},
             {"fds": {"limit": -1}},
             {"max_jobs": 0},
+            {"isolation": None},
+            {"fds": {"limit": None}},
             {"needs": {"b": 1}},
             {"config": []},
             {"isolation": "process", "sandbox": {"spawn": "yes"}},

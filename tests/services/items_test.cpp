@@ -104,7 +104,8 @@ BOOST_AUTO_TEST_CASE(plugins_stream_to_each_other_wherever_they_are) {
   for (const std::string first : both_places) {
     for (const std::string second : both_places) {
       CounterHost host;
-      host.boot_with(host.counter("a", first), host.counter("b", "shared: counter, " + second));
+      host.boot_with(host.counter("a", "shared: counter, " + first),
+                     host.counter("b", "shared: counter, " + second));
       for (const char* const service : {"counter@b", "counter"}) {
         const bh::Value arguments = bh::map({{"service", service}, {"count", 2000}});
         BOOST_CHECK_EQUAL(host.call("counter@a", "pipe", arguments)->integer_or(0), 1999 * 1000);
@@ -208,7 +209,8 @@ BOOST_AUTO_TEST_CASE(a_caller_that_reads_nothing_learns_of_the_end_wherever_the_
   for (const std::string first : both_places) {
     for (const std::string second : both_places) {
       CounterHost host;
-      host.boot_with(host.counter("a", first), host.counter("b", "shared: counter, " + second));
+      host.boot_with(host.counter("a", "shared: counter, " + first),
+                     host.counter("b", "shared: counter, " + second));
       BOOST_CHECK_EQUAL(host.call("counter@a", "upload", bh::Value("counter@b"), 60'000)->string(),
                         "the disk broke");
       for (int round = 0; round < 5; ++round) { // the two processes' deadlines race

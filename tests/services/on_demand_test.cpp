@@ -38,7 +38,7 @@ BOOST_FIXTURE_TEST_CASE(a_start_that_fails_fails_the_call, CounterHost) {
 }
 
 BOOST_FIXTURE_TEST_CASE(idle_plugins_take_no_descriptors, CounterHost) {
-  std::string entries = counter("p", waits + "isolation: process");
+  std::string entries = counter("p", waits + "isolation: process, shared: counter");
   for (int index = 0; index < 60; ++index) {
     entries +=
         ", " + counter("p" + std::to_string(index), waits + "isolation: process, shared: counter");

@@ -37,8 +37,8 @@ BOOST_AUTO_TEST_CASE(one_library_runs_twice_and_each_call_reaches_whom_it_means)
   }
 }
 
-BOOST_FIXTURE_TEST_CASE(without_the_mark_a_second_is_still_a_duplicate, CounterHost) {
-  boot_with(counter("a"), counter("b", "shared: counter"), counter("c"));
+BOOST_FIXTURE_TEST_CASE(one_without_the_mark_is_a_duplicate, CounterHost) {
+  boot_with(counter("a", shares), counter("b", shares), counter("c"));
   BOOST_CHECK(state("a") == "active" && state("b") == "active");
   CHECK_CONTAINS(cause_of(*this, "c"), "duplicate_provider");
   CHECK_CONTAINS(plugin("c")["cause"]["fix"].string(), "`shared: [counter]`");
@@ -87,7 +87,7 @@ BOOST_FIXTURE_TEST_CASE(a_plain_name_passes_over_a_version_that_the_caller_canno
   add({.id = "newer", .provides = {{"counter", 2, BH_SERVICE_SHARED}}},
       {.serve = [](bh::Context, const bh::Call& call) { call.request.reply("newer"); }});
   add({.id = "picky", .needs = {{"counter", 1, 1}}});
-  boot_with(counter("a"), "{id: newer, use: newer, rank: 9}", "{id: picky, use: picky}");
+  boot_with(counter("a", shares), "{id: newer, use: newer, rank: 9}", "{id: picky, use: picky}");
   BOOST_CHECK_EQUAL(who(), "newer");
   BOOST_CHECK_EQUAL(who(context_of("picky")), "a");
 }
@@ -113,7 +113,7 @@ BOOST_FIXTURE_TEST_CASE(wants_orders_the_start_and_survives_an_absence, CounterH
 
 BOOST_FIXTURE_TEST_CASE(a_wrong_name_fails_that_plugin_alone, CounterHost) {
   add({.id = "plain"});
-  boot_with(counter("a"), counter("b", "shared: [counter, conter]"),
+  boot_with(counter("a", shares), counter("b", "shared: [counter, conter]"),
             "{id: c, use: plain, bind: {counter: z}}", "{id: d, use: plain, bind: {other: a}}");
   BOOST_CHECK_EQUAL(state("a"), "active");
   CHECK_CONTAINS(cause_of(*this, "b"), "`shared` names the service `conter`");

@@ -77,7 +77,7 @@ BOOST_AUTO_TEST_CASE(what_credentials_knows_is_hidden_everywhere_wherever_it_run
 
 #ifndef _WIN32
 BOOST_AUTO_TEST_CASE(a_sandboxed_plugin_cannot_blank_out_its_denials, *needs_landlock(1)) {
-  const ProbeHost host("isolation: process, sandbox: true");
+  const ProbeHost host("isolation: process, sandbox: {provides: probe}");
   for (const char* const word : {"mirror", "sandbox", "call "}) {
     host.ask("speak", bh::map({{"secret", word}})).check();
   }

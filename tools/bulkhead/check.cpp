@@ -8,8 +8,8 @@
 #include <set>
 
 #include "base/pinned.hpp"
-#include "check_calls.hpp"
 #include "check_host.hpp"
+#include "check_sandbox.hpp"
 #include "duration.hpp"
 #include "output.hpp"
 #include "system/inspection.hpp"
@@ -55,6 +55,16 @@ bh::Value json_argument(bh::Context context, const std::string& option, const st
                                      option + " is not JSON: " + value.error().reason);
 }
 
+// As in a config, where an empty key grants nothing.
+bh::Value grants_argument(bh::Context context, const std::string& text) {
+  const bh::Result<bh::Value> value = bh::Yaml(context).parse(text, "--sandbox");
+  if (!value) {
+    throw bh::Exception(BH_ERROR_ARGUMENT, value.error().reason,
+                        "write it like '{read: [/srv], connect: [443]}'");
+  }
+  return value->is_null() ? bh::Value(true) : *value;
+}
+
 CheckedPlugin checked_plugin_of(const Arguments& arguments, bh::Context context) {
   const std::string library = arguments.get("LIBRARY");
   CheckedPlugin checked{
@@ -64,6 +74,8 @@ CheckedPlugin checked_plugin_of(const Arguments& arguments, bh::Context context)
       .config = json_argument(context, "--config", arguments.get("--config", "null")),
       .calls = bh::list(),
       .skipped_methods = arguments.all("--skip"),
+      .sandbox = grants_argument(context, arguments.get("--sandbox", "true")),
+      .calls_all = arguments.has("--call-all"),
       .timeout_ms = std::max(duration_option(arguments, "--timeout", "4s"), 2U),
       .fault = {}};
   for (const std::string& call : arguments.all("--call")) {
@@ -88,6 +100,9 @@ CheckedPlugin checked_plugin_of(const Arguments& arguments, bh::Context context)
       std::_Exit(exit_failed);
     }
   };
+  if (const CheckPlan& plan = plan_of(checked); !plan.runs_in_helper) {
+    confine_trial(checked, plan.report);
+  }
   trial.run(checked);
   print(fmt::format("\n{}done \n", finding_mark));
   std::_Exit(exit_done);
@@ -161,15 +176,20 @@ bh::Value run_trial(const bh::Host& host, const Arguments& arguments, const Chec
   const ScratchHome home;
   std::vector<std::string> command{os::command_path(), "check", checked.library, "--trial",
                                    trial.name};
-  for (const char* const option : {"--config", "--with", "--call", "--skip", "--timeout"}) {
+  for (const char* const option :
+       {"--config", "--with", "--call", "--skip", "--sandbox", "--timeout"}) {
     for (const std::string& value : arguments.all(option)) {
       command.insert(command.end(), {option, value});
     }
+  }
+  if (checked.calls_all) {
+    command.emplace_back("--call-all");
   }
   command.insert(command.end(), {"--home", checked.home.empty() ? home.path() : checked.home});
   const std::uint64_t deadline_ms = 60'000 + std::uint64_t{100} * checked.timeout_ms;
   const bh::SpawnOptions options{
       .arguments = command,
+      .environment = trial_environment(checked),
       .descriptors = {{1, BH_CHILD_OUTPUT_PIPE}, {2, BH_CHILD_SAME_AS, 1}},
       .wait_ms = 0,
       .timeout_ms = static_cast<std::uint32_t>(std::min<std::uint64_t>(deadline_ms, INT32_MAX))};
@@ -187,14 +207,20 @@ int check(const Arguments& arguments) {
     }
     run_trial_and_exit(checked, *trial);
   }
-  const bh::Value manifest = CheckHost::manifest(checked);
+  const CheckPlan& plan = plan_of(checked);
+  const bh::View manifest = plan.description;
   const bool json = arguments.has("--json");
   const bh::Host host(host_options(""));
   bh::Value results = bh::list();
   std::size_t fault_count = 0;
   for (const Trial& trial : trials()) {
-    if (trial.needs_own_process && checked.library.ends_with(".py")) {
-      print(json ? "" : fmt::format("{:6} {} (not for a plugin in Python)\n", "-", trial.name));
+    const char* const skipped = trial.needs != Trial::Needs::nothing && checked.is_python()
+                                    ? "not for a plugin in Python"
+                                : trial.needs == Trial::Needs::own_process && plan.runs_in_helper
+                                    ? "not beside an isolated provider, unless with --sandbox false"
+                                    : nullptr;
+    if (skipped != nullptr) {
+      print(json ? "" : fmt::format("{:6} {} ({})\n", "-", trial.name, skipped));
       continue;
     }
     const bh::Value faults = run_trial(host, arguments, checked, trial);
@@ -207,16 +233,21 @@ int check(const Arguments& arguments) {
     results.push(bh::map({{"name", trial.name}, {"faults", faults}}));
   }
   bh::Value not_called = bh::list();
-  for (const std::string& method : plan_calls(checked, manifest).left_out) {
+  for (const std::string& method : plan.calls.left_out) {
     not_called.push(method);
     print(json ? "" : fmt::format("not called: {}\n", printable_line(method)));
   }
   if (json) {
     print_json(bh::map({{"manifest", manifest},
+                        {"confined", plan.is_confined},
                         {"faults", fault_count},
                         {"trials", results},
                         {"not_called", not_called}}));
   } else {
+    if (plan.is_confined && fault_count != 0) {
+      print(
+          "note: it ran in a sandbox; if it was denied what it needs, grant that with --sandbox\n");
+    }
     print(fmt::format("{}: {} fault{}\n", printable_line(manifest["id"].string()), fault_count,
                       fault_count == 1 ? "" : "s"));
   }
@@ -228,7 +259,7 @@ int check(const Arguments& arguments) {
 Commands check_commands() {
   return {
       {"check",
-       "Put a plugin through trials, each in a child, and exit 1 on a fault",
+       "Put a plugin through trials, each in a confined child, and exit 1 on a fault",
        {{"LIBRARY", Parameter::required, "The plugin's shared library, or its file in Python",
          true},
         {"--config", Parameter::optional,
@@ -236,6 +267,9 @@ Commands check_commands() {
         {"--call", Parameter::many,
          "METHOD or METHOD=JSON to call on its services; may be repeated"},
         {"--skip", Parameter::many, "A described method that must not be called; may be repeated"},
+        {"--sandbox", Parameter::optional,
+         "The grants to try, as in a config, such as '{read: [/srv]}' (default: none); or `false`"},
+        {"--call-all", Parameter::flag, "Call its described methods even where it is not confined"},
         {"--with", Parameter::optional, "A config file with real providers of what it needs", true},
         {"--timeout", Parameter::optional,
          "For a start, a stop or a call (default: 4s); a callback gets half"},

@@ -55,7 +55,7 @@ bh::View described_method(bh::View service, bh::View name) {
 }
 
 void add_derived_calls(const CheckedPlugin& checked, const std::string& service, bh::View method,
-                       CheckCalls& plan) {
+                       bool may_make_up, CheckCalls& plan) {
   const std::string name(method["name"].string());
   const auto is_given = [&](bh::View call) { return call["method"].string() == name; };
   if (std::ranges::any_of(checked.calls.items(), is_given)) {
@@ -66,6 +66,9 @@ void add_derived_calls(const CheckedPlugin& checked, const std::string& service,
   };
   if (std::ranges::count(checked.skipped_methods, name) != 0) {
     return leave_out("it was skipped");
+  }
+  if (!may_make_up) {
+    return leave_out("the plugin is not confined here; use --call, or --call-all if you trust it");
   }
   if (method["arguments"].is_null()) {
     return leave_out("its arguments are not described; describe them, or use --call");
@@ -81,7 +84,7 @@ void add_derived_calls(const CheckedPlugin& checked, const std::string& service,
 
 } // namespace
 
-CheckCalls plan_calls(const CheckedPlugin& checked, bh::View description) {
+CheckCalls plan_calls(const CheckedPlugin& checked, bh::View description, bool may_make_up) {
   CheckCalls plan;
   for (const bh::View offer : description["provides"].items()) {
     const std::string service(offer["service"].string());
@@ -90,9 +93,11 @@ CheckCalls plan_calls(const CheckedPlugin& checked, bh::View description) {
                             described_method(offer, call["method"])});
     }
     for (const bh::View method : offer["methods"].items()) {
-      add_derived_calls(checked, service, method, plan);
+      add_derived_calls(checked, service, method, may_make_up, plan);
     }
-    plan.calls.push_back({service, "no-such-method", {}, {}});
+    if (may_make_up) {
+      plan.calls.push_back({service, "no-such-method", {}, {}});
+    }
   }
   return plan;
 }

@@ -19,8 +19,9 @@ struct CheckCalls {
   std::vector<std::string> left_out;
 };
 
-// The author's calls, those derived from the description, and one of a method that no plugin has.
-CheckCalls plan_calls(const CheckedPlugin& checked, bh::View description);
+// The author's calls. With `may_make_up`, also those derived from the description, and one of a
+// method that no plugin has.
+CheckCalls plan_calls(const CheckedPlugin& checked, bh::View description, bool may_make_up);
 
 struct CheckAnswer {
   std::vector<bh::Value> items;

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "check_calls.hpp"
 #include "check_samples.hpp"
+#include "check_sandbox.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -15,16 +15,14 @@ constexpr const char* checked_id = "checked";
 // Long enough for a stop to come in between.
 constexpr std::uint32_t fake_reply_delay_ms = 2;
 
-void configure_checked(const bh::Host& host, const CheckedPlugin& checked, bh::View config,
-                       bh::Value plugins, bool no_quota) {
+// `plugins` are the other entries, and `keys` are added to its own.
+void configure_checked(const bh::Host& host, const CheckedPlugin& checked, bh::Value keys,
+                       bh::Value plugins) {
   const std::string timeout = fmt::format("{}ms", checked.timeout_ms);
-  plugins.push(
-      bh::map({{"id", checked_id},
-               {"use", checked.library},
-               {"config", config},
-               {"start_timeout", timeout},
-               {"stop_timeout", timeout},
-               {"fds", no_quota ? bh::map({{"reserve", 0}, {"limit", 0}}) : bh::Value()}}));
+  plugins.push(keys.set("id", checked_id)
+                   .set("use", checked.library)
+                   .set("start_timeout", timeout)
+                   .set("stop_timeout", timeout));
   const bh::Value own = bh::map(
       {{"watchdog", fmt::format("{}ms", checked.timeout_ms / 2 + 1)}, {"plugins", plugins}});
   std::vector<bh::ConfigLayer> layers;
@@ -41,13 +39,6 @@ bh::Value checked_entry(bh::View report) {
       *std::ranges::find(plugins, checked_id, [](bh::View each) { return each["id"].string(); }));
 }
 
-struct CheckPlan {
-  bh::Value report;
-  bh::Value description;
-  bh::Value config;
-  std::vector<CheckCall> calls;
-};
-
 bh::Value config_for(const CheckedPlugin& checked, bh::View schema) {
   if (!checked.config.is_null() || bh::Host::check_schema(schema, bh::map())) {
     return checked.config;
@@ -56,20 +47,42 @@ bh::Value config_for(const CheckedPlugin& checked, bh::View schema) {
   return samples.empty() ? bh::Value() : samples.front();
 }
 
-// The plan is the same for all hosts of a process, and making it takes a helper process.
-const CheckPlan& plan_of(const CheckedPlugin& checked) {
-  static const CheckPlan plan = [&] {
-    const bh::Host host;
-    CheckedPlugin patient = checked; // `--timeout` is for the plugin, and not for a helper's start
-    patient.timeout_ms = std::max(checked.timeout_ms, 30'000U);
-    configure_checked(host, patient, checked.config, bh::list(), false);
-    host.plan();
-    host.run(BH_PHASE_BOOTED);
-    const bh::Value description = host.describe(checked_id);
-    return CheckPlan{host.report(), description, config_for(checked, description["config"]),
-                     plan_calls(checked, description).calls};
-  }();
+CheckPlan make_check_plan(const CheckedPlugin& checked) {
+  const bh::Host host;
+  CheckedPlugin patient = checked; // `--timeout` is for the plugin, and not for a helper's start
+  patient.timeout_ms = std::max(checked.timeout_ms, 30'000U);
+  configure_checked(host, patient,
+                    bh::map({{"config", checked.config}, {"sandbox", sandbox_of(checked)}}),
+                    bh::list());
+  host.plan();
+  host.run(BH_PHASE_BOOTED);
+  CheckPlan plan{host.report(), host.describe(checked_id), {}};
+  const bh::Value entry = checked_entry(plan.report);
+  if (plan.description.is_null()) {
+    // The report's fix is about an entry of a config, and there is none.
+    throw bh::Exception(BH_ERROR_FAILED, std::string(entry["cause"]["message"].string()));
+  }
+  plan.config = config_for(checked, plan.description["config"]);
+  plan.is_confined = is_fully_confined(entry);
+  // A process that is confined cannot start the helper of a provider.
+  const auto is_isolated_provider = [](bh::View each) {
+    return each["id"].string() != checked_id && each["isolation"].string() == "process";
+  };
+  plan.runs_in_helper = checked.is_python() ||
+                        (!entry["sandbox"].is_null() &&
+                         std::ranges::any_of(plan.report["plugins"].items(), is_isolated_provider));
+  plan.calls = plan_calls(checked, plan.description, plan.is_confined || checked.calls_all);
   return plan;
+}
+
+// Its file is the trial's own, so the plugin may have all of it.
+bh::Value bundled_provider(const std::string& service) {
+  if (service == "sessions") {
+    return bh::map({{"id", service}, {"use", "session-cache"}});
+  }
+  const bh::Value access = bh::map({{checked_id, bh::map({{"write", bh::list({"*"})}})},
+                                    {"*", bh::map({{"write", bh::list({"*"})}})}});
+  return bh::map({{"id", service}, {"use", service}, {"config", bh::map({{"access", access}})}});
 }
 
 bool is_provided(bh::View plan, bh::View service) {
@@ -95,21 +108,15 @@ bh::HostOptions check_host_options(const CheckedPlugin& checked, int instance) {
 
 } // namespace
 
-bh::Value CheckHost::manifest(const CheckedPlugin& checked) {
-  const CheckPlan& plan = plan_of(checked);
-  if (plan.description.is_null()) {
-    const bh::Value entry = checked_entry(plan.report);
-    // The report's fix is about an entry of a config, and there is none.
-    throw bh::Exception(BH_ERROR_FAILED, std::string(entry["cause"]["message"].string()));
-  }
-  return plan.description;
+const CheckPlan& plan_of(const CheckedPlugin& checked) {
+  static const CheckPlan plan = make_check_plan(checked);
+  return plan;
 }
 
 CheckHost::CheckHost(const CheckedPlugin& checked, Stress stress, int instance)
     : checked_(checked), stress_(stress), host_(check_host_options(checked, instance)) {
   bh::Value bundled = bh::list();
-  const bh::Value own = manifest(checked);
-  for (const bh::View need : own["needs"].items()) {
+  for (const bh::View need : plan_of(checked).description["needs"].items()) {
     const std::string service(need["service"].string());
     const bool missing = stress == Stress::no_services;
     if (is_provided(plan_of(checked).report, need["service"]) ||
@@ -117,15 +124,22 @@ CheckHost::CheckHost(const CheckedPlugin& checked, Stress stress, int instance)
       continue;
     }
     if (!missing && (service == "credentials" || service == "sessions")) {
-      bundled.push(
-          bh::map({{"id", service}, {"use", service == "sessions" ? "session-cache" : service}}));
+      bundled.push(bundled_provider(service));
     } else {
       provide_fake(service,
                    std::max(static_cast<std::uint32_t>(need["min_version"].integer_or(1)), 1U));
     }
   }
-  configure_checked(host_, checked, plan_of(checked).config, std::move(bundled),
-                    stress == Stress::no_descriptors);
+  // A library is confined with its whole process, whatever the folder that it lies in says.
+  bh::Value keys =
+      plan_of(checked).runs_in_helper
+          ? bh::map({{"sandbox", sandbox_of(checked)}})
+          : bh::map({{"sandbox", false}, {"memory_limit", "off"}, {"cpu_limit", "off"}});
+  if (stress == Stress::no_descriptors) {
+    keys.set("fds", bh::map({{"reserve", 0}, {"limit", 0}}));
+  }
+  configure_checked(host_, checked, keys.set("config", plan_of(checked).config),
+                    std::move(bundled));
   host_.start();
 }
 
@@ -166,7 +180,7 @@ bool CheckHost::await_start() const {
 }
 
 void CheckHost::call_services() const {
-  for (const CheckCall& call : plan_of(checked_).calls) {
+  for (const CheckCall& call : plan_of(checked_).calls.calls) {
     const std::uint64_t began_ns = host_.context().now_ns();
     const int fake_calls_before = fake_calls_;
     const CheckAnswer answer = make_call(host_, checked_, call);

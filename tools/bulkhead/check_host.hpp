@@ -2,9 +2,22 @@
 // that it needs. What goes wrong is reported through `CheckedPlugin::fault`.
 #pragma once
 
-#include "check_trials.hpp"
+#include "check_calls.hpp"
 
 namespace bulkhead::cli {
+
+// What is known of the plugin before any trial, from a helper that has only read its manifest.
+struct CheckPlan {
+  bh::Value report;
+  bh::Value description;
+  bh::Value config;
+  bool is_confined = false;
+  bool runs_in_helper = false; // with a sandbox of its own, and not in the trial's process
+  CheckCalls calls{};
+};
+
+// It is made once for a process. Throws if the plugin does not load.
+const CheckPlan& plan_of(const CheckedPlugin& checked);
 
 class CheckHost {
 public:
@@ -12,9 +25,6 @@ public:
 
   // `instance` tells apart the homes of two that run at once.
   CheckHost(const CheckedPlugin& checked, Stress stress, int instance = 1);
-
-  // The plugin's description, read without running it. Throws if it does not load.
-  static bh::Value manifest(const CheckedPlugin& checked);
 
   [[nodiscard]] const bh::Host& runtime() const { return host_; }
   [[nodiscard]] bh::Value plugin() const;

@@ -159,9 +159,9 @@ template <Stress stress> void run_under(const CheckedPlugin& checked) {
 } // namespace
 
 std::span<const Trial> trials() {
-  static constexpr Trial all[] = {{"exports", check_exports, true},
+  static constexpr Trial all[] = {{"exports", check_exports, Trial::Needs::library},
                                   {"start and stop", start_and_stop},
-                                  {"leaks", look_for_leaks, true},
+                                  {"leaks", look_for_leaks, Trial::Needs::own_process},
                                   {"stop during start", stop_during_start},
                                   {"two instances", two_instances},
                                   {"starved quota", run_under<Stress::no_descriptors>},

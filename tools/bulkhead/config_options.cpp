@@ -5,7 +5,8 @@ namespace bulkhead::cli {
 std::vector<Parameter> with_config(std::vector<Parameter> others) {
   others.insert(others.begin(), {"CONFIG", Parameter::required, "The config file"});
   others.push_back({"--user", Parameter::many,
-                    "A config file to merge on top, and to do without if it is missing or bad"});
+                    "A config file to merge on top; it may be missing, and a bad entry keeps only "
+                    "its plugin off"});
   others.push_back({"--set", Parameter::many,
                     "KEY=VALUE to merge last, such as plugins.sessions.config.batch=16"});
   return others;

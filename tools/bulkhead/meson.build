@@ -6,6 +6,7 @@ cli_sources = files(
   'check_calls.cpp',
   'check_host.cpp',
   'check_samples.cpp',
+  'check_sandbox.cpp',
   'check_trials.cpp',
   'child.cpp',
   'completion.cpp',

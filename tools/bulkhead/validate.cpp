@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <map>
+#include <vector>
 
 #include "config_options.hpp"
 #include "failure_impact.hpp"
 #include "output.hpp"
+#include "text/paths.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -82,7 +84,44 @@ std::string grant_text(bh::View grant) {
   return text;
 }
 
-void print_grants(bh::View plugin) {
+bool is_implied_for(bh::View plugin, bh::View path) {
+  return std::ranges::any_of(plugin["sandbox"]["implied"]["read"].items(),
+                             [&](bh::View each) { return each == path; });
+}
+
+// What all of several sandboxes may read with no grant. It is long, and so is said once.
+bh::Value commonly_implied(bh::View report) {
+  std::vector<bh::View> sandboxed;
+  for (const bh::View plugin : report["plugins"].items()) {
+    if (!plugin["sandbox"]["implied"].is_null()) {
+      sandboxed.push_back(plugin);
+    }
+  }
+  bh::Value common = bh::list();
+  for (const bh::View path :
+       (sandboxed.size() > 1 ? sandboxed[0] : bh::View())["sandbox"]["implied"]["read"].items()) {
+    if (std::ranges::all_of(sandboxed, [&](bh::View each) { return is_implied_for(each, path); })) {
+      common.push(path);
+    }
+  }
+  return common;
+}
+
+void print_implied(bh::View plugin, bh::View common) {
+  for (const auto& [key, paths] : plugin["sandbox"]["implied"].members()) {
+    bh::Value own = bh::list();
+    for (const bh::View path : bh::View(paths).items()) {
+      if (std::ranges::none_of(common.items(), [&](bh::View each) { return each == path; })) {
+        own.push(path);
+      }
+    }
+    if (own.size() != 0) {
+      print(fmt::format("  {:8}  (implied) {}\n", bh::View(key).string(), grant_text(own)));
+    }
+  }
+}
+
+void print_grants(bh::View plugin, bh::View common) {
   std::string lines;
   for (const auto& [key, grant] : plugin["sandbox"]["grants"].members()) {
     const std::string text = grant_text(grant);
@@ -91,8 +130,9 @@ void print_grants(bh::View plugin) {
     }
   }
   print(fmt::format("\n{} may{}\n{}", plugin["id"].string(),
-                    lines.empty() ? " reach only its own files, and the system's libraries" : ":",
+                    lines.empty() ? " reach only its own files, and the system's libraries:" : ":",
                     lines));
+  print_implied(plugin, common);
   for (const auto& [kind, enforced] : plugin["sandbox"]["enforced"].members()) {
     if (!bh::View(enforced).bool_or(true)) {
       print(fmt::format("  but this system does not enforce the rules for {}\n",
@@ -131,7 +171,8 @@ void print_plan_problems(bh::View report) {
 }
 
 int validate(const Arguments& arguments) {
-  bh::HostOptions options = host_options("");
+  bh::HostOptions options =
+      host_options(arguments.get("--home", home_from_environment()), BH_HOST_NO_STORED_REPORT);
   options.log = nullptr; // all that it would say is in the plan
   const bh::Host host(options);
   configure(host, arguments).check();
@@ -143,10 +184,15 @@ int validate(const Arguments& arguments) {
     print_json(report.set("failure_impact", impact));
   } else {
     print_plan(report);
+    const bh::Value common = commonly_implied(report);
     for (const bh::View plugin : report["plugins"].items()) {
       if (!plugin["sandbox"].is_null()) {
-        print_grants(plugin);
+        print_grants(plugin, common);
       }
+    }
+    if (common.size() != 0) {
+      print(
+          fmt::format("\neach of these may also:\n  read      (implied) {}\n", grant_text(common)));
     }
     print(failure_impact_text(impact));
     print_plan_problems(report);
@@ -160,7 +206,10 @@ Commands validate_commands() {
   return {
       {"validate",
        "Check a config and its settings, and show its order, quotas and failures; start nothing",
-       with_config({json_option()}), validate}};
+       with_config({{"--home", Parameter::optional,
+                     "The home that the grants are judged against (default: $BULKHEAD_HOME)", true},
+                    json_option()}),
+       validate}};
 }
 
 } // namespace bulkhead::cli

@@ -63,7 +63,7 @@ public:
   }
 
   void serve() {
-    while (!plugin_ || !plugin_->finished()) {
+    while (plugin_ ? !plugin_->finished() : !is_called_off_) {
       runtime_->shared().loop.step(BH_FOREVER);
     }
   }
@@ -81,8 +81,10 @@ private:
     while (const std::optional<Frame> frame = reader_.next()) {
       if (plugin_) {
         plugin_->receive(*frame);
-      } else {
+      } else if (frame->type() == MessageType::load) {
         load(*frame, runtime_.value());
+      } else if (frame->type() == MessageType::end) {
+        is_called_off_ = true;
       }
     }
   }
@@ -114,6 +116,7 @@ private:
   std::optional<RingInbox> inbox_;
   std::optional<Timer> spare_memory_;
   std::optional<HostedPlugin> plugin_;
+  bool is_called_off_ = false; // before its host has approved of the sandbox
 };
 
 } // namespace

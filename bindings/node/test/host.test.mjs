@@ -262,7 +262,7 @@ test("a failed boot has the fix of the required plugin, and not of another's", a
   await assert.rejects(Host.boot({ plugins: failing }), { fix: 'add that plugin or correct `needs`' })
 })
 
-const mirror = { caller() {}, total: (_, { items }) => all(items) }
+const mirror = { caller() {}, echo: (value) => value, total: (_, { items }) => all(items) }
 const bootGarbled = (t, options) => boot(t, [{ id: 'p', use: `${source}/tests/plugins/garbled.py`, start_timeout: '1m' }], { services: { mirror }, ...options })
 
 test('bytes that are not text fail their call', async (t) => {

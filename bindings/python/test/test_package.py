@@ -42,6 +42,10 @@ class Mirror:
         return call.caller
 
     @bulkhead.method
+    def echo(self, value, /):
+        return value
+
+    @bulkhead.method
     async def total(self, items: AsyncIterator[int]) -> int:
         return sum([item async for item in items])
 
@@ -519,7 +523,7 @@ class Plugins(Scene):
         self.assertEqual(host.call("probe", "wait_for_others", timeout=60), [True, True])
 
     def test_a_sandbox_confines_it(self):
-        host = self.boot(sandbox=True)
+        host = self.boot(sandbox={"provides": "probe"})
         if (cause := self.cause(host)) and cause["code"] == "sandbox_failed":
             self.skipTest(cause["message"])
         self.assertEqual(host.call("probe", "wait_for_others", timeout=60), [True, True])

@@ -1,8 +1,8 @@
 /* Services with many providers. Since 1.1.
  *
- * A plugin may provide a service beside others if its manifest has BH_SERVICE_SHARED, or its entry
- * in the config has `shared`. A call to "output@audit" reaches the plugin `audit`. A call to
- * "output" reaches the first of these that applies:
+ * Several plugins may provide one service if each has BH_SERVICE_SHARED in its manifest, or
+ * `shared` in its entry of the config. A call to "output@audit" reaches the plugin `audit`. A call
+ * to "output" reaches the first of these that applies:
  *   1. the provider that the caller's entry binds it to,
  *   2. the caller itself, if it is a provider,
  *   3. the provider with the highest `rank` that is up, and whose version suits the caller's

@@ -5,20 +5,18 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <set>
 
 #include "os/error.hpp"
 #include "os/location.hpp"
-#include "os/posix/elf_file.hpp"
 #include "os/posix/kernel.hpp"
 #include "os/posix/landlock.hpp"
 #include "os/posix/system_call_filter.hpp"
+#include "os/raw_file.hpp"
 #include "os/sandbox.hpp"
 
 namespace bulkhead::os {
 namespace {
 
-constexpr std::size_t most_own_libraries = 256;
 constexpr std::uint16_t name_server_port = 53;
 
 constexpr std::array system_libraries{"/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib"};
@@ -56,81 +54,71 @@ bool has_port(const std::vector<Port>& ports, bool udp) {
   return std::ranges::count(ports, udp, &Port::udp) != 0;
 }
 
-void add_search_path(std::vector<std::string>& directories, std::string_view list,
-                     const std::string& origin) {
-  while (!list.empty()) {
-    std::string directory(list.substr(0, list.find(':')));
-    list.remove_prefix(std::min(directory.size() + 1, list.size()));
-    for (const std::string_view variable : {"$ORIGIN", "${ORIGIN}"}) {
-      if (directory.starts_with(variable)) {
-        directory.replace(0, variable.size(), origin);
-      }
+struct ImpliedPath {
+  std::string path;
+  landlock::Rights rights;
+};
+
+std::vector<ImpliedPath> find_implied(const SandboxRules& rules) {
+  const landlock::Rights running = rules.spawn ? landlock::execute : 0;
+  std::vector<ImpliedPath> implied;
+  const auto add_system = [&](std::span<const char* const> paths, landlock::Rights rights) {
+    for (const char* const path : paths) {
+      implied.push_back({real_path(path), rights});
     }
-    if (!directory.empty() && directories.size() < most_own_libraries) {
-      directories.push_back(std::move(directory));
+  };
+  for (const std::string& path : libraries_brought_by(rules.libraries)) {
+    implied.push_back({path, landlock::read_file});
+  }
+  for (const std::string& path : rules.implied) {
+    implied.push_back({path, landlock::reading | running});
+  }
+  add_system(system_libraries, landlock::reading | running);
+  add_system(system_facts, landlock::reading);
+  if (rules.spawn) {
+    add_system(system_programs, landlock::reading | running);
+  }
+  if (!rules.connect_ports.empty() || !rules.listen_ports.empty()) {
+    add_system(network_settings, landlock::reading);
+  }
+  return implied;
+}
+
+// Landlock knows no exceptions. So a directory that holds a secret is allowed name by name.
+void allow_around_secrets(landlock::Ruleset& ruleset, const ImpliedPath& implied,
+                          const std::vector<std::string>& secrets) {
+  const auto is_below = [&](const std::string& secret) {
+    return is_within(std::span(&implied.path, 1), secret);
+  };
+  if (std::ranges::count(secrets, implied.path) != 0) {
+    return;
+  }
+  if (std::ranges::none_of(secrets, is_below)) {
+    return ruleset.allow_path(implied.path, implied.rights);
+  }
+  ruleset.allow_path(implied.path, landlock::read_directory);
+  const Result<std::vector<std::string>> names = raw::list(implied.path, "");
+  for (const std::string& name : names ? *names : std::vector<std::string>()) {
+    // A secret's own temporary files and backups lie beside it.
+    const auto is_its_copy = [&](const std::string& secret) {
+      return parent_directory(secret) == implied.path &&
+             name.find(file_name(secret)) != std::string::npos;
+    };
+    if (name != "." && name != ".." && std::ranges::none_of(secrets, is_its_copy)) {
+      allow_around_secrets(ruleset, {*absolute_path(name, implied.path), implied.rights}, secrets);
     }
   }
 }
 
-// Finds, as the loader would, the libraries that one brings along. A library can name any file as
-// one that it needs, so only shared libraries count.
-class LibrarySearch {
-public:
-  void add(const std::string& path, std::vector<std::string> directories) {
-    const Result<ElfFile> file = ++tried_ <= most_tries ? ElfFile::open(path) : Error{};
-    const std::string real = file ? real_path(path) : "";
-    if (!file || found.size() == most_own_libraries || !found.insert(real).second) {
-      return;
-    }
-    const ElfFile::Needs needs = file->needs();
-    add_search_path(directories, needs.run_path, parent_directory(path));
-    add_search_path(directories, needs.run_path, parent_directory(real));
-    for (const std::string& name : needs.libraries) {
-      if (name.find('/') != std::string::npos) {
-        add(name, directories);
-        continue;
-      }
-      for (const std::string& directory : directories) {
-        add(fmt::format("{}/{}", directory, name), directories);
-      }
-    }
-  }
-
-  std::set<std::string> found;
-
-private:
-  static constexpr std::size_t most_tries = 20'000;
-  std::size_t tried_ = 0;
-};
-
 void allow_files(landlock::Ruleset& ruleset, const SandboxRules& rules) {
   const landlock::Rights running = rules.spawn ? landlock::execute : 0;
-  const auto allow_system = [&](std::span<const char* const> paths, landlock::Rights rights) {
-    for (const char* const path : paths) {
-      ruleset.allow_path(real_path(path), rights);
-    }
-  };
-  allow_system(system_libraries, landlock::reading | running);
-  allow_system(system_facts, landlock::reading);
+  for (const ImpliedPath& implied : find_implied(rules)) {
+    allow_around_secrets(ruleset, implied, rules.secrets);
+  }
   ruleset.allow_path("/dev/null", landlock::writing);
-  if (rules.spawn) {
-    allow_system(system_programs, landlock::reading | running);
+  for (const std::string& path : rules.listable) {
+    ruleset.allow_path(path, landlock::read_directory);
   }
-  if (!rules.connect_ports.empty() || !rules.listen_ports.empty()) {
-    allow_system(network_settings, landlock::reading);
-  }
-
-  std::vector<std::string> directories;
-  const char* const search_path = std::getenv("LD_LIBRARY_PATH");
-  add_search_path(directories, search_path != nullptr ? search_path : "", ".");
-  LibrarySearch libraries;
-  for (const std::string& path : rules.libraries) {
-    libraries.add(path, directories);
-  }
-  for (const std::string& path : libraries.found) {
-    ruleset.allow_path(path, landlock::read_file);
-  }
-
   for (const std::string& path : rules.files.read) {
     ruleset.allow_path(path, landlock::reading | running);
   }
@@ -225,6 +213,18 @@ SandboxGaps find_gaps(const AllowedCalls& calls, int version, const Result<void>
 }
 
 } // namespace
+
+std::vector<std::string> implied_paths(const SandboxRules& rules) {
+  std::vector<std::string> paths;
+  for (ImpliedPath& implied : find_implied(rules)) {
+    const auto facts = raw::facts_of(implied.path);
+    if (facts && *facts && !is_within(paths, implied.path)) {
+      paths.push_back(implied.path == real_path("/proc/self") ? "/proc/self"
+                                                              : std::move(implied.path));
+    }
+  }
+  return paths;
+}
 
 Result<SandboxGaps> enter_sandbox(const SandboxRules& rules) {
   const int version = landlock::version();

@@ -9,7 +9,7 @@ windows_base_sources = files(
   'wide.cpp',
 )
 
-helper_os_sources = files('enter_sandbox.cpp')
+sandbox_sources = files('enter_sandbox.cpp')
 
 runtime_sources += windows_base_sources + files(
   'census.cpp',

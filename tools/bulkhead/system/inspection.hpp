@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,10 @@ std::vector<std::string> exported_names(const std::string& library);
 std::uint64_t heap_bytes();
 
 std::uint32_t thread_count();
+
+// This process's, each "NAME=value". Nothing on a system without a sandbox, where a program needs
+// more of it and can read all else anyway.
+std::optional<std::vector<std::string>> environment_to_filter();
 
 // The running program.
 std::string command_path();

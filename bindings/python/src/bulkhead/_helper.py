@@ -106,7 +106,7 @@ class _Manifest:
     def _create(self, context: int, config: int, instance: int, error: int) -> int:
         link = Link(context, self._guest.loop)
         try:
-            positional, named = self._config.bind(decode(config), "config")
+            positional, named = self._config.bind(decode(config, "config"))
             plugin = self._kind.__new__(self._kind)
             plugin.context = Context(link)
             plugin.inherited_state = decode(link.extension("upgrade", _abi.bh_upgrade_ext).state(context))
@@ -130,14 +130,20 @@ def _load(path: bytes, error: int) -> int | None:
     return addressof(_manifests[-1].raw)
 
 
+def _kind_of(place: Path) -> str:
+    """A project, as `pip install -e` puts on the path, has more in it than its modules."""
+    is_installed = any(place.is_relative_to(Path(prefix, "lib")) for prefix in (sys.prefix, sys.base_prefix)) or place == Path(os.__file__).parent
+    return "library" if is_installed or place.is_file() or place.name in ("site-packages", "dist-packages", "lib-dynload") else "project"
+
+
 def main() -> None:
     program = Path(sys.argv[0]).absolute()
     _abi.library_path = str(program.with_name("bulkhead-helper.so"))
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[attr-defined]
     # A sandbox must let the interpreter import, and find the libraries that its modules need.
-    places = [*sys.path, os.path.join(sys.base_prefix, "lib")]
-    words = [*sys.argv, *(f"--read={os.path.abspath(place)}" for place in places if os.path.exists(place))]
+    places = [Path(os.path.abspath(place)) for place in (*sys.path, os.path.join(sys.base_prefix, "lib"))]
+    words = [*sys.argv, *(f"--python-{_kind_of(place)}={place}" for place in places if place.exists())]
     del sys.argv[1:]
     arguments = (c_char_p * len(words))(*map(os.fsencode, words))
     _abi.library().bh_helper_main(len(words), arguments, CFUNCTYPE(c_void_p, c_char_p, c_void_p)(_load))

@@ -80,11 +80,10 @@ class Signature:
         self.takes_whole_value = True
         return shape_of(hints.get(whole[0].name, Any))
 
-    def bind(self, value: object, name: str) -> tuple[list[Any], dict[str, Any]]:
-        """Checks a value, and makes the function's arguments of it."""
+    def bind(self, value: object) -> tuple[list[Any], dict[str, Any]]:
+        """Makes the function's arguments of a value that the runtime has checked."""
         if value is None and not (self.takes_whole_value and self.arguments.fits(None)):
             value = {}
-        self.arguments.check(value, name)
         built = self.arguments.build(value)
         return ([built], {}) if self.takes_whole_value else ([], built)
 

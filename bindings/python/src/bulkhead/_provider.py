@@ -45,11 +45,9 @@ class Service:
         )
 
 
-async def _checked_items(side: Side, shape: Shape) -> AsyncIterator[Any]:
+async def _built_items(side: Side, shape: Shape) -> AsyncIterator[Any]:
     while await side.has_next():
-        item = side.take()
-        shape.check(item, "item")
-        yield shape.build(item)
+        yield shape.build(side.take())
 
 
 class Provider:
@@ -109,7 +107,7 @@ class Provider:
         signature = self._methods.get(name)
         if signature is None:
             raise BulkheadError(Status.UNSUPPORTED, f"the service `{service}` has no method `{name}`", "use one of: " + ", ".join(self._methods))
-        positional, named = signature.bind(decode(raw.arguments, "arguments"), "arguments")
+        positional, named = signature.bind(decode(raw.arguments, "arguments"))
         if signature.call_parameter:
             timeout = None if raw.timeout_ms == _abi.BH_FOREVER else raw.timeout_ms / 1000
             named[signature.call_parameter] = Call(_abi.python_text(raw.caller), service, timeout)
@@ -124,7 +122,7 @@ class Provider:
         side.handle.value = raw.handle
         side.has_ended = not raw.flags & _abi.BH_REQUEST_SENDS_ITEMS
         if signature.items_parameter and signature.takes:
-            named[signature.items_parameter] = _checked_items(side, signature.takes)
+            named[signature.items_parameter] = _built_items(side, signature.takes)
         # The runtime itself fails a plain call here, and tells its caller why.
         accepted = side.table.accept(self.link.address, raw.handle, byref(side.callbacks)) == 0
         task = self.answer(raw.handle, (lambda: _send_and_close(side, work())) if signature.yields else work) if accepted else None

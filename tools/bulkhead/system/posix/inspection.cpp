@@ -2,6 +2,7 @@
 
 #include <link.h>
 #include <malloc.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstdlib>
@@ -77,6 +78,14 @@ std::uint32_t thread_count() {
   std::error_code unreadable;
   return static_cast<std::uint32_t>(
       std::distance(std::filesystem::directory_iterator("/proc/self/task", unreadable), {}));
+}
+
+std::optional<std::vector<std::string>> environment_to_filter() {
+  std::vector<std::string> entries;
+  for (char** entry = ::environ; *entry != nullptr; ++entry) {
+    entries.emplace_back(*entry);
+  }
+  return entries;
 }
 
 std::string command_path() {

@@ -43,6 +43,10 @@ std::uint32_t thread_count() {
   return count;
 }
 
+std::optional<std::vector<std::string>> environment_to_filter() {
+  return std::nullopt;
+}
+
 std::string command_path() {
   return program_path();
 }

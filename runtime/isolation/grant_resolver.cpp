@@ -1,0 +1,190 @@
+#include "isolation/grant_resolver.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <iterator>
+
+#include "os/file.hpp"
+#include "os/location.hpp"
+#include "os/raw_file.hpp"
+
+namespace bulkhead {
+namespace {
+
+constexpr std::array kinds_of_rule{std::pair("files", &os::SandboxGaps::files),
+                                   std::pair("network", &os::SandboxGaps::network),
+                                   std::pair("spawn", &os::SandboxGaps::spawn),
+                                   std::pair("processes", &os::SandboxGaps::processes)};
+
+bool leads_to_directory(const std::string& path) {
+  const Result<bh_file_info> info = os::stat_path({nullptr, path.c_str()});
+  return info && info->type == BH_FILE_DIRECTORY;
+}
+
+bool is_python_module(const std::string& path) {
+  const std::string package_file = path + "/__init__.py";
+  return path.ends_with(".py") || path.ends_with(".so") || path.ends_with(".dist-info") ||
+         path.ends_with(".egg-info") || os::stat_path({nullptr, package_file.c_str()});
+}
+
+} // namespace
+
+GrantResolver::GrantResolver(const HelperLaunch& launch, Warn warn)
+    : launch_(launch), warn_(std::move(warn)) {
+  rules_.spawn = launch.spawn;
+  rules_.libraries = launch.libraries;
+  rules_.secrets = launch.secrets;
+  for (const std::string& path : launch.write) {
+    add(rules_.files.write, path, true);
+  }
+  for (const std::string& path : launch.read) {
+    add(rules_.files.read, path, false);
+  }
+  add_sockets(launch.listen, rules_.listen_ports, rules_.listen_paths, true);
+  std::ranges::copy(rules_.listen_paths, std::back_inserter(rules_.files.write));
+  const std::size_t grants_of_files = grants_.size();
+  add_sockets(launch.connect, rules_.connect_ports, rules_.connect_paths, false);
+  for (const ResolvedGrant& grant : grants_) {
+    check_links(grant.place);
+  }
+  for (const ResolvedGrant& grant : grants_) {
+    prepare(grant);
+  }
+  grants_.resize(grants_of_files);
+
+  for (const std::string& path : launch.python_libraries) {
+    if (std::string real = os::real_path(path); !os::is_within(rules_.secrets, real)) {
+      rules_.implied.push_back(std::move(real));
+    }
+  }
+  for (const auto* const directories : {&launch.modules, &launch.python_projects}) {
+    std::ranges::for_each(*directories, [this](const std::string& path) { add_modules(path); });
+  }
+  // So that a file that is no library is refused as that, and not as unreadable.
+  for (const std::string& path : launch.libraries) {
+    const os::ResolvedPath library = os::ResolvedPath::of(path);
+    if (!is_steerable(rules_.files, library) && !leads_to_directory(library.real) &&
+        std::ranges::count(rules_.secrets, library.real) == 0) {
+      rules_.files.read.push_back(library.real);
+    }
+  }
+}
+
+// One in a directory that the plugin can change needs no entry, and must have none, since it could
+// be made to lead elsewhere.
+Value GrantResolver::single_files() const {
+  Value files = bh::list();
+  for (const bool writable : {false, true}) {
+    for (const std::string& path : writable ? launch_.write : launch_.read) {
+      const std::string real = os::real_path(path);
+      const std::string directory = os::parent_directory(real);
+      if (!path.ends_with('/') && !leads_to_directory(real) &&
+          !os::is_within(rules_.files.write, directory)) {
+        files.push(
+            bh::list({*os::absolute_path(path),
+                      bh::list({directory, os::real_path(os::parent_directory(path))}), writable}));
+      }
+    }
+  }
+  return files;
+}
+
+void GrantResolver::add(std::vector<std::string>& list, const std::string& path, bool is_writable) {
+  grants_.push_back({os::ResolvedPath::of(path), is_writable});
+  list.push_back(grants_.back().place.real);
+}
+
+void GrantResolver::add_sockets(const std::vector<std::string>& places,
+                                std::vector<os::Port>& ports, std::vector<std::string>& paths,
+                                bool is_writable) {
+  for (const std::string& place : places) {
+    if (const std::optional<os::Port> port = os::Port::parse(place)) {
+      ports.push_back(*port);
+      continue;
+    }
+    add(paths, place, is_writable);
+    const std::string own = launch_.home.empty() ? "" : os::real_path(launch_.home + "/.bulkhead");
+    if (!own.empty() && (os::is_within(std::span(&paths.back(), 1), own) ||
+                         os::is_within(std::span(&own, 1), paths.back()))) {
+      throw bh::Exception(BH_ERROR_CONFIG,
+                          fmt::format("the grant of {} would reach the control socket", place),
+                          "grant a directory that neither holds the home nor is in .bulkhead");
+    }
+  }
+}
+
+// A project's directory also has its settings and keys. A link among its files is not followed.
+void GrantResolver::add_modules(const std::string& directory) {
+  const os::ResolvedPath resolved = os::ResolvedPath::of(directory);
+  check_links(resolved);
+  const Result<std::vector<std::string>> names = os::raw::list(resolved.real, "");
+  if (!names || os::is_within(rules_.secrets, resolved.real)) {
+    return;
+  }
+  rules_.listable.push_back(resolved.real);
+  for (const std::string& name : *names) {
+    if (std::string path = *os::absolute_path(name, resolved.real);
+        !name.starts_with('.') && is_python_module(path)) {
+      rules_.implied.push_back(std::move(path));
+    }
+  }
+}
+
+// An earlier instance could have left a link there, for this one.
+void GrantResolver::check_links(const os::ResolvedPath& granted) const {
+  if (is_steerable(rules_.files, granted)) {
+    throw bh::Exception(
+        BH_ERROR_DENIED,
+        fmt::format("the grant of {} leads to {}, by a link or a `..` in a directory that the "
+                    "plugin may change",
+                    granted.path, granted.real),
+        "if that is where it should lead, grant that path itself");
+  }
+}
+
+void GrantResolver::prepare(const ResolvedGrant& grant) const {
+  if (launch_.dry_run) {
+    return;
+  }
+  const char* const real = grant.place.real.c_str();
+  if (grant.is_writable && grant.place.path.ends_with('/')) {
+    const char* const home = launch_.home.empty() ? nullptr : launch_.home.c_str();
+    if (const Result<void> made = os::make_directories({nullptr, real, home}, 0700); !made) {
+      warn_("a grant gives nothing: " + made.error().reason);
+    }
+  } else if (!grant.is_writable && !os::stat_path({nullptr, real})) {
+    warn_(fmt::format("{} is granted, but is not there, so the plugin will not be able to open it",
+                      grant.place.path));
+  }
+}
+
+bool is_steerable(const os::FileRights& files, const os::ResolvedPath& path) {
+  return std::ranges::any_of(path.steering, [&](const std::string& directory) {
+    return os::is_within(files.write, directory);
+  });
+}
+
+Value describe_enforcement(const os::SandboxGaps& gaps) {
+  Value enforced = bh::map();
+  for (const auto& [kind, gap] : kinds_of_rule) {
+    enforced.add(kind, (gaps.*gap).empty());
+  }
+  return enforced;
+}
+
+std::string describe_gaps(const os::SandboxGaps& gaps) {
+  std::string kinds;
+  std::string reason;
+  for (const auto& [kind, member] : kinds_of_rule) {
+    if (const std::string& gap = gaps.*member; !gap.empty()) {
+      kinds.append(kinds.empty() ? "" : ", ").append(kind);
+      reason += reason.ends_with(gap) ? "" : (reason.empty() ? "" : "; ") + gap;
+    }
+  }
+  return kinds.empty() ? ""
+                       : fmt::format("its sandbox cannot be enforced for {}: {}", kinds, reason);
+}
+
+} // namespace bulkhead
