@@ -5,7 +5,7 @@ install_data(
   '../schemas/report.schema.json',
   install_dir: get_option('datadir') / 'bulkhead',
 )
-install_data('../README.md', install_dir: get_option('datadir') / 'doc' / 'bulkhead')
+install_data('../README.md', '../CHANGELOG.md', install_dir: get_option('datadir') / 'doc' / 'bulkhead')
 foreach folder : ['bindings/rust', 'docs', 'examples']
   install_subdir('..' / folder, strip_directory: true, install_dir: get_option('datadir') / 'doc' / 'bulkhead' / folder)
 endforeach
