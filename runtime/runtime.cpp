@@ -306,10 +306,12 @@ ProtectedPlaces Runtime::protect_places(const Config& config) {
       })) {
     return {};
   }
-  std::vector<std::string> own_code = isolator_.programs();
+  ProtectedPlaces::OwnCode own_code = code_behind_helpers(
+      isolator_.options(),
+      std::ranges::any_of(config.plugins, &PluginSettings::is_python, &PluginConfig::settings));
   const Value extensions = host_extensions.libraries();
   for (const bh_member& extension : extensions.members()) {
-    own_code.emplace_back(View(extension.value).string());
+    own_code.files.emplace_back(View(extension.value).string());
   }
   return ProtectedPlaces::of(config, home_of_grants(home, supervisor_.is_dry_run()), own_code);
 }

@@ -136,6 +136,9 @@ struct Config {
   std::vector<PluginFolder> folders;
   std::vector<LayerFile> files;
 
+  // As written, where credentials may be kept according to an entry that is not in force.
+  std::set<std::string> other_credentials_files;
+
   std::vector<ConfigWarning> warnings;
   std::vector<ConfigNote> notes;
   std::shared_ptr<Config> fallback; // without its optional layers, if it has any

@@ -8,6 +8,7 @@
 #include "os/location.hpp"
 #include "os/raw_file.hpp"
 #include "os/sandbox.hpp"
+#include "text/words.hpp"
 
 namespace bulkhead {
 namespace {
@@ -17,10 +18,13 @@ class FolderContent {
 public:
   explicit FolderContent(const std::string& folder) : folder_(folder) {}
 
-  bool has(const std::string& library) {
-    if (os::real_path(os::parent_directory(library)) == folder_ ||
-        os::parent_directory(os::real_path(library)) == folder_) {
-      return true;
+  bool has(const PluginConfig& plugin) {
+    const std::string& library = plugin.settings.path;
+    for (const std::string& directory : {os::real_path(os::parent_directory(library)),
+                                         os::parent_directory(os::real_path(library))}) {
+      if (directory == folder_ || (!plugin.policy.discovered && is_meant_for(directory))) {
+        return true;
+      }
     }
     if (!std::exchange(is_listed_, true)) {
       list();
@@ -30,6 +34,12 @@ public:
   }
 
 private:
+  // A plugin that another folder has brought goes by that one.
+  [[nodiscard]] bool is_meant_for(const std::string& directory) const {
+    return os::is_within(std::span(&folder_, 1), directory) ||
+           (may_be_same_folder(folder_, directory) && !os::stat_path({nullptr, folder_.c_str()}));
+  }
+
   void list() {
     const Result<std::vector<std::string>> names = os::raw::list(folder_, "");
     for (const std::string& name : names ? *names : std::vector<std::string>()) {
@@ -69,13 +79,17 @@ void inherit_restrictions(PluginConfig& plugin, const PluginSettings& folder, Te
 
 } // namespace
 
+bool may_be_same_folder(const std::string& missing, const std::string& other) {
+  constexpr std::size_t most_edits = 2;
+  return edits_between(missing, other) <= most_edits;
+}
+
 void apply_folder_restrictions(Config& config) {
   for (const PluginFolder& folder : config.folders) {
     FolderContent content(folder.path);
     for (PluginConfig& plugin : config.plugins) {
-      const std::string& library = plugin.settings.path;
       inherit_restrictions(plugin, folder.defaults.settings,
-                           [&] { return !library.empty() && content.has(library); });
+                           [&] { return !plugin.settings.path.empty() && content.has(plugin); });
     }
   }
 }

@@ -7,6 +7,9 @@
 
 namespace bulkhead {
 
+// Whether the path of a folder that is missing may be a typo for another. Both are real paths.
+bool may_be_same_folder(const std::string& missing, const std::string& other);
+
 // After the last layer. An entry keeps a restriction of its own, and goes without one that it has
 // waived.
 void apply_folder_restrictions(Config& config);

@@ -7,6 +7,7 @@
 #include <map>
 #include <tuple>
 
+#include "config/folder_restrictions.hpp"
 #include "config/keys.hpp"
 #include "config/restrictions.hpp"
 #include "os/file.hpp"
@@ -20,7 +21,6 @@ namespace bulkhead {
 namespace {
 
 constexpr std::string_view version_characters = "0123456789.";
-constexpr std::size_t most_edits_in_a_path = 2;
 
 // A library's file name, taken apart.
 struct LibraryName {
@@ -239,8 +239,13 @@ void refuse_mistyped_folder(const ConfigNode& folder, const std::string& path,
   if (std::ranges::count(earlier, real, &PluginFolder::path) != 0) {
     return;
   }
+  // A relative path may have been copied from a layer in another directory.
+  std::string_view written = folder["path"].text();
+  written.remove_prefix(written.starts_with("./") ? 2 : 0);
+  const std::string tail = "/" + std::string(written.substr(0, written.find_last_not_of('/') + 1));
+  const auto is_copy_of = [&](const std::string& name) { return name.ends_with(tail); };
   for (const PluginFolder& other : earlier) {
-    if (edits_between(real, other.path) <= most_edits_in_a_path) {
+    if (may_be_same_folder(real, other.path) || std::ranges::any_of(other.names, is_copy_of)) {
       folder["path"].refuse(fmt::format("does not exist, and may be meant to be {}", other.path),
                             "correct it, or make that folder");
     }

@@ -157,6 +157,7 @@ Result<Config> read_layers(std::span<const bh_config_layer> layers, const std::s
     }
   }
   apply_folder_restrictions(config);
+  hold_back_those_whose_rule_is_mistyped(config);
   // Where two offer one service the earlier wins, and that must not be a stranger.
   std::stable_partition(config.plugins.begin(), config.plugins.end(),
                         [](const PluginConfig& plugin) { return !plugin.policy.discovered; });

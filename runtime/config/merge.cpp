@@ -32,9 +32,11 @@ void note_waivers(const ConfigNode& entry, PluginConfig& plugin) {
 // The entries of one layer, on their way into the config.
 class EntryMerger {
 public:
-  EntryMerger(const ConfigNode& list, const Origin& origin, Config& config)
-      : list_(list), origin_(origin), config_(config), seen_(list.list_size(), &arena_),
-        slips_(list, origin) {
+  // The config's first `from_earlier_layers` plugins were there before this layer's folders.
+  EntryMerger(const ConfigNode& list, const Origin& origin, Config& config,
+              std::size_t from_earlier_layers)
+      : list_(list), origin_(origin), config_(config), from_earlier_layers_(from_earlier_layers),
+        seen_(list.list_size(), &arena_), slips_(list, origin) {
     config.plugins.reserve(config.plugins.size() + list.list_size());
     for (const PluginConfig& plugin : config.plugins) {
       earlier_.emplace(plugin.id, earlier_.size());
@@ -94,7 +96,7 @@ private:
     if (const auto found = earlier_.find(id); found != earlier_.end()) {
       PluginConfig& plugin = config_.plugins[found->second];
       if (plugin.policy.discovered && entry["use"]) {
-        displace(plugin);
+        displace(plugin, found->second < from_earlier_layers_);
       }
       return plugin;
     }
@@ -114,11 +116,13 @@ private:
                  "add `use` or correct the id" + nearest_hint(id, ids));
   }
 
-  // An entry takes the id of a folder's plugin. What an earlier entry has denied that id stays.
-  void displace(PluginConfig& plugin) {
+  // An entry takes the id of a folder's plugin. What an earlier layer has denied that id stays. In
+  // the folder's own layer it does not, or a file's name could put a listed plugin in a sandbox.
+  void displace(PluginConfig& plugin, bool is_from_earlier_layer) {
     const PluginConfig discovered = std::exchange(plugin, {plugin.id, {}, {}});
-    if (discovered.policy.has_entry || discovered.settings.held_back) {
+    if (is_from_earlier_layer) {
       keep_restrictions(plugin, discovered);
+      plugin.settings.isolated = discovered.policy.has_entry && discovered.settings.isolated;
     }
     displaced_.emplace_back(discovered.settings.path, discovered.id);
   }
@@ -160,6 +164,7 @@ private:
   const ConfigNode& list_;
   const Origin& origin_;
   Config& config_;
+  std::size_t from_earlier_layers_;
   std::unordered_map<std::string, std::size_t> earlier_;
   std::pmr::monotonic_buffer_resource arena_;
   std::pmr::unordered_map<std::string_view, std::size_t> seen_;
@@ -170,13 +175,14 @@ private:
 } // namespace
 
 void merge_layer(const ConfigNode& root, const Origin& origin, Config& config) {
+  const std::size_t from_earlier_layers = config.plugins.size();
   top_level_keys().read(root, origin, config);
   const bool may_lack_plugins = root["plugin_folders"] || !origin.first || origin.optional;
   const ConfigNode list = may_lack_plugins ? root["plugins"] : root.required("plugins");
   if (list.list_size() > most_plugins) {
     list.refuse("has more than 100,000 entries");
   }
-  EntryMerger(list, origin, config).run();
+  EntryMerger(list, origin, config, from_earlier_layers).run();
   drop_discovered_twice(config);
 }
 

@@ -1,4 +1,5 @@
 runtime_sources += files(
+  'credentials_files.cpp',
   'data_directory.cpp',
   'folder_restrictions.cpp',
   'folders.cpp',
@@ -7,6 +8,7 @@ runtime_sources += files(
   'merge.cpp',
   'node.cpp',
   'protected_places.cpp',
+  'python_path.cpp',
   'restrictions.cpp',
   'sandbox_grants.cpp',
   'sandbox_keys.cpp',

@@ -33,6 +33,10 @@ ConfigNode ConfigNode::operator[](std::string_view key) const& {
 
 ConfigNode ConfigNode::required(std::string_view key) const& {
   ConfigNode node = (*this)[key];
+  if (!node && mentions(key)) {
+    node.refuse("has no value",
+                key == "plugins" ? "list some, or write `plugins: []`" : "give it one");
+  }
   if (!node) {
     refuse(fmt::format("has no `{}`", key), fmt::format("add the key `{}`", key));
   }

@@ -7,6 +7,8 @@
 #include <set>
 #include <utility>
 
+#include "config/credentials_files.hpp"
+#include "config/python_path.hpp"
 #include "os/location.hpp"
 #include "text/paths.hpp"
 
@@ -43,27 +45,12 @@ bool spells_out(const ResolvedGrant& grant, const GuardedPlace& place) {
          (has_name_of(place.where.path) || has_name_of(place.where.real));
 }
 
-// Where the bundled plugin keeps its file. No such knowledge is in a manifest, and a manifest would
-// come too late.
-std::optional<std::string> credentials_file_of(const PluginSettings& settings,
-                                               const std::string& home) {
-  const std::string library = os::file_name(settings.use);
-  if (library.substr(0, library.find('.')) != "credentials" ||
-      settings.config["file"].string().empty()) {
-    return std::nullopt;
-  }
-  const Result<std::string> expanded = expand_tilde(settings.config["file"].string());
-  const Result<std::string> whole = expanded ? os::absolute_path(*expanded, home) : expanded;
-  return whole ? std::optional(*whole) : std::nullopt;
-}
-
 Error too_wide(const ResolvedGrant& grant, const GuardedPlace& place) {
   return {BH_ERROR_DENIED,
           fmt::format("the grant of {} would let it {} {}: {}", grant.place.path,
                       grant.is_writable ? "change" : "read", place.what, place.where.path),
-          fmt::format("grant only the files or subdirectories that it needs; if it is to have {}, "
-                      "name that in `{}` too",
-                      place.where.path, grant.is_writable ? "write" : "read")};
+          "grant only the files or subdirectories that it needs, or move them to a directory of "
+          "their own"};
 }
 
 } // namespace
@@ -85,7 +72,7 @@ std::vector<std::string> with_home(const std::vector<std::string>& paths, const 
 }
 
 ProtectedPlaces ProtectedPlaces::of(const Config& config, const std::string& home,
-                                    const std::vector<std::string>& own_code) {
+                                    const OwnCode& own_code) {
   ProtectedPlaces all;
   const auto add = [&](const std::string& path, Kind kind, const char* what) {
     all.add({os::ResolvedPath::of(path), kind, what});
@@ -95,6 +82,13 @@ ProtectedPlaces ProtectedPlaces::of(const Config& config, const std::string& hom
     add(home + "/.bulkhead", Kind::secret, "the runtime's own files");
     add(home + "/plugin-data", Kind::secret, "the data of other plugins");
     all.add_plugins_directory(all.places_.back().where.real + "/"); // those below it
+  }
+  for (const std::string& file : credentials_files_of(config)) {
+    const Result<std::string> expanded = expand_tilde(file);
+    if (const Result<std::string> whole =
+            expanded ? os::absolute_path(*expanded, home) : expanded) {
+      add(*whole, Kind::secret, "the credentials");
+    }
   }
   for (const LayerFile& file : config.files) {
     add(file.path, Kind::config, "the config");
@@ -107,9 +101,6 @@ ProtectedPlaces ProtectedPlaces::of(const Config& config, const std::string& hom
   std::set<std::string> libraries;
   std::set<std::string> writable;
   for (const auto& [id, settings, policy] : config.plugins) {
-    if (const std::optional<std::string> file = credentials_file_of(settings, home)) {
-      add(*file, Kind::secret, "the credentials");
-    }
     libraries.insert(settings.path);
     if (settings.sandbox) {
       writable.insert(settings.sandbox->write.begin(), settings.sandbox->write.end());
@@ -120,11 +111,22 @@ ProtectedPlaces ProtectedPlaces::of(const Config& config, const std::string& hom
   for (const std::string& path : with_home({writable.begin(), writable.end()}, home)) {
     all.add_plugins_directory(os::real_path(path));
   }
-  libraries.insert(own_code.begin(), own_code.end());
+  libraries.insert(own_code.files.begin(), own_code.files.end());
   libraries.erase("");
+  if (!writable.empty() && !own_code.python.empty()) {
+    for (const std::string& directory : guess_python_path(own_code.python)) {
+      all.add_python_path(os::ResolvedPath::of(directory));
+    }
+  }
   all.pending_libraries_.assign(libraries.begin(), libraries.end());
   all.needs_their_dependencies_ = !writable.empty();
   return all;
+}
+
+// Python would run a new file there, so to name the directory is not to name the code.
+void ProtectedPlaces::add_python_path(os::ResolvedPath directory) {
+  directory.real += "/sitecustomize.py";
+  add({std::move(directory), Kind::code, "code that Python runs"});
 }
 
 void ProtectedPlaces::add_libraries() {

@@ -41,11 +41,18 @@ public:
     const char* what; // such as "the credentials"
   };
 
-  // `own_code` has the paths of the host's programs and libraries. An empty one is passed over.
-  static ProtectedPlaces of(const Config& config, const std::string& home,
-                            const std::vector<std::string>& own_code);
+  struct OwnCode {
+    std::vector<std::string>
+        files;          // the host's programs and libraries; an empty one is passed over
+    std::string python; // the interpreter, if the host or a plugin has one
+  };
+
+  static ProtectedPlaces of(const Config& config, const std::string& home, const OwnCode& own_code);
 
   void add(Place place) { places_.push_back(std::move(place)); }
+
+  // One of the places from which Python imports.
+  void add_python_path(os::ResolvedPath directory);
 
   // A directory in which some sandboxed plugin can make links. It is a real path.
   void add_plugins_directory(std::string path) { plugins_directories_.push_back(std::move(path)); }

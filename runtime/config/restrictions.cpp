@@ -4,6 +4,7 @@
 #include <array>
 #include <unordered_map>
 
+#include "config/credentials_files.hpp"
 #include "config/keys.hpp"
 #include "text/words.hpp"
 
@@ -88,6 +89,7 @@ void keep_restrictions(PluginConfig& fallback, const PluginConfig& latest) {
 void keep_restrictions(Config& fallback, const Config& latest) {
   fallback.ceiling = tighter(fallback.ceiling, latest.ceiling);
   fallback.files = latest.files;
+  fallback.other_credentials_files.merge(credentials_files_of(latest));
   std::unordered_map<std::string_view, const PluginConfig*> by_id;
   std::unordered_multimap<std::string_view, const PluginConfig*> by_library;
   for (const PluginConfig& plugin : latest.plugins) {

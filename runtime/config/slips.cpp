@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "config/credentials_files.hpp"
 #include "config/keys.hpp"
 #include "config/restrictions.hpp"
 #include "os/location.hpp"
@@ -94,11 +95,38 @@ void EntrySlips::settle(Config& config) const {
       if (is_own || (slip.is_stray && slip.may_restrict && !named.contains(plugin.id) &&
                      may_mean(slip.entry, plugin))) {
         hold_back(plugin, slip);
+        for (const bh_member& member : slip.entry.members()) { // `config` may be the slip
+          add_credentials_files(plugin.settings, member.value, config.other_credentials_files);
+        }
         is_told = is_told || (is_own && !plugin.policy.disabled);
       }
     }
     if (!is_told) {
       config.warnings.push_back({"entry_ignored", slip.error});
+    }
+  }
+}
+
+void hold_back_those_whose_rule_is_mistyped(Config& config) {
+  for (const PluginConfig& keeper : config.plugins) {
+    const View rules = keeper.settings.config[access_setting];
+    if (rules.find("*") == nullptr) {
+      continue;
+    }
+    for (const bh_member& rule : rules.members()) {
+      const std::string_view id = View(rule.key).string();
+      if (id == "*" || std::ranges::count(config.plugins, id, &PluginConfig::id) != 0) {
+        continue;
+      }
+      for (auto& [other, settings, policy] : config.plugins) {
+        if (!settings.sandbox && rules.find(other) == nullptr && may_be_typo_for(id, other)) {
+          settings.held_back = {
+              fmt::format("it was not started, since the `access` of {} has a rule for `{}`, which "
+                          "is no plugin and may be meant for it",
+                          keeper.id, id),
+              "correct that id, or remove the rule"};
+        }
+      }
     }
   }
 }

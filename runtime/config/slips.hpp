@@ -43,6 +43,10 @@ private:
   std::vector<Slip> slips_;
 };
 
+// After the last layer. With a typo in the id of its `access` rule, a plugin would get that for
+// `*`.
+void hold_back_those_whose_rule_is_mistyped(Config& config);
+
 // For a layer that could not be read at all, and so might have restricted any plugin.
 void hold_back_all(Config& config, const Error& error);
 

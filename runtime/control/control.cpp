@@ -330,7 +330,10 @@ void Control::check_changes() {
 Value Control::result_of_reload(const Change& change) const {
   if (change.rollback) {
     throw bh::Exception(BH_ERROR_FAILED, *change.rollback,
-                        "correct the config, and run `bulkhead ctl reload` again");
+                        sources_.status.phase >= BH_PHASE_STOPPING
+                            ? "the host has stopped, since a required plugin could not run then "
+                              "either; correct the config, and start the host again"
+                            : "correct the config, and run `bulkhead ctl reload` again");
   }
   if (sources_.status.phase >= BH_PHASE_STOPPING) {
     throw bh::Exception(BH_ERROR_STOPPED, "the host began to stop before the reload was over",

@@ -70,17 +70,15 @@ Result<void> run_by_python(std::vector<std::string>& arguments, const std::strin
 
 } // namespace
 
-std::vector<std::string> helper_programs(const HelperOptions& options) {
-  std::vector<std::string> paths{options.own_binary, os::program_path()};
+ProtectedPlaces::OwnCode code_behind_helpers(const HelperOptions& options, bool runs_python) {
+  ProtectedPlaces::OwnCode code{{options.own_binary, os::program_path()}, {}};
   if (const Result<std::string> helper = find_helper(options)) {
-    paths.push_back(*helper);
+    code.files.push_back(*helper);
   }
-  // A virtual environment has its modules beside its `bin`.
-  if (const std::string python = interpreter_of(options.python); python.starts_with('/')) {
-    paths.push_back(python);
-    paths.push_back(os::parent_directory(os::parent_directory(python)) + "/lib");
+  if (runs_python || !options.python.empty()) {
+    code.python = interpreter_of(options.python);
   }
-  return paths;
+  return code;
 }
 
 HelperProcess::HelperProcess(const HelperOptions& options, Plugin& plugin, Listener& listener)

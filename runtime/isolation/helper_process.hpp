@@ -17,8 +17,8 @@ struct HelperOptions {
   Quota& quota;           // what a helper's descriptors in this process are charged to
 };
 
-// As HelperIsolator::programs.
-std::vector<std::string> helper_programs(const HelperOptions& options);
+// The host's own code, and all that it runs in order to start a helper.
+ProtectedPlaces::OwnCode code_behind_helpers(const HelperOptions& options, bool runs_python);
 
 class HelperProcess final : FrameSink, Pinned {
 public:

@@ -357,10 +357,6 @@ private:
 
 } // namespace
 
-std::vector<std::string> HelperIsolator::programs() const {
-  return helper_programs(options_);
-}
-
 std::unique_ptr<Module> HelperIsolator::make_isolated_module(Plugin& plugin) {
   return std::make_unique<IsolatedModule>(options_, plugin);
 }

@@ -12,9 +12,7 @@ public:
 
   std::unique_ptr<Module> make_isolated_module(Plugin& plugin) override;
   [[nodiscard]] Quota& helper_quota() const override { return options_.quota; }
-
-  // The paths of the host's own code, and of all that it runs in order to start a helper.
-  [[nodiscard]] std::vector<std::string> programs() const;
+  [[nodiscard]] const HelperOptions& options() const { return options_; }
 
 private:
   HelperOptions options_;

@@ -123,7 +123,7 @@ Result<void> SandboxGate::judge_grants(const Frame& description) {
   }
   ProtectedPlaces interpreter;
   for (const View code : places["code"].items()) {
-    interpreter.add({place_in(code), ProtectedPlaces::Kind::code, "code that Python runs"});
+    interpreter.add_python_path(place_in(code));
   }
   Result<void> verdict = plugin_.parts().protected_places.check(record.grants);
   verdict = verdict ? interpreter.check(record.grants) : verdict;

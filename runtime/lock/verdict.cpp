@@ -15,6 +15,9 @@ using namespace std::chrono_literals;
 constexpr std::ptrdiff_t most_pid_digits = 10;
 constexpr std::size_t longest_scrap = 32;
 
+// Linux has none higher. Such a number may be someone's data, as a date is.
+constexpr std::uint32_t highest_usual_pid = 1U << 22U;
+
 // Several lines, or the punctuation of JSON, YAML, TOML or XML. No damage to a PID gives that.
 bool is_structured_text(std::string_view content) {
   const std::string_view text = content.substr(0, content.find_last_not_of("\r\n") + 1);
@@ -62,8 +65,8 @@ std::optional<std::uint32_t> pid_in(std::string_view content) {
 }
 
 Content classify(std::string_view content) {
-  if (pid_in(content)) {
-    return Content::pid;
+  if (const std::optional<std::uint32_t> pid = pid_in(content)) {
+    return *pid <= highest_usual_pid ? Content::pid : Content::scrap;
   }
   const auto digits =
       std::ranges::count_if(content, [](char byte) { return byte >= '0' && byte <= '9'; });

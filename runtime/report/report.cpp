@@ -191,6 +191,14 @@ private:
                                                         : "";
     if (fix.empty()) {
       fix = fmt::format("check the `config` of {}{}", plugin.id(), plugin.required ? at : "");
+      if (plugin.settings().is_python() && cause->phase == CausePhase::load) {
+        fix = "install what it imports, or name its interpreter in BULKHEAD_PYTHON";
+      }
+      // What its own system calls were refused is not among the denials.
+      if (plugin.settings().sandbox && cause->phase != CausePhase::plan) {
+        fix += fmt::format(", or grant what it lacks in its `sandbox`, such as {}`read`",
+                           plugin.settings().is_python() ? "`modules` or " : "");
+      }
     }
     if (plugin.state() == ReportedState::failed && !plugin.required) {
       fix += ", or set `disabled: true`" + at;

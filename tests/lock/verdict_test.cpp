@@ -66,6 +66,7 @@ BOOST_AUTO_TEST_CASE(only_what_a_crash_leaves_of_a_pid_is_debris) {
     BOOST_CHECK(lock::classify(torn) == Content::debris);
   }
   BOOST_CHECK(lock::classify("1770000000000") == Content::scrap);
+  BOOST_CHECK(lock::classify("20240101\n") == Content::scrap);
   BOOST_CHECK(lock::classify("41\r\n") == Content::scrap);
   BOOST_CHECK(lock::judge({.ours = true, .content = "[]", .age = 1h}, 1s) == Verdict::holds_data);
 }

@@ -80,6 +80,31 @@ BOOST_FIXTURE_TEST_CASE(they_are_protected_wherever_they_lie, PlacesScene) {
   CHECK_CONTAINS(refusal_of("write: later/"), "change the config");
 }
 
+BOOST_FIXTURE_TEST_CASE(the_credentials_are_while_a_slip_keeps_their_plugin_down, PlacesScene) {
+  for (const std::string keys :
+       {"config: {file: ../photos/keys}, requierd: true", "conifg: {file: ../photos/keys}",
+        "config: {fiel: ../photos/keys}"}) {
+    write_file(user, "plugins: [{id: c, " + keys + "}]");
+    CHECK_CONTAINS(refusal_of("read: photos", "{id: c, use: credentials}, "),
+                   "read the credentials");
+  }
+}
+
+BOOST_FIXTURE_TEST_CASE(so_is_what_python_imports_from_a_plugin_in_another_language, PlacesScene) {
+  write_file(root / "env/bin/python", "");
+  write_file(root / "env/lib/python3.11/site-packages/app.pth",
+             "import os\n" + root / "project" + "\n");
+  write_file(root / "project/data/a", "");
+  set_environment("BULKHEAD_PYTHON", root / "env/bin/python");
+  const std::string python = "{id: tool, use: tool.py, disabled: true}, ";
+  for (const char* const grants : {"write: project", "write: env/lib", "write: env/bin"}) {
+    CHECK_CONTAINS(refusal_of(grants, python), "change code that Python runs");
+  }
+  BOOST_CHECK_EQUAL(refusal_of("write: project/data, read: project", python), "");
+  BOOST_CHECK_EQUAL(refusal_of("write: project"), "");
+  set_environment("BULKHEAD_PYTHON", "");
+}
+
 BOOST_FIXTURE_TEST_CASE(a_link_that_another_plugin_could_have_made_is_not_followed, PlacesScene) {
   write_file(root / "private/key", "");
   std::filesystem::create_directory_symlink(root / "private", root / "photos/new");

@@ -84,6 +84,12 @@ BOOST_AUTO_TEST_CASE(a_mistyped_id_keeps_off_the_plugin_that_it_may_mean) {
                     "reader mailer");
 }
 
+BOOST_AUTO_TEST_CASE(so_does_a_mistyped_id_among_access_rules) {
+  BOOST_CHECK_EQUAL(running_with("plugins: [{id: keys, use: credentials, config: {access:"
+                                 " {mialer: {read: [MAIL]}, '*': {read: ['*']}}}}]"),
+                    "reader other keys");
+}
+
 BOOST_AUTO_TEST_CASE(a_plugin_that_cannot_be_isolated_does_not_run_in_the_host) {
   const LayerFiles files("plugins: [{id: a, use: linked}, {id: b, use: linked}]",
                          "plugins: [{id: a, sandbox: true}, {id: b, disabled: true}]");
@@ -178,6 +184,16 @@ BOOST_FIXTURE_TEST_CASE(a_folder_confines_its_library_under_any_entry, FolderSce
   BOOST_CHECK_EQUAL(confined(folder + "\nplugins: [{id: q, use: other.so, sandbox: false}]", entry),
                     "q");
   BOOST_CHECK_EQUAL(confined(folder, "plugins: [{id: q, use: other.so}]"), "!q p");
+  BOOST_CHECK_EQUAL(confined(folder, "plugins: [{id: q, use: plugins/below/q.so}]"), "q p");
+}
+
+BOOST_FIXTURE_TEST_CASE(and_a_new_build_that_a_later_layer_gives_its_plugin, FolderScene) {
+  const std::string entry = "plugins: [{id: p, use: new.so}]";
+  BOOST_CHECK_EQUAL(confined(folder, entry), "p");
+  BOOST_CHECK_EQUAL(confined(folder + "\n" + entry, ""), "!p");
+  write_file(app, "plugin_folders: plugins");
+  write_file(user, entry);
+  BOOST_CHECK(!config_of(*this)->plugins.at(0).settings.isolated);
 }
 
 BOOST_FIXTURE_TEST_CASE(and_by_any_name, FolderScene, *skipped_if(!has_links, "it needs links")) {
@@ -195,6 +211,15 @@ BOOST_FIXTURE_TEST_CASE(a_mistyped_folder_is_refused_if_it_restricts, FolderScen
   write_file(app, "plugin_folders: plugins");
   write_file(user, "plugin_folders: {path: plugnis, sandbox: true}");
   CHECK_CONTAINS(config_of(*this).error().reason, "does not exist, and may be meant to be");
+  BOOST_CHECK_EQUAL(confined("plugin_folders: {path: plugin, sandbox: true, memory_limit: 1GiB}",
+                             "plugins: [{id: q, use: plugins/p.so}]"),
+                    "q");
+  user = root / "elsewhere/user.yaml";
+  write_file(app, "plugin_folders: plugins");
+  write_file(user, "plugin_folders: {path: ./plugins/, sandbox: true}");
+  CHECK_CONTAINS(config_of(*this).error().reason, "does not exist, and may be meant to be");
+  write_file(user, "plugin_folders: {path: downloads, sandbox: true}");
+  BOOST_CHECK(config_of(*this));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

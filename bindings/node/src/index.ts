@@ -82,10 +82,14 @@ export class Host {
 
   /** Resolves once the plugins have started. It rejects if the config is bad or a required plugin fails. */
   static async boot(config: Config, options: BootOptions = {}): Promise<Host> {
-    const { home = '', services = {}, log, logLevel = 'info', descriptorCeiling = 0 } = options
+    const { home = '', services = {}, log, logLevel = 'info', descriptorCeiling = 0, safeMode, control, ...others } = options
+    const [unknown] = Object.keys(others)
+    if (unknown !== undefined) {
+      throw new TypeError(`${unknown} is not an option; use home, services, log, logLevel, control, safeMode or descriptorCeiling`)
+    }
     const driver = new Driver({
       home,
-      flags: (options.safeMode ? 2 : 0) | (options.control ? 4 : 0),
+      flags: (safeMode ? 2 : 0) | (control ? 4 : 0),
       logLevel: levels.indexOf(logLevel) + 1,
       descriptorCeiling,
       log: log && ((level, source, message) => throwLater(() => log(levels[level - 1] ?? 'error', source, message))),

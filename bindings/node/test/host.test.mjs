@@ -76,6 +76,10 @@ test('what cannot be converted is named', async (t) => {
   }
 })
 
+test('a misspelt option is refused', async () => {
+  await assert.rejects(Host.boot({ plugins: [] }, { safemode: true }), { name: 'TypeError', message: /^safemode is not an option/ })
+})
+
 test('errors have a status and a fix', async (t) => {
   const host = await boot(t, [entry('probe', 'none')])
   await assert.rejects(host.call('probe', 'fail'), new BulkheadError('busy', 'why', { fix: 'how', retryable: true }))
