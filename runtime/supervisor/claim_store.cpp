@@ -20,7 +20,7 @@ constexpr std::size_t most_stored_claims_of_a_plugin = 64;
 } // namespace
 
 void ClaimStore::use_home(const std::string& home) {
-  path_ = home + "/.bulkhead/services.json";
+  path_ = home + "/.bulkhead/services";
   const Result<std::string> text = os::raw::read(path_, largest_claims_file);
   const Result<Value> stored = text ? parse_json(*text) : text.error();
   for (const auto& [id, services] : (stored ? View(*stored) : View()).members()) {

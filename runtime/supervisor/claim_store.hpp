@@ -1,8 +1,9 @@
 // Remembers from boot to boot which services each entry has provided, in
-// <home>/.bulkhead/services.json. So they stay its own at a boot in which its library is missing.
+// <home>/.bulkhead/services. So they stay its own at a boot in which its library is missing.
 //
-// The file is a map from an id to a map from a service to whether it was shared. It leaves out what
-// goes without saying: an entry that provides nothing, or only the service that has its id.
+// The file has JSON: a map from an id to a map from a service to whether it was shared. It leaves
+// out what goes without saying: an entry that provides nothing, or only the service that has its
+// id.
 #pragma once
 
 #include <map>

@@ -171,7 +171,7 @@ BOOST_FIXTURE_TEST_CASE(nor_at_a_later_boot_without_the_owner_s_library, Strange
     CHECK_CONTAINS(cause_of(host, "counter"), "is kept for main");
   }
   rename_file(root / "aside", library);
-  const std::string file = root / "home/.bulkhead/services.json";
+  const std::string file = root / "home/.bulkhead/services";
   const std::string whole = read_file(file);
   for (const std::string& damaged :
        {whole.substr(0, 9), std::string(9, '\0'), std::string("[1]")}) {
