@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 
 #include "report/event_groups.hpp"
 #include "report/report.hpp"
@@ -123,11 +124,11 @@ private:
     // Each author has lines of its own, so that a plugin's do not push out the runtime's.
     std::array<std::size_t, 2> lines{};
     std::vector<EventGroup> told;
-    for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
-      if (lines.at(is_said_by_plugin(group->last) ? 1 : 0)++ < most_event_lines) {
-        told.insert(told.begin(), *group);
-      }
-    }
+    std::copy_if(groups.rbegin(), groups.rend(), std::back_inserter(told),
+                 [&](const EventGroup& group) {
+                   return lines.at(is_said_by_plugin(group.last) ? 1 : 0)++ < most_event_lines;
+                 });
+    std::ranges::reverse(told);
     if (told.size() < groups.size()) {
       text_ += fmt::format("  ({} earlier events are in the JSON report)\n",
                            groups.size() - told.size());
