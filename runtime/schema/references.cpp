@@ -135,8 +135,9 @@ std::size_t References::note_names(const bh_value& schema, std::size_t scope) {
     by_schema_.emplace(&schema, scope);
     scopes_.push_back({std::move(uri), &schema});
   }
+  const std::string_view anchor = keywords["$anchor"].string();
   const std::string_view dynamic = keywords["$dynamicAnchor"].string();
-  for (const std::string_view name : {fragment, keywords["$anchor"].string(), dynamic}) {
+  for (const std::string_view name : {fragment, anchor, dynamic}) {
     if (!name.empty()) {
       scopes_[scope].anchors.emplace(name, &schema);
     }
