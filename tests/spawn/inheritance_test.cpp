@@ -78,7 +78,10 @@ BOOST_AUTO_TEST_CASE(the_whole_group_goes_and_no_zombie_stays) {
 
 // Each worker and its child hold a pipe, which therefore ends when the last of them has. The host
 // starts one after another, so that many a kill finds a child on the way to its exec.
-BOOST_AUTO_TEST_CASE(no_worker_outlives_a_host_that_is_killed_at_any_moment) {
+BOOST_AUTO_TEST_CASE(
+    no_worker_outlives_a_host_that_is_killed_at_any_moment,
+    *skipped_if(thread_sanitized,
+                "ThreadSanitizer starts no thread in the fork of a process with several")) {
   on_each_kernel([] {
     for (int round = 0; round < (processes_start_slowly ? 2 : 12); ++round) {
       std::array<int, 2> ends{};
