@@ -301,6 +301,7 @@ CommandKeeper::Ending CommandKeeper::run(const std::vector<std::string>& claims)
         ::send(channel, "!", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
       }
     });
+    leave_signals_to_listener(); // ThreadSanitizer would run no handler before `recv` returns
     // A request that the keeper never read shows as a reset, ahead of its answer.
     do {
       size = ::recv(channel, &answer, sizeof answer, 0);
