@@ -9,9 +9,9 @@
 #include "config/layers.hpp"
 #include "config/restrictions.hpp"
 #include "os/location.hpp"
-#include "supervisor/config_changes.hpp"
-#include "supervisor/settings_check.hpp"
-#include "supervisor/unreadable_rules.hpp"
+#include "supervisor/change/config_changes.hpp"
+#include "supervisor/change/unreadable_rules.hpp"
+#include "supervisor/manifest/settings_check.hpp"
 
 namespace bulkhead {
 namespace {

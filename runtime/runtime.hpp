@@ -13,9 +13,9 @@
 #include "lock/broker.hpp"
 #include "report/publisher.hpp"
 #include "report/store.hpp"
-#include "supervisor/crash_guard.hpp"
-#include "supervisor/saturation.hpp"
-#include "supervisor/watchdog.hpp"
+#include "supervisor/health/saturation.hpp"
+#include "supervisor/health/watchdog.hpp"
+#include "supervisor/placement/crash_guard.hpp"
 #include "work/call_inbox.hpp"
 
 namespace bulkhead {

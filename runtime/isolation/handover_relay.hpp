@@ -3,7 +3,7 @@
 #pragma once
 
 #include "isolation/helper_process.hpp"
-#include "supervisor/module.hpp"
+#include "supervisor/life/module.hpp"
 
 namespace bulkhead {
 

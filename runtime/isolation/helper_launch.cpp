@@ -8,7 +8,7 @@
 #include "config/data_directory.hpp"
 #include "config/protected_places.hpp"
 #include "os/process.hpp"
-#include "supervisor/plugin.hpp"
+#include "supervisor/life/plugin.hpp"
 
 namespace bulkhead {
 namespace {

@@ -9,7 +9,7 @@
 #include "os/helper.hpp"
 #include "os/library.hpp"
 #include "os/location.hpp"
-#include "supervisor/placement.hpp"
+#include "supervisor/placement/placement.hpp"
 #include "text/words.hpp"
 
 namespace bulkhead {

@@ -6,7 +6,7 @@
 #include "flight/backtrace.hpp"
 #include "isolation/ring_inbox.hpp"
 #include "os/process.hpp"
-#include "supervisor/plugin.hpp"
+#include "supervisor/life/plugin.hpp"
 
 namespace bulkhead {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "isolation/helper_process.hpp"
-#include "supervisor/placement.hpp"
+#include "supervisor/placement/placement.hpp"
 
 namespace bulkhead {
 

@@ -4,7 +4,7 @@
 
 #include "isolation/call_relay.hpp"
 #include "lock/confinement.hpp"
-#include "supervisor/plugin.hpp"
+#include "supervisor/life/plugin.hpp"
 
 namespace bulkhead {
 

@@ -1,7 +1,7 @@
 // The key `sandbox` of a plugin in the report.
 #pragma once
 
-#include "supervisor/plugin.hpp"
+#include "supervisor/life/plugin.hpp"
 
 namespace bulkhead {
 

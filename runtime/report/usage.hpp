@@ -1,7 +1,7 @@
 // The report's `usage` of one plugin, or of the host.
 #pragma once
 
-#include "supervisor/plugin.hpp"
+#include "supervisor/life/plugin.hpp"
 
 namespace bulkhead {
 

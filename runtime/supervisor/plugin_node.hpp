@@ -4,10 +4,10 @@
 
 #include <atomic>
 
-#include "supervisor/candidate.hpp"
-#include "supervisor/plugin.hpp"
+#include "supervisor/change/upgrade.hpp"
+#include "supervisor/life/plugin.hpp"
+#include "supervisor/plan/candidate.hpp"
 #include "supervisor/rules.hpp"
-#include "supervisor/upgrade.hpp"
 
 namespace bulkhead {
 

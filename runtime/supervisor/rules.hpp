@@ -4,7 +4,7 @@
 
 #include <bitset>
 
-#include "supervisor/life.hpp"
+#include "supervisor/life/life.hpp"
 
 namespace bulkhead {
 

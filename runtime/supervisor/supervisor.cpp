@@ -1,4 +1,4 @@
-// The reviews: what each plugin does next. changes.cpp has what alters the graph.
+// The reviews: what each plugin does next. graph.cpp has what alters the graph.
 #include "supervisor/supervisor.hpp"
 
 #include <algorithm>

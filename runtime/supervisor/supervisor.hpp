@@ -12,9 +12,9 @@
 #include <deque>
 #include <unordered_map>
 
-#include "supervisor/claim_store.hpp"
-#include "supervisor/placement.hpp"
-#include "supervisor/plan.hpp"
+#include "supervisor/placement/placement.hpp"
+#include "supervisor/plan/claim_store.hpp"
+#include "supervisor/plan/plan.hpp"
 
 namespace bulkhead {
 

@@ -4,7 +4,7 @@
 #include "boot/scripts.hpp"
 #include "os/helper.hpp"
 #include "plugins/paths.hpp"
-#include "supervisor/manifest.hpp"
+#include "supervisor/manifest/manifest.hpp"
 #include "support/program.hpp"
 
 using namespace bulkhead::test;

@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "isolation/ring_inbox.hpp"
-#include "supervisor/manifest.hpp"
+#include "supervisor/manifest/manifest.hpp"
 
 using namespace bulkhead;
 

@@ -15,7 +15,7 @@
 #include "isolation/wire.hpp"
 #include "os/posix/descriptor.hpp"
 #include "services/counter_host.hpp"
-#include "supervisor/cause.hpp"
+#include "supervisor/life/cause.hpp"
 #include "support/program.hpp"
 #include "support/system_call_filter.hpp"
 

@@ -23,7 +23,7 @@ class Layers(Case):
             ("runtime/report/a.hpp", "runtime.hpp"),
             ("runtime/work/a.cpp", "../fs/blocking.hpp"),
             ("plugins/drill/a.cpp", "os/file.hpp"),
-            ("tools/bulkhead/a.cpp", "supervisor/plan.hpp"),
+            ("tools/bulkhead/a.cpp", "supervisor/plan/plan.hpp"),
         ]:
             self.assertIn(f"{name}:2: {header}", self.lint(name, f'\n#include "{header}"\n', 1))
 

@@ -5,7 +5,7 @@
 
 #include "os/library.hpp"
 #include "services/counter_host.hpp"
-#include "supervisor/service_owners.hpp"
+#include "supervisor/plan/service_owners.hpp"
 
 using namespace bulkhead;
 using namespace bulkhead::test;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "isolation/wire.hpp"
-#include "supervisor/plugin.hpp"
+#include "supervisor/life/plugin.hpp"
 
 namespace bulkhead::helper {
 

@@ -3,7 +3,7 @@
 
 #include "channel_link.hpp"
 #include "handover.hpp"
-#include "supervisor/plugin.hpp"
+#include "supervisor/life/plugin.hpp"
 
 namespace bulkhead::helper {
 

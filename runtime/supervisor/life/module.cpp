@@ -1,0 +1,147 @@
+#include "supervisor/life/module.hpp"
+
+#include <fmt/format.h>
+
+#include "os/library.hpp"
+#include "services/declared_schemas.hpp"
+#include "supervisor/life/plugin.hpp"
+#include "text/words.hpp"
+
+namespace bulkhead {
+namespace {
+
+Result<Manifest> load_library(const std::string& path) {
+  const Result<void*> entry = os::load_function(path, "bh_plugin_entry");
+  if (!entry) {
+    return entry.error();
+  }
+  try {
+    return read_manifest(reinterpret_cast<bh_plugin_entry_fn>(*entry)());
+  } catch (...) {
+    return bh::current_error();
+  }
+}
+
+Result<Manifest> load_script(const std::string& path, ScriptLoader load) {
+  bh_error error{};
+  const bh_plugin* const plugin = load(path.c_str(), &error);
+  return plugin != nullptr ? read_manifest(plugin) : Error::from(error);
+}
+
+class LocalModule final : public Module {
+public:
+  LocalModule(Plugin& plugin, const Catalog& catalog, SharedManifest known)
+      : plugin_(plugin), catalog_(catalog), known_(std::move(known)) {}
+
+  void load() override {
+    if (known_) {
+      return plugin_.loaded(known_);
+    }
+    const PluginSettings& settings = plugin_.settings();
+    if (settings.path.empty()) {
+      return plugin_.loaded(catalog_.find(settings.use));
+    }
+    Result<Manifest> manifest = Error{};
+    plugin_.enter([&] {
+      manifest = catalog_.load_script != nullptr ? load_script(settings.path, catalog_.load_script)
+                                                 : load_library(settings.path);
+    });
+    plugin_.loaded(manifest ? Result<SharedManifest>(share(*std::move(manifest)))
+                            : manifest.error());
+  }
+
+  Result<void*> create(const Manifest& manifest) override {
+    for (const ServiceDescription& service : manifest.description.services) {
+      schemas_ = &plugin_.part<DeclaredSchemas>();
+      enforce_schemas(service, *schemas_);
+    }
+    Result<void> created;
+    if (manifest.create != nullptr) {
+      plugin_.enter([&] { created = call_create(manifest); });
+    }
+    if (!created) {
+      return created.error();
+    }
+    destroy_ = manifest.destroy;
+    return self_;
+  }
+
+  void end() override {
+    if (schemas_ != nullptr) {
+      schemas_->clear(); // the next instance may be of another build
+    }
+    if (destroy_ != nullptr) {
+      plugin_.enter([&] { std::exchange(destroy_, nullptr)(self_); });
+    }
+  }
+
+private:
+  Result<void> call_create(const Manifest& manifest) try {
+    bh_error error{};
+    const bh_value* const config =
+        config_for_create(manifest.description, plugin_.settings().config, converted_config_);
+    error.status = manifest.create(plugin_.context(), config, &self_, &error);
+    return error.status == BH_OK ? Result<void>() : Error::from(error);
+  } catch (...) {
+    return bh::current_error();
+  }
+
+  Plugin& plugin_;
+  const Catalog& catalog_;
+  SharedManifest known_;
+  PackedValue converted_config_;
+  DeclaredSchemas* schemas_ = nullptr;
+  void* self_ = nullptr;
+  decltype(Manifest::destroy) destroy_ = nullptr;
+};
+
+} // namespace
+
+std::unique_ptr<Module> make_local_module(Plugin& plugin, const Catalog& catalog) {
+  return std::make_unique<LocalModule>(plugin, catalog, nullptr);
+}
+
+std::unique_ptr<Module> make_local_module(Plugin& plugin, const Catalog& catalog, Manifest known) {
+  return std::make_unique<LocalModule>(plugin, catalog, share(std::move(known)));
+}
+
+Result<void> Catalog::add(const bh_plugin* plugin, bool bundled) {
+  Result<Manifest> manifest = read_manifest(plugin);
+  if (!manifest) {
+    return manifest.error();
+  }
+  Entry entry{share(*std::move(manifest)), bundled};
+  const auto [place, is_new] = entries_.try_emplace(entry.manifest->id);
+  if (!is_new && !place->second.bundled) {
+    return Error{BH_ERROR_EXISTS, fmt::format("a plugin `{}` was added already", place->first)};
+  }
+  place->second = std::move(entry);
+  return {};
+}
+
+Result<SharedManifest> Catalog::find(const std::string& name) const {
+  if (const auto found = entries_.find(name); found != entries_.end()) {
+    return found->second.manifest;
+  }
+  std::vector<std::string_view> names;
+  for (const auto& [known, entry] : entries_) {
+    names.emplace_back(known);
+  }
+  if (names.empty()) {
+    return Error{BH_ERROR_NOT_FOUND,
+                 fmt::format("no plugin named `{}` is built in, since this build has none", name),
+                 "use the path of a library, or a build with -Dbundled_plugins=true"};
+  }
+  return Error{
+      BH_ERROR_NOT_FOUND,
+      fmt::format("no plugin named `{}` is built in{}", name, nearest_hint(name, names)),
+      fmt::format("use one of {}, or the path of a library, which has a `/` or a `.` in it",
+                  join_names({names.begin(), names.end()}))};
+}
+
+bool Catalog::is_hosts_own(const std::string& name) const {
+  const auto found = entries_.find(name);
+  return found != entries_.end() && !found->second.bundled;
+}
+
+} // namespace bulkhead

@@ -1,0 +1,77 @@
+#include "supervisor/life/offers.hpp"
+
+#include <algorithm>
+
+namespace bulkhead {
+
+void Offers::set_ranking(Ranking ranking) {
+  if (std::exchange(ranking_, ranking) != ranking) {
+    for (const std::string& name : names_) {
+      services_.directory.set_ranking(name, plugin_, ranking);
+    }
+  }
+}
+
+void Offers::enter(const Manifest& manifest, void* self) {
+  // A new build may provide less than the one before.
+  std::erase_if(names_, [&](const std::string& name) {
+    const bool is_gone = std::ranges::count(manifest.provides, name, &Provided::name) == 0;
+    if (is_gone) {
+      services_.directory.remove(name, plugin_);
+    }
+    return is_gone;
+  });
+  for (const Provided& service : manifest.provides) {
+    if (std::ranges::count(names_, service.name) == 0) {
+      names_.push_back(service.name);
+    }
+    const bool is_shared = std::ranges::count(shared_, service.name) != 0;
+    services_.directory.set(
+        service.name,
+        {&plugin_, plugin_.instance(), service.version, self, service.serve, service.abandoned,
+         service.flags | (is_shared ? std::uint32_t{BH_SERVICE_SHARED} : 0U), ranking_});
+  }
+}
+
+void Offers::remove_all() {
+  for (const std::string& name : names_) {
+    services_.directory.remove(name, plugin_);
+  }
+  names_.clear();
+}
+
+void Offers::offer(const Manifest& manifest, void* self) {
+  enter(manifest, self);
+  is_up_ = true;
+  end_hold();
+}
+
+void Offers::withdraw() {
+  is_up_ = false;
+  if (!holds_calls()) {
+    remove_all();
+  }
+}
+
+void Offers::hold(const Manifest* manifest, std::uint32_t limit_ms,
+                  std::function<void()> demanded) {
+  if (!held_) {
+    held_ = std::make_unique<HeldCalls>(plugin_, std::move(demanded));
+  }
+  held_->begin(limit_ms);
+  if (names_.empty() && manifest != nullptr) {
+    enter(*manifest, nullptr);
+  }
+}
+
+void Offers::end_hold() {
+  if (!holds_calls()) {
+    return;
+  }
+  if (!is_up_) {
+    remove_all();
+  }
+  held_->end();
+}
+
+} // namespace bulkhead

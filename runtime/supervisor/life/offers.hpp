@@ -1,0 +1,44 @@
+// A plugin's services in the Directory. They are there while an instance serves, and while calls
+// are held for the next one.
+#pragma once
+
+#include "services/held_calls.hpp"
+#include "supervisor/manifest/manifest.hpp"
+
+namespace bulkhead {
+
+class Offers : Pinned {
+public:
+  // `shared` is that of the plugin's entry.
+  Offers(Services& services, Compartment& plugin, const std::vector<std::string>& shared)
+      : services_(services), plugin_(plugin), shared_(shared) {}
+
+  void set_ranking(Ranking ranking);
+
+  // An instance is up, and gets the calls that were held. Or it is down.
+  void offer(const Manifest& manifest, void* self);
+  void withdraw();
+
+  // Calls wait from now on, each for up to `limit_ms`, and the first one calls `demanded`.
+  // Without a manifest, the services are those that were offered last.
+  void hold(const Manifest* manifest, std::uint32_t limit_ms, std::function<void()> demanded);
+
+  // They go to the instance if it is up, and otherwise to another provider, or fail.
+  void end_hold();
+
+  [[nodiscard]] bool holds_calls() const { return held_ && held_->active(); }
+
+private:
+  void enter(const Manifest& manifest, void* self);
+  void remove_all();
+
+  Services& services_;
+  Compartment& plugin_;
+  const std::vector<std::string>& shared_;
+  Ranking ranking_;
+  std::vector<std::string> names_; // those in the Directory
+  bool is_up_ = false;
+  std::unique_ptr<HeldCalls> held_; // few plugins ever need one
+};
+
+} // namespace bulkhead

@@ -1,0 +1,466 @@
+#include "supervisor/life/plugin.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "os/file.hpp"
+#include "supervisor/manifest/settings_check.hpp"
+#include "supervisor/placement/crash_guard.hpp"
+#include "text/quantities.hpp"
+
+namespace bulkhead {
+namespace {
+
+constexpr std::uint32_t default_descriptor_limit = 64;
+constexpr std::uint32_t first_retry_ms = 10;
+constexpr std::uint32_t longest_retry_ms = 500;
+constexpr std::uint32_t longest_restart_delay_ms = 30'000;
+
+// After this long, a plugin's earlier restarts no longer count against it.
+constexpr std::uint64_t recovered_after_ns = 60'000 * ns_per_ms;
+
+// A start's deadline is waited for in this many parts, to notice when the host was suspended.
+constexpr std::uint32_t parts_of_a_start = 10;
+constexpr std::uint64_t usual_lateness_ns = 20 * ns_per_ms;
+
+constexpr std::uint32_t longest_grace_ms = 1000;
+
+std::uint32_t doubled(std::uint32_t first, std::uint32_t times, std::uint32_t most) {
+  return static_cast<std::uint32_t>(
+      std::min<std::uint64_t>(std::uint64_t{first} << std::min(times, 24U), std::max(first, most)));
+}
+
+// What the plugin has concealed applies only to its own words. Those are all of an error that it
+// gave. In a cause that the runtime found, they are the further lines, which quote its output.
+Error without_secrets(const Log& log, const std::string& id, CauseCode code, Error error) {
+  if (code == CauseCode::create_failed || code == CauseCode::start_failed ||
+      code == CauseCode::gave_up) {
+    return log.redact(std::move(error), id);
+  }
+  const std::string reason = log.redact(error.reason);
+  std::size_t end = reason.find('\n');
+  error.reason = reason.substr(0, end);
+  while (end != std::string::npos) {
+    const std::size_t begin = std::exchange(end, reason.find('\n', end + 1));
+    error.reason += log.redact(std::string_view(reason).substr(begin, end - begin), id);
+  }
+  error.fix = log.redact(error.fix);
+  return error;
+}
+
+} // namespace
+
+Plugin::Plugin(const PluginParts& parts, PluginConfig config)
+    : Compartment(parts.shared, std::move(config.id), this), policy(std::move(config.policy)),
+      parts_(parts), settings_(std::move(config.settings)),
+      deadline_(loop().timers(), [this] { deadline_timer_fired(); }) {}
+
+void Plugin::reconfigure(PluginSettings settings) {
+  sandbox = {};
+  settings_ = std::move(settings);
+  manifest_.reset();
+  clear_failure();
+}
+
+void Plugin::clear_failure() {
+  cause_.reset();
+  recent_restarts_ = retries_ = 0;
+  give_up_ns_ = 0;
+  if (stage_ == Stage::failed) {
+    take(Trigger::clear_failure);
+  }
+}
+
+std::uint32_t Plugin::wanted_reserve() const {
+  // What the config says wins, also over the other of the manifest's two numbers.
+  return settings_.reserve.value_or(
+      std::min(manifest_ ? manifest_->reserve : 0, settings_.limit.value_or(UINT32_MAX)));
+}
+
+std::uint32_t Plugin::wanted_limit() const {
+  const bool stated = manifest_ && manifest_->limit != 0;
+  return settings_.limit.value_or(
+      std::max(stated ? manifest_->limit : default_descriptor_limit, wanted_reserve()));
+}
+
+void Plugin::take(Trigger trigger, std::uint32_t deadline_ms) {
+  const Stage before = std::exchange(stage_, next_stage(stage_, trigger).value());
+  // The teardown of a start that failed is part of that start.
+  if (!is_closing(stage_) && !is_stuck(stage_)) {
+    crash_guarded =
+        (stage_ == Stage::loading || stage_ == Stage::starting) && !module_->remote_usage();
+  }
+  if (before == Stage::draining) {
+    queue.cancel_after_waiting_tasks();
+    when_all_answered = nullptr;
+    drained_.unlink();
+  }
+  if (before == Stage::starting) {
+    inherited_state.reset();
+  }
+  set_deadline(deadline_ms);
+  try {
+    if (jobs_ != 0) {
+      count_jobs(0);
+    }
+  } catch (const std::bad_alloc&) {
+    // The crash guard goes without this note.
+  }
+  changed(before);
+}
+
+void Plugin::set_deadline(std::uint32_t deadline_ms) {
+  if (!keeps_deadlines_ && stage_ != Stage::draining) {
+    return deadline_.stop();
+  }
+  if (stage_ == Stage::loading || stage_ == Stage::starting) {
+    deadline_ms = std::min(deadline_ms, std::max(policy.start_timeout_ms / parts_of_a_start, 1U));
+  }
+  deadline_.start(deadline_ms);
+  timer_due_ns_ = deadline_.due_ns();
+  used_at_timer_start_ns_ = queue.used_ns();
+}
+
+void Plugin::deadline_timer_fired() try {
+  // A timer that is late, and not through the plugin's own callbacks, means that the host was
+  // suspended or kept by another. The plugin could not start meanwhile, so it gets that time back.
+  const std::uint64_t expected_ns = timer_due_ns_ + queue.used_ns() - used_at_timer_start_ns_;
+  if (const std::uint64_t now = loop().now_ns();
+      give_up_ns_ != 0 && now > expected_ns + usual_lateness_ns) {
+    give_up_ns_ += now - expected_ns;
+  }
+  if ((stage_ == Stage::loading || stage_ == Stage::starting) && start_time_left_ms() != 0) {
+    return set_deadline(start_time_left_ms());
+  }
+  deadline_passed();
+} catch (const std::bad_alloc&) {
+  if (!deadline_.running() && !is_unloaded(stage_) && !is_stuck(stage_)) {
+    deadline_.start(1);
+  }
+  throw;
+}
+
+std::uint32_t Plugin::grace_ms() const {
+  return std::min(policy.stop_timeout_ms / 4, longest_grace_ms);
+}
+
+void Plugin::entering_guarded_callback() {
+  parts_.crash_guard.entering(*this,
+                              stage_ == Stage::loading ? CausePhase::load : CausePhase::start);
+}
+
+void Plugin::left_guarded_callback() {
+  parts_.crash_guard.left();
+}
+
+void Plugin::count_jobs(int change) {
+  jobs_ += change;
+  parts_.crash_guard.note_jobs(*this, crash_guarded && jobs_ != 0);
+}
+
+void Plugin::teardown_began() {
+  if (!is_trial_) {
+    parts_.events.announce(BH_TOPIC_ENDED, number(), [this] { return bh::map({{"id", id()}}); });
+  }
+}
+
+bool Plugin::can_use(std::string_view service, std::uint32_t version) const {
+  return !manifest_ || std::ranges::all_of(manifest_->needs, [&](const Need& need) {
+    return need.service != service || need.allows(version);
+  });
+}
+
+// What is left of `start_timeout`, which covers an attempt and all its retries.
+std::uint32_t Plugin::start_time_left_ms() {
+  const std::uint64_t now = loop().now_ns();
+  if (give_up_ns_ == 0) {
+    give_up_ns_ = now + policy.start_timeout_ms * ns_per_ms;
+    if (start_began_ns == 0 && stage_ == Stage::loaded) {
+      start_began_ns = now;
+    }
+  }
+  return give_up_ns_ > now
+             ? static_cast<std::uint32_t>((give_up_ns_ - now + ns_per_ms - 1) / ns_per_ms)
+             : 0;
+}
+
+void Plugin::load(std::unique_ptr<Module> module) {
+  module_ = std::move(module);
+  library_file.reset();
+  keeps_credentials = false;
+  if (!settings_.path.empty()) {
+    if (const Result<bh_file_info> file = os::stat_path({nullptr, settings_.path.c_str()})) {
+      library_file = *file;
+    }
+  }
+  take(Trigger::load, start_time_left_ms());
+  module_->load();
+}
+
+bool Plugin::adopt_manifest(SharedManifest manifest) {
+  if (!check_settings(manifest->description, id(), settings_.config, policy)) {
+    return false;
+  }
+  manifest_ = std::move(manifest);
+  clear_failure(); // of an earlier attempt to read it, whose deadline must not count for the start
+  return true;
+}
+
+void Plugin::loaded(Result<SharedManifest> manifest) {
+  if (manifest && checks_descriptions_) {
+    if (const Result<void> sound = check_description((*manifest)->description); !sound) {
+      manifest = sound.error();
+    }
+  }
+  if (!manifest) {
+    return fail({CauseCode::load_failed, CausePhase::load, manifest.error()});
+  }
+  manifest_ = std::move(*manifest);
+  if (library_file && !module_->remote_usage()) {
+    library_file = parts_.libraries.add(settings_.path, *library_file, id());
+  }
+  if (checks_descriptions_) {
+    if (const Result<void> fits =
+            check_settings(manifest_->description, id(), settings_.config, policy);
+        !fits) {
+      return fail({CauseCode::config_invalid, CausePhase::config, fits.error()});
+    }
+  }
+  // The wait for what it needs does not count against its first start.
+  if (retries_ == 0 || cause_->phase == CausePhase::load) {
+    give_up_ns_ = 0;
+  }
+  take(Trigger::succeed);
+}
+
+void Plugin::start() {
+  max_jobs = settings_.max_jobs;
+  max_children = settings_.max_children;
+  is_audited_closely = settings_.isolates_on_evidence && !module_->remote_usage();
+  bindings.clear();
+  for (const auto& [service, provider] : settings_.bind) {
+    bindings.emplace_back(service, fmt::format("{}@{}", service, provider));
+  }
+  open();
+  // Only now: a manifest alone is a request, and a start shows that the plan has accepted it.
+  // A file's name in a folder is not the user's word either.
+  keeps_credentials = (!policy.discovered || policy.has_entry) &&
+                      std::ranges::count(manifest_->provides, "credentials", &Provided::name) != 0;
+  take(Trigger::start, start_time_left_ms());
+  const Result<void*> created = module_->create(*manifest_);
+  if (!created) {
+    return fail({CauseCode::create_failed, CausePhase::create, created.error()});
+  }
+  self_ = *created;
+  if (stage_ != Stage::starting) {
+    return; // it gave up in `create`
+  }
+  if (manifest_->start == nullptr) {
+    return become_running();
+  }
+  add(hook_request_);
+  enter([this] { manifest_->start(self_, context(), hook_request_.handle()); });
+  if (stage_ == Stage::starting) {
+    set_deadline(start_time_left_ms()); // the time that these callbacks took does count
+  }
+}
+
+void Plugin::hook_answered(const Result<View>& value) {
+  if (stage_ == Stage::starting) {
+    return value ? become_running()
+                 : fail({CauseCode::start_failed, CausePhase::start, value.error()});
+  }
+  if (!value) {
+    journal().add(BH_LOG_WARNING, "stop_failed", id(), value.error().reason);
+  }
+  begin_closing(value ? Trigger::succeed : Trigger::fail);
+}
+
+void Plugin::become_running() {
+  offers_.offer(*manifest_, self_);
+  running_since_ns_ = loop().now_ns();
+  if (start_ended_ns == 0) {
+    start_ended_ns = running_since_ns_;
+  }
+  cause_.reset();
+  retries_ = 0;
+  give_up_ns_ = 0;
+  take(Trigger::succeed);
+}
+
+void Plugin::ask_for_state(Request& request) {
+  if (manifest_->save == nullptr) {
+    return request.answer(View());
+  }
+  add(request);
+  enter([&] { manifest_->save(self_, context(), request.handle()); });
+}
+
+void Plugin::gave_up(Error error) {
+  if (stage_ == Stage::starting) {
+    fail({CauseCode::start_failed, CausePhase::start, std::move(error)});
+  } else if (is_live(stage_) && !is_closing(stage_)) {
+    fail({CauseCode::gave_up, CausePhase::run, std::move(error)});
+  } else {
+    log().write(BH_LOG_WARNING, id(), error.reason);
+  }
+}
+
+void Plugin::fail(Cause cause) {
+  if (!next_stage(stage_, Trigger::fail)) {
+    return; // the first cause counts
+  }
+  if (is_stopping(stage_)) {
+    return hook_answered(cause.error);
+  }
+  if (cause.error.reason.empty()) {
+    cause.error.reason =
+        fmt::format("it failed in its {} phase, and gave no reason", name_of(cause.phase));
+  }
+  // A secret that a bh_error has cut short is recognised only while nothing follows it.
+  cause.error = without_secrets(log(), id(), cause.code, std::move(cause.error));
+  cause_ = std::move(cause);
+  if (next_stage(stage_, Trigger::fail) != Stage::failing) {
+    return begin_closing(Trigger::fail);
+  }
+  if (loop().now_ns() - running_since_ns_ >= recovered_after_ns) {
+    recent_restarts_ = 0;
+  }
+  about_to_fail();
+  offers_.withdraw();
+  serving = false;
+  take(Trigger::fail);
+}
+
+void Plugin::stop() {
+  const std::optional<Stage> next = next_stage(stage_, Trigger::stop);
+  if (next == Stage::draining) {
+    drain();
+  } else if (next == Stage::stopping_after_failure) {
+    call_stop(Trigger::stop);
+  } else if (next == Stage::closing) {
+    clear_failure();
+    begin_closing(Trigger::stop);
+  } else if (next) {
+    clear_failure();
+    take(Trigger::stop);
+  }
+}
+
+// If new calls are held, no call is to be lost, so those that it has begun may end too.
+void Plugin::drain() {
+  offers_.withdraw();
+  const bool awaits_answers = offers_.holds_calls() && usage.unanswered_calls != 0;
+  take(Trigger::stop, awaits_answers ? patience_ms() : grace_ms());
+  if (awaits_answers) {
+    when_all_answered = &drained_;
+  } else if (!queue.after_waiting_tasks(drained_)) {
+    call_stop(Trigger::succeed);
+  }
+}
+
+void Plugin::call_stop(Trigger trigger) {
+  if (manifest_->stop != nullptr) {
+    add(hook_request_); // first, since it is all here that may fail
+  }
+  serving = false;
+  take(trigger, policy.stop_timeout_ms);
+  if (manifest_->stop == nullptr) {
+    return hook_answered(View());
+  }
+  enter([this] { manifest_->stop(self_, context(), hook_request_.handle()); });
+}
+
+void Plugin::deadline_passed() {
+  if (stage_ == Stage::loading || stage_ == Stage::starting) {
+    fail({CauseCode::start_timeout,
+          stage_ == Stage::loading ? CausePhase::load : CausePhase::start,
+          {BH_ERROR_TIMEOUT,
+           fmt::format("it did not finish starting within {}{}",
+                       duration_text(policy.start_timeout_ms),
+                       retries_ != 0 ? "; the attempt before: " + cause_->error.reason : ""),
+           "raise its `start_timeout`"}});
+  } else if (stage_ == Stage::draining) {
+    call_stop(Trigger::time_out);
+  } else if (is_stopping(stage_)) {
+    journal().add(BH_LOG_WARNING, "stop_timeout", id(),
+                  "it did not finish stopping within " + duration_text(policy.stop_timeout_ms));
+    begin_closing(Trigger::time_out);
+  } else if (is_closing(stage_)) {
+    const Error error{BH_ERROR_TIMEOUT,
+                      "one of its jobs has not returned, so the instance cannot be destroyed",
+                      "restart the host, and give the plugin `isolation: process`"};
+    journal().add(BH_LOG_ERROR, "stuck", id(), error.reason);
+    if (!attempt_has_failed(stage_)) {
+      cause_ = Cause{CauseCode::stuck, CausePhase::stop, error};
+    }
+    take(Trigger::time_out);
+  } else {
+    take(Trigger::time_out);
+  }
+}
+
+void Plugin::begin_closing(Trigger trigger) {
+  if (hook_request_.handle() != BH_NO_HANDLE) {
+    remove(hook_request_);
+  }
+  take(trigger, policy.stop_timeout_ms);
+  close([this] { closed(); }, grace_ms());
+}
+
+void Plugin::closed() {
+  module_->end();
+  self_report.degraded.reset();
+  self_report.loading = false;
+  if (stage_ == Stage::closing_after_stop) {
+    parts_.crash_guard.clear_suspicion(id());
+  }
+  if (!attempt_has_failed(stage_)) {
+    cause_.reset();
+  } else if (const std::optional<std::uint32_t> delay = next_attempt_ms()) {
+    return take(Trigger::retry, *delay);
+  } else if (start_ended_ns == 0) {
+    start_ended_ns = loop().now_ns();
+  }
+  take(Trigger::succeed);
+}
+
+std::optional<std::uint32_t> Plugin::next_attempt_ms() {
+  Error& error = cause_->error;
+  if (error.retryable && cause_->phase != CausePhase::run) {
+    const std::uint32_t delay = doubled(first_retry_ms, retries_, longest_retry_ms);
+    if (delay < start_time_left_ms()) {
+      ++retries_;
+      log().write(BH_LOG_DEBUG, id(), "will try again: " + error.reason);
+      return delay;
+    }
+    error.reason += fmt::format(" (tried {} times in {})", retries_ + 1,
+                                duration_text(policy.start_timeout_ms));
+  }
+  retries_ = 0;
+  give_up_ns_ = 0;
+  if (falls_back()) {
+    return 0;
+  }
+  // A library that does not load now will not load in a moment either.
+  if (policy.restart == Restart::never || cause_->code == CauseCode::load_failed ||
+      cause_->code == CauseCode::config_invalid || cause_->code == CauseCode::crashed_last_boot) {
+    return std::nullopt;
+  }
+  if (recent_restarts_ >= policy.restart_limit()) {
+    // Further lines are the plugin's own output.
+    error.reason.insert(
+        std::min(error.reason.find('\n'), error.reason.size()),
+        fmt::format(" (restarted {} times, which is its `max_restarts`)", recent_restarts_));
+    return std::nullopt;
+  }
+  const std::uint32_t delay =
+      doubled(policy.restart_delay_ms, recent_restarts_++, longest_restart_delay_ms);
+  ++restarts_;
+  journal().add(BH_LOG_WARNING, "plugin_restarting", id(),
+                fmt::format("restarting in {}: {}", duration_text(delay), error.reason));
+  return delay;
+}
+
+} // namespace bulkhead

@@ -1,0 +1,181 @@
+// One entry of the config, and the instances that it has one after another.
+//
+// life.hpp has the stages. The supervisor gives the orders `load`, `start` and `stop`. This class
+// carries them out, keeps their deadlines, and decides whether a failure is tried again.
+#pragma once
+
+#include "compartment/compartment.hpp"
+#include "services/events.hpp"
+#include "supervisor/health/loaded_libraries.hpp"
+#include "supervisor/life/life.hpp"
+#include "supervisor/life/module.hpp"
+#include "supervisor/life/offers.hpp"
+#include "supervisor/life/sandbox_record.hpp"
+
+namespace bulkhead {
+
+class CrashGuard;
+
+// The parts of the runtime that a plugin's life involves.
+struct PluginParts {
+  SharedParts& shared;
+  Services& services;
+  Events& events;
+  CrashGuard& crash_guard;
+  LoadedLibraries& libraries;
+  ProtectedPlaces& protected_places;
+};
+
+class Plugin : InstanceObserver, public Compartment {
+public:
+  Plugin(const PluginParts& parts, PluginConfig config);
+
+  [[nodiscard]] const PluginSettings& settings() const { return settings_; }
+  PluginPolicy policy;
+
+  // Only while it is unloaded. It forgets the manifest and any failure.
+  void reconfigure(PluginSettings settings);
+  void clear_failure();
+
+  // Only while it is unloaded. Takes a manifest that has passed its check before, in place of a
+  // load. False if the settings do not fit it, which a load then reports.
+  bool adopt_manifest(SharedManifest manifest);
+
+  // ---- Orders ----
+
+  void load(std::unique_ptr<Module> module);
+  void start();
+
+  // Takes it from wherever it is toward `unloaded`.
+  void stop();
+
+  // Runs the instance's `save`, which answers `request`. Without one the state is null.
+  void ask_for_state(Request& request);
+
+  // How long work that is under way may delay a stop, and then again a teardown.
+  [[nodiscard]] std::uint32_t grace_ms() const;
+
+  // Only while it is unloaded.
+  std::unique_ptr<Module> take_module() { return std::move(module_); }
+
+  // ---- For its module ----
+
+  // What the next instance gets from the last, during an upgrade.
+  const Handover* handover = nullptr;
+
+  [[nodiscard]] const PluginParts& parts() const { return parts_; }
+  void loaded(Result<SharedManifest> manifest);
+
+  // The instance is gone, or has failed in a way that the module knows more about.
+  void fail(Cause cause);
+
+  // ---- State ----
+
+  [[nodiscard]] Stage stage() const { return stage_; }
+  [[nodiscard]] const Manifest* manifest() const { return manifest_.get(); }
+  [[nodiscard]] Module* module() const { return module_.get(); }
+
+  // Why the present or the latest instance failed.
+  [[nodiscard]] const std::optional<Cause>& cause() const { return cause_; }
+
+  [[nodiscard]] std::uint32_t wanted_reserve() const;
+  [[nodiscard]] std::uint32_t wanted_limit() const;
+
+  [[nodiscard]] std::uint32_t restarts() const { return restarts_; }
+
+  SandboxRecord sandbox;
+
+  // The file that it was last loaded from.
+  std::optional<bh_file_info> library_file;
+
+  // When it first began to start, and when it was first up or had failed. 0 for not yet.
+  std::uint64_t start_began_ns = 0;
+  std::uint64_t start_ended_ns = 0;
+
+protected:
+  // The stage or the self-report has changed. It must give no order before it returns.
+  virtual void changed(Stage before) = 0;
+
+  // Its instance is about to be withdrawn after a failure. It may hold the calls first.
+  virtual void about_to_fail() {}
+
+  // Whether this failed attempt is followed by another at once, whatever the restart policy says.
+  virtual bool falls_back() { return false; }
+
+  // How long the calls that it has begun may delay its stop, if new ones are held.
+  [[nodiscard]] virtual std::uint32_t patience_ms() const { return grace_ms(); }
+
+  [[nodiscard]] Offers& offers() { return offers_; }
+
+  // It only loads a library, beside the plugin whose id it has.
+  bool is_trial_ = false;
+
+  // In a helper, the deadlines of a start and a stop are the host's to keep.
+  bool keeps_deadlines_ = true;
+
+  // So is the check of its schemas and settings, since only the host knows their files and lines.
+  bool checks_descriptions_ = true;
+
+private:
+  // The request that the plugin's `start` or `stop` answers.
+  struct HookRequest final : Request {
+    explicit HookRequest(Plugin& asked) : plugin(asked) {}
+    void answer(Result<View> value) override { plugin.hook_answered(value); }
+    Plugin& plugin;
+  };
+
+  [[nodiscard]] bool can_use(std::string_view service, std::uint32_t version) const override;
+  void gave_up(Error error) override;
+  void was_named(std::string_view) override {}
+  void self_report_changed() override { changed(stage_); }
+  void entering_guarded_callback() override;
+  void left_guarded_callback() override;
+  void count_jobs(int change) override;
+  void teardown_began() override;
+  void sender_paused(SenderId sender, bool paused) override {
+    module_->sender_paused(sender, paused);
+  }
+  void log_level_changed(bh_log_level level) override {
+    if (module_) {
+      module_->log_level_changed(level);
+    }
+  }
+
+  // The only function that changes the stage. The new stage times out after `deadline_ms`.
+  void take(Trigger trigger, std::uint32_t deadline_ms = BH_FOREVER);
+
+  void hook_answered(const Result<View>& value);
+  void set_deadline(std::uint32_t deadline_ms);
+  void deadline_timer_fired();
+  void deadline_passed();
+  void call_stop(Trigger trigger);
+  void become_running();
+  void drain();
+  void begin_closing(Trigger trigger);
+  void closed();
+  [[nodiscard]] std::optional<std::uint32_t> next_attempt_ms();
+  [[nodiscard]] std::uint32_t start_time_left_ms();
+
+  const PluginParts& parts_;
+  PluginSettings settings_;
+  std::unique_ptr<Module> module_;
+  SharedManifest manifest_;
+  Offers offers_{parts_.services, *this, settings_.shared};
+  void* self_ = nullptr;
+  Stage stage_ = Stage::unloaded;
+  HookRequest hook_request_{*this};
+  FunctionTask drained_{[this] { call_stop(Trigger::succeed); }};
+  Timer deadline_;
+  std::uint64_t timer_due_ns_ = 0;
+  std::uint64_t used_at_timer_start_ns_ = 0;
+  int jobs_ = 0;
+
+  std::optional<Cause> cause_;
+  std::uint64_t give_up_ns_ = 0; // when retries of this start end
+  std::uint64_t running_since_ns_ = 0;
+  std::uint32_t retries_ = 0;
+  std::uint32_t recent_restarts_ = 0;
+  std::uint32_t restarts_ = 0;
+};
+
+} // namespace bulkhead

@@ -1,0 +1,174 @@
+#include "supervisor/manifest/manifest.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/flags.hpp"
+#include "base/sized.hpp"
+
+namespace bulkhead {
+namespace {
+
+Error malformed(std::string_view what) {
+  return {BH_ERROR_ARGUMENT, fmt::format("the manifest is malformed: {}", what),
+          "ask the plugin's author for a corrected build"};
+}
+
+bool is_blank(const char* text) {
+  return text == nullptr || *text == '\0';
+}
+
+Result<void> read_provides(const bh_service* const* list, Manifest& manifest) {
+  for (; list != nullptr && *list != nullptr; ++list) {
+    Result<Provided> service = read_service(*list);
+    if (!service) {
+      return malformed(service.error().reason);
+    }
+    if (std::ranges::count(manifest.provides, service->name, &Provided::name) != 0) {
+      return malformed(fmt::format("it provides `{}` twice", service->name));
+    }
+    manifest.provides.push_back(std::move(*service));
+  }
+  return {};
+}
+
+Result<void> read_needs(const bh_need* const* list, Manifest& manifest) {
+  for (; list != nullptr && *list != nullptr; ++list) {
+    const bh_need need = read_sized(**list);
+    if (is_blank(need.service)) {
+      return malformed("a need lacks its `size` or `service`");
+    }
+    if (const Result<> flags = check_known_flags(need.flags, BH_NEED_OPTIONAL); !flags) {
+      return malformed(fmt::format("its need of `{}` has {}", need.service, flags.error().reason));
+    }
+    manifest.needs.push_back(
+        {need.service, need.min_version, need.max_version, (need.flags & BH_NEED_OPTIONAL) != 0});
+  }
+  return {};
+}
+
+void mark_services_that_take_items(Manifest& manifest) {
+  for (std::size_t index = 0; index < manifest.provides.size(); ++index) {
+    if (std::ranges::any_of(
+            manifest.description.services[index].methods,
+            [](const MethodDescription& method) { return method.takes.has_value(); })) {
+      manifest.provides[index].flags |= BH_SERVICE_TAKES_ITEMS;
+    }
+  }
+}
+
+std::uint32_t count_in(View value) {
+  return static_cast<std::uint32_t>(value.integer_or(0));
+}
+
+std::string name_in(View value) {
+  if (value.size() == 0 || value.size() > 1024 || !value.is(BH_STRING)) {
+    throw bh::Exception(BH_ERROR_CORRUPT, "a name in its manifest is empty or too long");
+  }
+  return std::string(value.string());
+}
+
+} // namespace
+
+Result<Provided> read_service(const bh_service* service) {
+  const bh_service whole = service != nullptr ? read_sized(*service) : bh_service{};
+  if (is_blank(whole.name) || whole.serve == nullptr || whole.version == 0) {
+    return Error{BH_ERROR_ARGUMENT, "a service lacks its `size`, `version`, `name` or `serve`"};
+  }
+  if (const Result<> flags =
+          check_known_flags(whole.flags, BH_SERVICE_SHARED | BH_SERVICE_TAKES_ITEMS);
+      !flags) {
+    return Error{BH_ERROR_ARGUMENT,
+                 fmt::format("the service `{}` has {}", whole.name, flags.error().reason)};
+  }
+  return Provided{whole.name, whole.version, whole.serve, whole.abandoned, whole.flags};
+}
+
+Result<Manifest> read_manifest(const bh_plugin* plugin) {
+  if (plugin == nullptr) {
+    return malformed("it is null");
+  }
+  const bh_plugin whole = read_sized(*plugin);
+  if (whole.abi_version > BH_ABI_VERSION) {
+    return Error{BH_ERROR_UNSUPPORTED,
+                 fmt::format("the plugin needs ABI version {}, and this host has version {}",
+                             whole.abi_version, BH_ABI_VERSION),
+                 "update the host or install an older build of the plugin"};
+  }
+  if (whole.abi_version == 0 || is_blank(whole.id)) {
+    return malformed("it lacks its `size`, `abi_version` or `id`");
+  }
+  Manifest manifest{.id = whole.id,
+                    .version = whole.version != nullptr ? whole.version : "",
+                    .provides = {},
+                    .needs = {},
+                    .reserve = whole.descriptor_reserve,
+                    .limit = whole.descriptor_limit,
+                    .create = whole.create,
+                    .start = whole.start,
+                    .stop = whole.stop,
+                    .destroy = whole.destroy,
+                    .save = whole.save};
+  Result<void> read = read_provides(whole.provides, manifest);
+  if (read) {
+    read = read_needs(whole.needs, manifest);
+  }
+  if (!read) {
+    return read.error();
+  }
+  manifest.description = read_description(whole);
+  mark_services_that_take_items(manifest);
+  return manifest;
+}
+
+Value outline_manifest(const Manifest& manifest) {
+  Value provides = bh::list();
+  Value needs = bh::list();
+  for (const Provided& service : manifest.provides) {
+    provides.push(bh::map({{"service", service.name},
+                           {"version", service.version},
+                           {"shared", (service.flags & BH_SERVICE_SHARED) != 0},
+                           {"takes_items", (service.flags & BH_SERVICE_TAKES_ITEMS) != 0}}));
+  }
+  for (const Need& need : manifest.needs) {
+    needs.push(bh::map({{"service", need.service},
+                        {"min_version", need.min_version},
+                        {"max_version", need.max_version},
+                        {"optional", need.optional}}));
+  }
+  return bh::map({{"id", manifest.id},
+                  {"version", manifest.version},
+                  {"provides", std::move(provides)},
+                  {"needs", std::move(needs)},
+                  {"reserve", manifest.reserve},
+                  {"limit", manifest.limit}});
+}
+
+Value describe_manifest(const Manifest& manifest, SchemaForm form) {
+  return with_description(outline_manifest(manifest), manifest.description, form);
+}
+
+Manifest manifest_from(View description) {
+  Manifest manifest;
+  manifest.id = name_in(description["id"]);
+  manifest.version = description["version"].string().substr(0, 1024);
+  manifest.reserve = count_in(description["reserve"]);
+  manifest.limit = count_in(description["limit"]);
+  manifest.description = description_from(description);
+  for (const View service : description["provides"].items()) {
+    Provided& provided = manifest.provides.emplace_back();
+    provided.name = name_in(service["service"]);
+    provided.version = count_in(service["version"]);
+    provided.flags =
+        (service["shared"].bool_or(false) ? std::uint32_t{BH_SERVICE_SHARED} : 0U) |
+        (service["takes_items"].bool_or(false) ? std::uint32_t{BH_SERVICE_TAKES_ITEMS} : 0U);
+  }
+  for (const View need : description["needs"].items()) {
+    manifest.needs.push_back({name_in(need["service"]), count_in(need["min_version"]),
+                              count_in(need["max_version"]), need["optional"].bool_or(false)});
+  }
+  return manifest;
+}
+
+} // namespace bulkhead
