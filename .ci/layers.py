@@ -7,7 +7,7 @@ import re
 import sys
 from pathlib import Path
 
-# The folders of runtime/, from the bottom up. docs/architecture.md has the same list. The order is
+# The folders of runtime/, from the bottom up. docs/internals/architecture.md has the same list. The order is
 # total, so there can be no cycle. "runtime.hpp" and "runtime.cpp" are above them all.
 LAYERS = [
     "base",

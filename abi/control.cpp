@@ -2,8 +2,8 @@
 #include <bulkhead/control.h>
 
 #include "control/client.hpp"
-#include "control/metrics_text.hpp"
 #include "edge.hpp"
+#include "report/rendering/metrics_text.hpp"
 #include "text/paths.hpp"
 #include "value/packed.hpp"
 

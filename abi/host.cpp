@@ -9,7 +9,7 @@
 #include "os/location.hpp"
 #include "os/sandbox.hpp"
 #include "os/thread.hpp"
-#include "report/report.hpp"
+#include "report/building/report.hpp"
 #include "services/declared_schemas.hpp"
 #include "text/paths.hpp"
 #include "value/packed.hpp"

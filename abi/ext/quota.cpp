@@ -1,6 +1,6 @@
 #include "base/sized.hpp"
 #include "extensions.hpp"
-#include "report/survey.hpp"
+#include "report/building/survey.hpp"
 
 namespace bulkhead::abi {
 namespace {

@@ -30,7 +30,7 @@ read -ra flags <<<"${CXXFLAGS:--O2}"
   native/libbulkhead.so.1 -Wl,-rpath,'$ORIGIN' -Wl,-z,nodelete
 
 version=$(basename "$(realpath "$libraries/libbulkhead.so.1")")
-cp "$here/../../docs/node.md" README.md
+cp "$here/../../docs/guides/node.md" README.md
 npm pkg delete devDependencies
 npm pkg set version="${version#libbulkhead.so.}" 'files[]=lib' 'files[]=native' "cpu[]=$(node -p process.arch)"
 echo "$output/$(npm pack --silent --pack-destination "$output")"

@@ -30,7 +30,7 @@ def pack_wheel(libraries: Path, output: Path) -> Path:
     files[f"{info}/METADATA"] = (
         f"Metadata-Version: 2.1\nName: bulkhead\nVersion: {version}\nSummary: An embeddable plugin-host runtime\n"
         "Requires-Python: >=3.10\nDescription-Content-Type: text/markdown\n\n"
-    ).encode() + (HERE / "../../docs/python.md").read_bytes()
+    ).encode() + (HERE / "../../docs/guides/python.md").read_bytes()
     files[f"{info}/WHEEL"] = f"Wheel-Version: 1.0\nGenerator: bulkhead\nRoot-Is-Purelib: false\nTag: {tag}\n".encode()
     record = ""
     for name, content in files.items():

@@ -1,5 +1,5 @@
 // Bulkhead for C++20: a header-only wrapper of the C ABI, across which it lets no exception pass.
-// A plugin that uses it still links to nothing of Bulkhead's. docs/cpp.md is its guide.
+// A plugin that uses it still links to nothing of Bulkhead's. docs/guides/cpp.md is its guide.
 //
 // This header gathers all of cpp/ but testing.hpp. Each header there can also be included alone.
 #ifndef BULKHEAD_BULKHEAD_HPP

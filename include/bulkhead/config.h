@@ -1,4 +1,5 @@
-/* For hosts: a config in layers, and a look at its plan. docs/config.md says how layers merge. */
+/* For hosts: a config in layers, and a look at its plan. docs/reference/config.md says how layers
+ * merge. */
 #ifndef BULKHEAD_CONFIG_H
 #define BULKHEAD_CONFIG_H
 

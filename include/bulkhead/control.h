@@ -1,5 +1,5 @@
 /* Seeing and steering a host that runs in another process, or on another thread, and that has
- * BH_HOST_CONTROL. docs/control.md lists the requests. Since 1.1. */
+ * BH_HOST_CONTROL. docs/guides/control.md lists the requests. Since 1.1. */
 #ifndef BULKHEAD_CONTROL_H
 #define BULKHEAD_CONTROL_H
 
@@ -21,7 +21,7 @@ BH_API bh_status BH_CALL bh_control_send(const char* home, uint32_t pid, const b
                                          bh_control_item_fn item, void* user, bh_value** reply,
                                          bh_error* error);
 
-/* A report in Prometheus's text format, in a string. docs/metrics.md lists the metrics.
+/* A report in Prometheus's text format, in a string. docs/bundled/metrics.md lists the metrics.
  * Free it with bh_value_free. [any thread] */
 BH_API bh_status BH_CALL bh_report_to_metrics(const bh_value* report, bh_value** text,
                                               bh_error* error);

@@ -1,5 +1,5 @@
-/* For hosts: what plugins offer, without starting them. docs/descriptions.md has the shape of a
- * description. Free each result with bh_value_free. Since 1.1. */
+/* For hosts: what plugins offer, without starting them. docs/guides/descriptions.md has the shape
+ * of a description. Free each result with bh_value_free. Since 1.1. */
 #ifndef BULKHEAD_DESCRIBE_H
 #define BULKHEAD_DESCRIBE_H
 

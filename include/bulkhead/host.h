@@ -228,7 +228,8 @@ BH_API bh_status BH_CALL bh_runtime_phase(bh_runtime* runtime, bh_phase* phase);
  * A shutdown does not change it. [any thread] */
 BH_API bh_status BH_CALL bh_runtime_outcome(bh_runtime* runtime, bh_outcome* outcome);
 
-/* The present report, as docs/report.md describes it. Free it with bh_value_free. [loop thread] */
+/* The present report, as docs/reference/report.md describes it. Free it with bh_value_free. [loop
+ * thread] */
 BH_API bh_status BH_CALL bh_runtime_report(bh_runtime* runtime, bh_value** report, bh_error* error);
 
 /* The report stored in a home: that of the newest instance that still runs, or else of the newest

@@ -65,7 +65,7 @@ typedef struct bh_plugin {
   const char* summary;
 
   /* May be null. The text of a JSON Schema for `config`. An entry whose config does not fit it is
-   * refused before `create`. docs/descriptions.md has the keywords and the limits. */
+   * refused before `create`. docs/guides/descriptions.md has the keywords and the limits. */
   const char* config_schema;
 } bh_plugin;
 

@@ -54,7 +54,7 @@ enum {
  * BH_ERROR_ARGUMENT.
  *
  * All but `name` may be null. A summary is one line. A schema is the text of a JSON Schema, and
- * "{}" allows anything. docs/descriptions.md has the keywords and the limits. */
+ * "{}" allows anything. docs/guides/descriptions.md has the keywords and the limits. */
 typedef struct bh_method {
   uint32_t size;
   uint32_t reserved;

@@ -1,5 +1,5 @@
 /* For hosts: running a plugin's new library without losing a call, its listening sockets or its
- * state. ext/upgrade.h has the plugin's side, and docs/services.md the limits. Since 1.1. */
+ * state. ext/upgrade.h has the plugin's side, and docs/guides/services.md the limits. Since 1.1. */
 #ifndef BULKHEAD_UPGRADE_H
 #define BULKHEAD_UPGRADE_H
 

@@ -5,7 +5,7 @@
 
 namespace bulkhead::credentials {
 
-// The plugin's `details`, as docs/credentials.md lists them.
+// The plugin's `details`, as docs/bundled/credentials.md lists them.
 Value describe_file(const std::string& path, std::string_view bytes, const Document& document,
                     const Entries& entries);
 

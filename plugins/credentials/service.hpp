@@ -1,4 +1,4 @@
-// The `credentials` service, as docs/credentials.md describes it.
+// The `credentials` service, as docs/bundled/credentials.md describes it.
 //
 // Each caller has one read and one write under way at a time, and its other calls wait behind them.
 // So a caller who floods the service delays only itself.

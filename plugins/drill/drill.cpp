@@ -1,4 +1,4 @@
-// drill: fails on request, so that people can rehearse failures. See docs/drill.md.
+// drill: fails on request, so that people can rehearse failures. See docs/bundled/drill.md.
 #include <bulkhead/cpp/plugin.hpp>
 #include <bulkhead/cpp/quota.hpp>
 #include <bulkhead/cpp/settings.hpp>

@@ -1,4 +1,4 @@
-// metrics: serves /metrics and /health over HTTP. See docs/metrics.md.
+// metrics: serves /metrics and /health over HTTP. See docs/bundled/metrics.md.
 #include <bulkhead/cpp/monitor.hpp>
 #include <bulkhead/cpp/net.hpp>
 #include <bulkhead/cpp/plugin.hpp>

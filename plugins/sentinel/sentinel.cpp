@@ -1,5 +1,5 @@
 // sentinel: keeps a timeline of descriptor use, and warns of steady growth. See
-// docs/descriptors.md.
+// docs/bundled/sentinel.md.
 #include <bulkhead/cpp/plugin.hpp>
 #include <bulkhead/cpp/quota.hpp>
 #include <bulkhead/cpp/settings.hpp>

@@ -3,8 +3,8 @@
 
 #include <bulkhead/cpp/context.hpp>
 
-#include "catalog.hpp"
-#include "settings.hpp"
+#include "session-cache/memory/inventory.hpp"
+#include "session-cache/settings.hpp"
 
 namespace bulkhead::sessions {
 

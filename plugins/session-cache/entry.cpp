@@ -1,6 +1,6 @@
 #include <bulkhead/cpp/plugin.hpp>
 
-#include "session_cache.hpp"
+#include "session-cache/session_cache.hpp"
 
 BH_PLUGIN_ENTRY(session_cache) {
   static const bh::Manifest<bulkhead::sessions::SessionCache> manifest({

@@ -1,4 +1,4 @@
-#include "runner.hpp"
+#include "session-cache/job_runner.hpp"
 
 namespace bulkhead::sessions {
 namespace {

@@ -5,8 +5,8 @@
 #include <bulkhead/cpp/quota.hpp>
 #include <bulkhead/cpp/task.hpp>
 
-#include "file_rules.hpp"
-#include "status.hpp"
+#include "session-cache/files/file_rules.hpp"
+#include "session-cache/service/status.hpp"
 
 namespace bulkhead::sessions {
 

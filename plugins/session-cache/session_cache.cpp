@@ -1,4 +1,4 @@
-#include "session_cache.hpp"
+#include "session-cache/session_cache.hpp"
 
 #include <fmt/format.h>
 

@@ -7,8 +7,8 @@
 #include <bulkhead/cpp/methods.hpp>
 #include <bulkhead/cpp/turns.hpp>
 
-#include "methods.hpp"
-#include "monitor.hpp"
+#include "session-cache/scanning/change_watcher.hpp"
+#include "session-cache/service/methods.hpp"
 
 namespace bulkhead::sessions {
 

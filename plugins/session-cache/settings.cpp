@@ -1,4 +1,4 @@
-#include "settings.hpp"
+#include "session-cache/settings.hpp"
 
 #include <bulkhead/cpp/settings.hpp>
 #include <fmt/format.h>
@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "stable_hash.hpp"
+#include "session-cache/files/stable_hash.hpp"
 #include "text/paths.hpp"
 
 namespace bulkhead::sessions {

@@ -1,5 +1,5 @@
-// The config, as docs/config.md describes it. A member's initial value is the default of its key in
-// keys.cpp.
+// The config, as docs/reference/config.md describes it. A member's initial value is the default of
+// its key in keys.cpp.
 #pragma once
 
 #include <bulkhead/context.h>

@@ -1,5 +1,5 @@
 // The tables of the config's keys. They drive the parser, the copy of an entry that a helper gets,
-// and schemas/config.schema.json, against which a test checks docs/config.md.
+// and schemas/config.schema.json, against which a test checks docs/reference/config.md.
 #pragma once
 
 #include "config/config.hpp"

@@ -1,4 +1,4 @@
-// What the key `sandbox` grants to a plugin. docs/sandbox.md has the meaning of each member.
+// What the key `sandbox` grants to a plugin. docs/guides/sandbox.md has the meaning of each member.
 #pragma once
 
 #include <string>

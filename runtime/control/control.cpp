@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "report/report.hpp"
+#include "report/building/report.hpp"
 #include "services/call_stream.hpp"
 #include "text/words.hpp"
 #include "value/stray_bytes.hpp"

@@ -1,11 +1,11 @@
-// Carries out the requests of the control channel, on the loop. docs/control.md lists them. Calls
-// and subscriptions are made in the host's name.
+// Carries out the requests of the control channel, on the loop. docs/guides/control.md lists them.
+// Calls and subscriptions are made in the host's name.
 #pragma once
 
 #include "control/server.hpp"
 #include "control/stored_layers.hpp"
 #include "control/tracer.hpp"
-#include "report/sources.hpp"
+#include "report/building/sources.hpp"
 
 namespace bulkhead::control {
 

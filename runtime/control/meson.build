@@ -3,7 +3,6 @@ runtime_sources += files(
   'control.cpp',
   'endpoints.cpp',
   'exchange.cpp',
-  'metrics_text.cpp',
   'monitor.cpp',
   'protocol.cpp',
   'server.cpp',

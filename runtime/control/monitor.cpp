@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "control/metrics_text.hpp"
-#include "report/report.hpp"
+#include "report/building/report.hpp"
+#include "report/rendering/metrics_text.hpp"
 
 namespace bulkhead::control {
 

@@ -3,7 +3,7 @@
 // it does any call.
 #pragma once
 
-#include "report/sources.hpp"
+#include "report/building/sources.hpp"
 
 namespace bulkhead::control {
 

@@ -1,4 +1,5 @@
-// Taking and releasing a file's lock, as docs/locks.md describes. Nothing here waits. [lifeboat]
+// Taking and releasing a file's lock, as docs/reference/locks.md describes. Nothing here waits.
+// [lifeboat]
 #pragma once
 
 #include <string>

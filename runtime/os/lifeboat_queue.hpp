@@ -1,5 +1,6 @@
 // Decides which of the lifeboat's work begins next. It has no threads, no mutex and no clock, so a
-// test can drive it. docs/locks.md, under "Sharing the lifeboat", gives the same rules for users.
+// test can drive it. docs/reference/locks.md, under "Sharing the lifeboat", gives the same rules
+// for users.
 //
 // - Normally one piece of work runs at a time. Owners take turns, and each one's work runs in
 // order.

@@ -1,4 +1,4 @@
-// The kernel's part of a sandbox. docs/sandbox.md says what each rule means.
+// The kernel's part of a sandbox. docs/guides/sandbox.md says what each rule means.
 #pragma once
 
 #include <cstdint>

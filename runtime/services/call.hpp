@@ -1,4 +1,5 @@
-// One call, from the caller's `call` to its `done`. docs/architecture.md follows one through.
+// One call, from the caller's `call` to its `done`. docs/internals/architecture.md follows one
+// through.
 //
 // It is the caller's operation, and holds the provider's request. Its dispatch waits in the
 // provider's run queue and its completion in the caller's, each in the lane of the other.

@@ -1,4 +1,4 @@
-// `./dev bench [NAME...]`. docs/measurements.md has the methods and the present figures.
+// `./dev bench [NAME...]`. docs/internals/benchmarks.md has the methods and the present figures.
 #include <fmt/format.h>
 
 #include <algorithm>

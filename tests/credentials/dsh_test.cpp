@@ -143,7 +143,7 @@ BOOST_AUTO_TEST_CASE(environment_first_gives_the_value_that_dsh_takes) {
   }
 }
 
-// The steps of docs/dsh.md.
+// The steps of docs/bundled/dsh.md.
 BOOST_AUTO_TEST_CASE(a_home_that_dsh_cannot_boot_or_write_is_mended_by_the_recipe) {
   const Home home;
   write_file(home.file, "# mine\nversion: 1\nrefs:\n  KEY: one # note\n");

@@ -1,5 +1,5 @@
-// A libFuzzer target for the reader and the editor. docs/contributing.md says how to run it.
-// An input is a file, and after its last byte 0x01 the text to set.
+// A libFuzzer target for the reader and the editor. docs/internals/contributing.md says how to run
+// it. An input is a file, and after its last byte 0x01 the text to set.
 #include <cstdlib>
 
 #include "credentials/format.hpp"

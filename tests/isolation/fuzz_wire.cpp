@@ -1,5 +1,5 @@
 // libFuzzer's target for the host's end of the channel: the rings, and the decoder of a helper's
-// messages. docs/contributing.md says how to run it.
+// messages. docs/internals/contributing.md says how to run it.
 #include <cstdlib>
 
 #include "isolation/ring_inbox.hpp"

@@ -1,7 +1,7 @@
 // File systems that lack something: the lock works, or says clearly that it cannot.
 #include "lock/fixture.hpp"
 #include "lock/kernel_hook.hpp"
-#include "report/store.hpp"
+#include "report/storing/store.hpp"
 
 #include <sys/file.h>
 

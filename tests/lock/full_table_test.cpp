@@ -4,7 +4,7 @@
 
 #include <bulkhead/ext/lock.h>
 
-#include "report/store.hpp"
+#include "report/storing/store.hpp"
 #include "support/host.hpp"
 #include "support/process_table.hpp"
 

@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "os/file.hpp"
-#include "report/store.hpp"
+#include "report/storing/store.hpp"
 #include "support/host.hpp"
 #include "support/program.hpp"
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from support import BUILD, COMMAND, GREETER, SOURCE, Case, run
 
-PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]
+PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/**/*.md"))]
 FENCE = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -63,22 +63,22 @@ class Links(Case):
         self.assertEqual(broken, [])
 
     def test_the_readme_has_every_page_and_the_source_names_no_other(self):
-        pages = {f"docs/{page.name}" for page in PAGES[1:]}
-        self.assertEqual(set(re.findall(r"docs/\w+\.md", PAGES[0].read_text())), pages)
-        self.assertLessEqual(in_source(r"docs/\w+\.md", "include", "plugins", "runtime", "tests", "tools"), pages)
+        pages = {page.relative_to(SOURCE).as_posix() for page in PAGES[1:]}
+        self.assertEqual(set(re.findall(r"docs/[\w/]+\.md", PAGES[0].read_text())), pages)
+        self.assertLessEqual(in_source(r"docs/[\w/]+\.md", "include", "plugins", "runtime", "tests", "tools"), pages)
 
 
 class Tables(Case):
     def test_the_codes_of_causes_and_warnings(self):
         causes = set(re.findall(r'"(\w+)"', *in_source(r"cause_code_names\{([^}]*)", "runtime/supervisor")))
-        self.assertEqual(listed("report.md", "Causes"), causes)
+        self.assertEqual(listed("reference/report.md", "Causes"), causes)
         warnings = in_source(r'warnings\.push_back\(\s*\{"(\w+)"', "runtime")
-        self.assertEqual(listed("report.md", "Config warnings"), warnings)
+        self.assertEqual(listed("reference/report.md", "Config warnings"), warnings)
 
     def test_the_codes_of_events(self):
         adding = r'(?:journal(?:_|\(\))?\.add\([^"]*|add_event\(\s*|notes\.push_back\(\s*\{)"(\w+)"'
         events = in_source(adding, "runtime", "plugins", "tools/helper")
-        self.assertEqual(listed("report.md", "Events"), events)
+        self.assertEqual(listed("reference/report.md", "Events"), events)
 
     def test_no_plugin_may_use_a_code_of_the_runtimes(self):
         adding = r'(?:journal(?:_|\(\))?\.add\([^"]*|add_event\(\s*|notes\.push_back\(\s*\{)"(\w+)"'
@@ -88,35 +88,35 @@ class Tables(Case):
     def test_the_fields_of_the_report(self):
         report = self.boot(GREETER)
         states = set(re.findall(r'"(\w+)"', *in_source(r'names\{("starting"[^}]*)', "runtime/supervisor")))
-        self.assertEqual(listed("report.md", "Fields"), {*report, *report["plugins"][0], *states})
+        self.assertEqual(listed("reference/report.md", "Fields"), {*report, *report["plugins"][0], *states})
 
     def test_the_keys_of_the_config_and_their_defaults(self):
         """The schema is made from the table in runtime/config/keys.cpp."""
         top = json.loads((SOURCE / "schemas/config.schema.json").read_text())
-        rows = dict(re.findall(r"^\| `([\w.]+)` \|(.*?)\|", prose(SOURCE / "docs/config.md"), re.MULTILINE))
+        rows = dict(re.findall(r"^\| `([\w.]+)` \|(.*?)\|", prose(SOURCE / "docs/reference/config.md"), re.MULTILINE))
         for heading, schema in [("Top level", top), ("An entry", top["properties"]["plugins"]["items"])]:
             keys = dict(leaves(schema))
-            self.assertEqual(listed("config.md", heading), set(keys))
+            self.assertEqual(listed("reference/config.md", heading), set(keys))
             for name, key in keys.items():
                 if "default" in key:
                     self.assertEqual(rows[name].strip(" `"), json.dumps(key["default"]).strip('"'), name)
 
     def test_the_grants_of_a_sandbox(self):
         entry = json.loads((SOURCE / "schemas/config.schema.json").read_text())["properties"]["plugins"]["items"]
-        self.assertEqual(listed("sandbox.md", "Grants"), set(entry["properties"]["sandbox"]["properties"]))
+        self.assertEqual(listed("guides/sandbox.md", "Grants"), set(entry["properties"]["sandbox"]["properties"]))
 
     def test_the_layers_and_the_stages(self):
         layers = re.findall(r'^    "(\w+)",$', (SOURCE / ".ci/layers.py").read_text(), re.MULTILINE)
-        page = prose(SOURCE / "docs/architecture.md").split("## A map of the core")[1].split("\n## ")[0]
+        page = prose(SOURCE / "docs/internals/architecture.md").split("## A map of the core")[1].split("\n## ")[0]
         self.assertEqual(re.findall(r"^\| `(\w+)/` \|", page, re.MULTILINE), layers[::-1])
         stages = in_source(r"\{Stage::(\w+), Trigger", "runtime/supervisor")
-        self.assertEqual(listed("architecture.md", "The life of a plugin"), stages)
+        self.assertEqual(listed("internals/architecture.md", "The life of a plugin"), stages)
 
     def test_the_headers_and_extensions(self):
         include = SOURCE / "include/bulkhead"
         for header in include.rglob("*.h"):
-            self.assertIn(f"`{header.relative_to(include)}`", prose(SOURCE / "docs/api.md"))
-        self.assertEqual(listed("api.md", "Extensions"), in_source(r'#define BH_EXT_\w+ "(.*)"', "include"))
+            self.assertIn(f"`{header.relative_to(include)}`", prose(SOURCE / "docs/reference/api.md"))
+        self.assertEqual(listed("reference/api.md", "Extensions"), in_source(r'#define BH_EXT_\w+ "(.*)"', "include"))
 
 
 class Samples(Case):
@@ -161,7 +161,7 @@ class Samples(Case):
         self.assertGreater(count, 5)
 
     def test_the_programs_build_and_print_what_their_comments_say(self):
-        for name in ["README.md", "docs/embedding.md", "docs/plugins.md"]:
+        for name in ["README.md", "docs/guides/embedding.md", "docs/guides/plugins.md"]:
             (script,) = [block for block in blocks(SOURCE / name, "sh") if "$(pkg-config" in block]
             printed = self.shell(script, self.files_of(SOURCE / name))
             for line in re.findall(r"  # (.*)", script):

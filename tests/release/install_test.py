@@ -52,7 +52,7 @@ class Installed(Case):
         self.assertIn(f"[libbulkhead.so.{major}]", run("readelf", "-d", library).stdout)
         for header in (SOURCE / "include").rglob("*.h*"):
             self.assertTrue((self.prefix / header.relative_to(SOURCE)).is_file(), header)
-        for name in ["bulkhead/report.schema.json", "doc/bulkhead/docs/embedding.md"]:
+        for name in ["bulkhead/report.schema.json", "doc/bulkhead/docs/guides/embedding.md"]:
             self.assertTrue((self.prefix / "share" / name).is_file(), name)
         for name in ["bash-completion/completions/bulkhead.bash", "fish/vendor_completions.d/bulkhead.fish",
                      "zsh/vendor-completions/_bulkhead"]:
@@ -62,7 +62,7 @@ class Installed(Case):
         self.assertRegex(run("ldd", self.command).stdout, rf"libbulkhead\S+ => {self.prefix}/")
 
     def test_the_links_of_the_installed_manual_resolve(self):
-        pages = (self.prefix / "share/doc/bulkhead/docs").glob("*.md")
+        pages = (self.prefix / "share/doc/bulkhead/docs").rglob("*.md")
         links = {page.parent / link for page in pages for link in re.findall(r"\]\((\.\./[^)#]+)", page.read_text())}
         self.assertGreater(len(links), 10)
         self.assertEqual([link for link in links if not link.exists()], [])

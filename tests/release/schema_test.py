@@ -72,7 +72,7 @@ class Configs(Case):
         return Draft202012Validator(CONFIG).is_valid(config), self.boot(config)["cause"] is None
 
     def test_the_examples_are_valid(self):
-        paths = [*SOURCE.glob("examples/*/*.yaml"), SOURCE / "tools/bulkhead/scaffold/bulkhead.yaml"]
+        paths = [*SOURCE.glob("examples/*/*.yaml"), SOURCE / "tools/bulkhead/new/scaffold/bulkhead.yaml"]
         self.assertGreater(len(paths), 5)
         for path in paths:
             Draft202012Validator(CONFIG).validate(yaml.safe_load(path.read_text()))

@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "session-cache/catalog.hpp"
+#include "session-cache/memory/inventory.hpp"
 
 using namespace bulkhead::sessions;
 

@@ -1,7 +1,7 @@
 // The index as a release stored it. An index is only a hint, so a boot would hide a failure here.
 #include <boost/test/unit_test.hpp>
 
-#include "session-cache/index.hpp"
+#include "session-cache/scanning/index.hpp"
 #include "sessions/session_host.hpp"
 
 BOOST_AUTO_TEST_CASE(the_index_of_the_first_release_is_read) {

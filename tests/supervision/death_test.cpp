@@ -5,7 +5,7 @@
 
 #include "boot/scripts.hpp"
 #include "plugins/paths.hpp"
-#include "report/stored_files.hpp"
+#include "report/storing/stored_files.hpp"
 #include "support/platform.hpp"
 #include "support/program.hpp"
 

@@ -40,7 +40,7 @@ bool means_the_same(View read, View expected) {
 
 BOOST_AUTO_TEST_CASE(no_case_of_the_yaml_test_suite_is_misread,
                      *test::skipped_if(suite_file == nullptr, "BULKHEAD_YAML_SUITE is not set")) {
-  // The slips that docs/config.md lists as let through.
+  // The slips that docs/reference/config.md lists as let through.
   const std::set<std::string_view> tolerated{"9C9N", "9JBA", "9MMA",    "B63P",     "CVW2",
                                              "G5U8", "HRE5", "DK95/01", "Y79Y/003", "QB6E",
                                              "SU5Z", "X4QW", "VJP3/00", "YJV2"};

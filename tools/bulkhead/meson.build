@@ -1,48 +1,48 @@
 # A host like any other. Of runtime/ it uses only text/, and system/ uses a few helpers of os/.
 cli_sources = files(
-  'background_writer.cpp',
-  'boot.cpp',
-  'check.cpp',
-  'check_calls.cpp',
-  'check_host.cpp',
-  'check_samples.cpp',
-  'check_sandbox.cpp',
-  'check_trials.cpp',
-  'child.cpp',
-  'completion.cpp',
-  'config_options.cpp',
-  'credentials.cpp',
-  'ctl.cpp',
-  'daemon_log.cpp',
-  'describe.cpp',
-  'doctor.cpp',
-  'doctor_boots.cpp',
-  'doctor_credentials.cpp',
-  'doctor_locks.cpp',
-  'doctor_sessions.cpp',
-  'examination.cpp',
-  'failure_impact.cpp',
-  'findings.cpp',
-  'lock.cpp',
-  'manual.cpp',
-  'new.cpp',
-  'output.cpp',
-  'progress_line.cpp',
-  'redaction.cpp',
-  'report.cpp',
-  'report_diff.cpp',
-  'run.cpp',
-  'running_host.cpp',
-  'schema_text.cpp',
-  'service_status.cpp',
-  'session_table.cpp',
-  'sessions.cpp',
-  'signals.cpp',
-  'status.cpp',
-  'suggestion.cpp',
-  'top.cpp',
-  'top_table.cpp',
-  'validate.cpp',
+  'boot/boot.cpp',
+  'boot/service_status.cpp',
+  'check/calls.cpp',
+  'check/check.cpp',
+  'check/samples.cpp',
+  'check/sandbox.cpp',
+  'check/trial_host.cpp',
+  'check/trials.cpp',
+  'doctor/boots.cpp',
+  'doctor/credentials.cpp',
+  'doctor/doctor.cpp',
+  'doctor/examination.cpp',
+  'doctor/findings.cpp',
+  'doctor/locks.cpp',
+  'doctor/redaction.cpp',
+  'doctor/sessions.cpp',
+  'frame/background_writer.cpp',
+  'frame/completion.cpp',
+  'frame/config_options.cpp',
+  'frame/daemon_log.cpp',
+  'frame/manual.cpp',
+  'frame/output.cpp',
+  'frame/signals.cpp',
+  'frame/suggestion.cpp',
+  'home/credentials.cpp',
+  'home/progress_line.cpp',
+  'home/session_table.cpp',
+  'home/sessions.cpp',
+  'inspect/describe.cpp',
+  'inspect/failure_impact.cpp',
+  'inspect/schema_text.cpp',
+  'inspect/validate.cpp',
+  'live/ctl.cpp',
+  'live/running_host.cpp',
+  'live/status.cpp',
+  'live/top.cpp',
+  'live/top_table.cpp',
+  'new/new.cpp',
+  'process/child.cpp',
+  'process/lock.cpp',
+  'process/run.cpp',
+  'report/diff.cpp',
+  'report/report.cpp',
 )
 
 foreach name : ['command_keeper', 'console', 'exit_guard', 'home_owner', 'init', 'inspection', 'permissions', 'secret_input', 'service_manager', 'terminal']
@@ -78,12 +78,12 @@ foreach name : [
   'rust/plugin.rs',
   'rust/test.rs',
 ]
-  scaffold_files += '{"@0@", R"file(@1@)file"},\n'.format(name, import('fs').read('scaffold' / name))
+  scaffold_files += '{"@0@", R"file(@1@)file"},\n'.format(name, import('fs').read('new/scaffold' / name))
 endforeach
 foreach name : rust_crate_names
   scaffold_files += '{"rust/bulkhead/@0@", R"file(@1@)file"},\n'.format(name, import('fs').read('../../bindings/rust' / name))
 endforeach
-configure_file(input: 'scaffold.hpp.in', output: 'scaffold.hpp', configuration: {'FILES': scaffold_files})
+configure_file(input: 'new/scaffold.hpp.in', output: 'scaffold.hpp', configuration: {'FILES': scaffold_files})
 
 cli_dependencies = [bulkhead_dep, threads, text_dep, system_library]
 cli_library = static_library(
@@ -92,7 +92,7 @@ cli_library = static_library(
   include_directories: include_directories('.', '../../runtime'),
   dependencies: cli_dependencies,
 )
-cli_main = files('main.cpp')
+cli_main = files('frame/main.cpp')
 cli_dep = declare_dependency(
   include_directories: include_directories('.', '../../runtime'),
   link_with: cli_library,

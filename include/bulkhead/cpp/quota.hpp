@@ -35,7 +35,7 @@ public:
     return filled;
   }
 
-  // Counts the descriptors of the whole process, as docs/descriptors.md describes.
+  // Counts the descriptors of the whole process, as docs/guides/descriptors.md describes.
   Operation<Value> survey() const { return {context_, "quota.survey", quota_->survey}; }
 
 private:

@@ -3,7 +3,7 @@
  * These operations expose no descriptor and charge none, and they work when the process has none
  * left. One plugin's operations take effect in the order begun, except that `acquire` may have to
  * wait, and that a path whose file system hangs does not hold up the others. A relative path starts
- * at the working directory. docs/locks.md has the protocol, and its limits. */
+ * at the working directory. docs/reference/locks.md has the protocol, and its limits. */
 #ifndef BULKHEAD_EXT_LOCK_H
 #define BULKHEAD_EXT_LOCK_H
 

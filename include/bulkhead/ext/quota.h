@@ -33,7 +33,7 @@ typedef struct bh_quota_ext {
   bh_status(BH_CALL* usage)(const bh_context* context, bh_quota_usage* usage);
 
   /* Counts the descriptors of the whole process, by plugin and kind, in the form that
-   * docs/descriptors.md describes. [loop thread] */
+   * docs/guides/descriptors.md describes. [loop thread] */
   bh_status(BH_CALL* survey)(const bh_context* context, bh_value_fn done, void* user,
                              bh_handle* operation);
 } bh_quota_ext;

@@ -1,4 +1,4 @@
-#include "file_rules.hpp"
+#include "session-cache/files/file_rules.hpp"
 
 #include <chrono>
 #include <random>

@@ -4,7 +4,7 @@
 
 #include <bulkhead/cpp/fs_job.hpp>
 
-#include "settings.hpp"
+#include "session-cache/settings.hpp"
 
 namespace bulkhead::sessions {
 

@@ -1,4 +1,4 @@
-#include "ids.hpp"
+#include "session-cache/files/ids.hpp"
 
 #include <fmt/format.h>
 

@@ -9,8 +9,8 @@
 #include <string>
 #include <string_view>
 
-#include "file_rules.hpp"
-#include "reading.hpp"
+#include "session-cache/files/file_rules.hpp"
+#include "session-cache/memory/reading.hpp"
 
 namespace bulkhead::sessions {
 

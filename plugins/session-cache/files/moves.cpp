@@ -1,10 +1,10 @@
-#include "moves.hpp"
+#include "session-cache/files/moves.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "reading.hpp"
+#include "session-cache/memory/reading.hpp"
 
 namespace bulkhead::sessions {
 namespace {

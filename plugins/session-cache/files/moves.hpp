@@ -1,7 +1,7 @@
 // Moving a file so that none is ever overwritten, whatever other processes do meanwhile.
 #pragma once
 
-#include "file_rules.hpp"
+#include "session-cache/files/file_rules.hpp"
 
 namespace bulkhead::sessions {
 

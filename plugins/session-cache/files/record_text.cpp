@@ -1,4 +1,4 @@
-#include "record_text.hpp"
+#include "session-cache/files/record_text.hpp"
 
 namespace bulkhead::sessions {
 

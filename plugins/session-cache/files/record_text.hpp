@@ -1,7 +1,7 @@
 // A record as the text of its file.
 #pragma once
 
-#include "cache.hpp"
+#include "session-cache/cache.hpp"
 
 namespace bulkhead::sessions {
 

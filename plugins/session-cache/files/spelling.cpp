@@ -1,4 +1,4 @@
-#include "spelling.hpp"
+#include "session-cache/files/spelling.hpp"
 
 #include <fmt/format.h>
 

@@ -1,8 +1,8 @@
 // Ids that differ only in case. Where the file system ignores case, they would share one file.
 #pragma once
 
-#include "cache.hpp"
-#include "file_rules.hpp"
+#include "session-cache/cache.hpp"
+#include "session-cache/files/file_rules.hpp"
 
 namespace bulkhead::sessions {
 

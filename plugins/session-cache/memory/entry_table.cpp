@@ -1,4 +1,4 @@
-#include "entry_table.hpp"
+#include "session-cache/memory/entry_table.hpp"
 
 #include <utility>
 

@@ -8,7 +8,7 @@
 #include <memory_resource>
 #include <vector>
 
-#include "reading.hpp"
+#include "session-cache/memory/reading.hpp"
 
 namespace bulkhead::sessions {
 

@@ -1,4 +1,4 @@
-#include "catalog.hpp"
+#include "session-cache/memory/inventory.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -15,7 +15,7 @@
 #include <optional>
 #include <span>
 
-#include "entry_table.hpp"
+#include "session-cache/memory/entry_table.hpp"
 
 namespace bulkhead::sessions {
 

@@ -1,4 +1,4 @@
-#include "summary.hpp"
+#include "session-cache/memory/summary.hpp"
 
 #include "text/unicode.hpp"
 

@@ -1,7 +1,7 @@
 // A summary in memory and in the index: its fields in order, each a type byte and its contents.
 #pragma once
 
-#include "settings.hpp"
+#include "session-cache/settings.hpp"
 
 namespace bulkhead::sessions {
 

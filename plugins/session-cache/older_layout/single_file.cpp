@@ -1,10 +1,10 @@
-#include "single_file.hpp"
+#include "session-cache/older_layout/single_file.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "ids.hpp"
+#include "session-cache/files/ids.hpp"
 
 namespace bulkhead::sessions {
 namespace {

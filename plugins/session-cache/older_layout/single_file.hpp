@@ -5,8 +5,8 @@
 // It can be hundreds of megabytes, so it is cut into records as it streams by. It is never changed.
 #pragma once
 
-#include "file_rules.hpp"
-#include "reading.hpp"
+#include "session-cache/files/file_rules.hpp"
+#include "session-cache/memory/reading.hpp"
 
 namespace bulkhead::sessions {
 

@@ -1,8 +1,8 @@
-#include "unpack_note.hpp"
+#include "session-cache/older_layout/unpack_note.hpp"
 
 #include <fmt/format.h>
 
-#include "stable_hash.hpp"
+#include "session-cache/files/stable_hash.hpp"
 
 namespace bulkhead::sessions {
 namespace {

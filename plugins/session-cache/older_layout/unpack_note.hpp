@@ -3,8 +3,8 @@
 // not do: they change when a home is copied or restored.
 #pragma once
 
-#include "cache.hpp"
-#include "file_rules.hpp"
+#include "session-cache/cache.hpp"
+#include "session-cache/files/file_rules.hpp"
 
 namespace bulkhead::sessions {
 

@@ -1,16 +1,16 @@
-#include "older_layout.hpp"
+#include "session-cache/older_layout/unpacking.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "ids.hpp"
-#include "moves.hpp"
-#include "record_text.hpp"
-#include "scan.hpp"
-#include "single_file.hpp"
-#include "spelling.hpp"
-#include "unpack_note.hpp"
+#include "session-cache/files/ids.hpp"
+#include "session-cache/files/moves.hpp"
+#include "session-cache/files/record_text.hpp"
+#include "session-cache/files/spelling.hpp"
+#include "session-cache/older_layout/single_file.hpp"
+#include "session-cache/older_layout/unpack_note.hpp"
+#include "session-cache/scanning/record_scan.hpp"
 
 namespace bulkhead::sessions {
 namespace {

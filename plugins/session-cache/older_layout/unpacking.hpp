@@ -4,8 +4,8 @@
 // there would hide all the others, and the last one removed would bring them all back.
 #pragma once
 
-#include "cache.hpp"
-#include "file_rules.hpp"
+#include "session-cache/cache.hpp"
+#include "session-cache/files/file_rules.hpp"
 
 namespace bulkhead::sessions {
 

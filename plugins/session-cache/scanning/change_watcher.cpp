@@ -1,7 +1,7 @@
-#include "monitor.hpp"
+#include "session-cache/scanning/change_watcher.hpp"
 
-#include "ids.hpp"
-#include "records.hpp"
+#include "session-cache/files/ids.hpp"
+#include "session-cache/service/record_methods.hpp"
 
 namespace bulkhead::sessions {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <set>
 
-#include "loader.hpp"
+#include "session-cache/scanning/scan_scheduler.hpp"
 
 namespace bulkhead::sessions {
 

@@ -1,4 +1,4 @@
-#include "index.hpp"
+#include "session-cache/scanning/index.hpp"
 
 namespace bulkhead::sessions {
 namespace {

@@ -5,8 +5,8 @@
 // missing, stale, torn or damaged, and is written without a flush or a lock.
 #pragma once
 
-#include "catalog.hpp"
-#include "file_rules.hpp"
+#include "session-cache/files/file_rules.hpp"
+#include "session-cache/memory/inventory.hpp"
 
 namespace bulkhead::sessions {
 

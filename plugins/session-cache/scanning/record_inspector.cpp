@@ -1,6 +1,6 @@
-#include "inspector.hpp"
+#include "session-cache/scanning/record_inspector.hpp"
 
-#include "ids.hpp"
+#include "session-cache/files/ids.hpp"
 
 namespace bulkhead::sessions {
 

@@ -3,9 +3,9 @@
 
 #include <deque>
 
-#include "cache.hpp"
-#include "file_rules.hpp"
-#include "record_parser.hpp"
+#include "session-cache/cache.hpp"
+#include "session-cache/files/file_rules.hpp"
+#include "session-cache/scanning/record_parser.hpp"
 
 namespace bulkhead::sessions {
 

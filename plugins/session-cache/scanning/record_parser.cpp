@@ -1,4 +1,4 @@
-#include "record_parser.hpp"
+#include "session-cache/scanning/record_parser.hpp"
 
 #include <fmt/format.h>
 #include <simdjson.h>
@@ -7,7 +7,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "summary.hpp"
+#include "session-cache/memory/summary.hpp"
 
 namespace bulkhead::sessions {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <memory>
 
-#include "reading.hpp"
-#include "settings.hpp"
+#include "session-cache/memory/reading.hpp"
+#include "session-cache/settings.hpp"
 
 namespace bulkhead::sessions {
 

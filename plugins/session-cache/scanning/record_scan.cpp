@@ -1,11 +1,11 @@
-#include "scan.hpp"
+#include "session-cache/scanning/record_scan.hpp"
 
 #include <algorithm>
 #include <chrono>
 
-#include "ids.hpp"
-#include "single_file.hpp"
-#include "unpack_note.hpp"
+#include "session-cache/files/ids.hpp"
+#include "session-cache/older_layout/single_file.hpp"
+#include "session-cache/older_layout/unpack_note.hpp"
 
 namespace bulkhead::sessions {
 namespace {

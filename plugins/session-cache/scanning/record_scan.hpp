@@ -3,7 +3,7 @@
 // Each function is the work of a job. One that fails for a shortage can be called again.
 #pragma once
 
-#include "inspector.hpp"
+#include "session-cache/scanning/record_inspector.hpp"
 
 namespace bulkhead::sessions {
 

@@ -1,8 +1,8 @@
-#include "loader.hpp"
+#include "session-cache/scanning/scan_scheduler.hpp"
 
 #include <algorithm>
 
-#include "index.hpp"
+#include "session-cache/scanning/index.hpp"
 
 namespace bulkhead::sessions {
 namespace {

@@ -1,9 +1,9 @@
 // Runs the scans of the records, one at a time, and writes the index. For the loop thread.
 #pragma once
 
-#include "runner.hpp"
-#include "scan.hpp"
-#include "store.hpp"
+#include "session-cache/job_runner.hpp"
+#include "session-cache/scanning/record_scan.hpp"
+#include "session-cache/scanning/store_scan.hpp"
 
 namespace bulkhead::sessions {
 

@@ -1,8 +1,8 @@
-#include "store.hpp"
+#include "session-cache/scanning/store_scan.hpp"
 
 #include <algorithm>
 
-#include "ids.hpp"
+#include "session-cache/files/ids.hpp"
 
 namespace bulkhead::sessions {
 namespace {

@@ -1,8 +1,8 @@
 // The session store, <store>/<project>/<id>: which sessions exist. Nothing here writes to it.
 #pragma once
 
-#include "catalog.hpp"
-#include "file_rules.hpp"
+#include "session-cache/files/file_rules.hpp"
+#include "session-cache/memory/inventory.hpp"
 
 namespace bulkhead::sessions {
 

@@ -1,5 +1,5 @@
 // Each method of the `sessions` service, with its description.
-#include "session_cache.hpp"
+#include "session-cache/session_cache.hpp"
 
 namespace bulkhead::sessions {
 namespace {

@@ -1,12 +1,12 @@
-#include "methods.hpp"
+#include "session-cache/service/methods.hpp"
 
 #include <bulkhead/cpp/settings.hpp>
 #include <fmt/format.h>
 
-#include "ids.hpp"
-#include "records.hpp"
+#include "session-cache/files/ids.hpp"
+#include "session-cache/service/record_methods.hpp"
+#include "session-cache/service/trash.hpp"
 #include "text/unicode.hpp"
-#include "trash.hpp"
 
 namespace bulkhead::sessions {
 namespace {

@@ -2,8 +2,8 @@
 // BH_ERROR_ARGUMENT, and says what must be done. The arguments must outlive the Action.
 #pragma once
 
-#include "cache.hpp"
-#include "file_rules.hpp"
+#include "session-cache/cache.hpp"
+#include "session-cache/files/file_rules.hpp"
 
 namespace bulkhead::sessions {
 

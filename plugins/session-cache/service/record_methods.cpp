@@ -1,16 +1,16 @@
-#include "records.hpp"
+#include "session-cache/service/record_methods.hpp"
 
 #include <fmt/format.h>
 
 #include <charconv>
 
-#include "ids.hpp"
-#include "older_layout.hpp"
-#include "record_text.hpp"
-#include "scan.hpp"
-#include "single_file.hpp"
-#include "spelling.hpp"
-#include "summary.hpp"
+#include "session-cache/files/ids.hpp"
+#include "session-cache/files/record_text.hpp"
+#include "session-cache/files/spelling.hpp"
+#include "session-cache/memory/summary.hpp"
+#include "session-cache/older_layout/single_file.hpp"
+#include "session-cache/older_layout/unpacking.hpp"
+#include "session-cache/scanning/record_scan.hpp"
 
 namespace bulkhead::sessions {
 namespace {

@@ -1,8 +1,8 @@
 // The service's methods on single records, and its list. Each is the work of a job.
 #pragma once
 
-#include "cache.hpp"
-#include "file_rules.hpp"
+#include "session-cache/cache.hpp"
+#include "session-cache/files/file_rules.hpp"
 
 namespace bulkhead::sessions {
 

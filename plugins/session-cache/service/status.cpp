@@ -1,9 +1,9 @@
-#include "status.hpp"
+#include "session-cache/service/status.hpp"
 
 #include <fmt/format.h>
 
-#include "ids.hpp"
-#include "records.hpp"
+#include "session-cache/files/ids.hpp"
+#include "session-cache/service/record_methods.hpp"
 
 namespace bulkhead::sessions {
 namespace {

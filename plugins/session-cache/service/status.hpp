@@ -1,7 +1,7 @@
 // The plugin's part of the report, and the events that it publishes. For the loop thread.
 #pragma once
 
-#include "cache.hpp"
+#include "session-cache/cache.hpp"
 
 namespace bulkhead::sessions {
 

@@ -1,16 +1,16 @@
-#include "trash.hpp"
+#include "session-cache/service/trash.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "ids.hpp"
-#include "moves.hpp"
-#include "older_layout.hpp"
-#include "records.hpp"
-#include "scan.hpp"
-#include "spelling.hpp"
-#include "store.hpp"
+#include "session-cache/files/ids.hpp"
+#include "session-cache/files/moves.hpp"
+#include "session-cache/files/spelling.hpp"
+#include "session-cache/older_layout/unpacking.hpp"
+#include "session-cache/scanning/record_scan.hpp"
+#include "session-cache/scanning/store_scan.hpp"
+#include "session-cache/service/record_methods.hpp"
 
 namespace bulkhead::sessions {
 namespace {

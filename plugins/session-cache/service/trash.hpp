@@ -1,8 +1,8 @@
 // Pruning, and its undoing. A record moves by one rename, so a kill leaves it whole in one place.
 #pragma once
 
-#include "cache.hpp"
-#include "file_rules.hpp"
+#include "session-cache/cache.hpp"
+#include "session-cache/files/file_rules.hpp"
 
 namespace bulkhead::sessions {
 

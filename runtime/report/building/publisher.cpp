@@ -1,7 +1,7 @@
-#include "report/publisher.hpp"
+#include "report/building/publisher.hpp"
 
-#include "report/report.hpp"
-#include "report/usage.hpp"
+#include "report/building/report.hpp"
+#include "report/building/usage.hpp"
 #include "text/quantities.hpp"
 
 namespace bulkhead {

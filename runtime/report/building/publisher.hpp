@@ -6,7 +6,7 @@
 #include <mutex>
 #include <vector>
 
-#include "report/sources.hpp"
+#include "report/building/sources.hpp"
 
 namespace bulkhead {
 

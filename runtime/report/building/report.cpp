@@ -1,4 +1,4 @@
-#include "report/report.hpp"
+#include "report/building/report.hpp"
 
 #include <fmt/format.h>
 
@@ -10,9 +10,9 @@
 #include "base/status.hpp"
 #include "config/keys.hpp"
 #include "lock/sha256.hpp"
-#include "report/sandbox.hpp"
-#include "report/shorten.hpp"
-#include "report/usage.hpp"
+#include "report/building/sandbox.hpp"
+#include "report/building/shorten.hpp"
+#include "report/building/usage.hpp"
 #include "text/quantities.hpp"
 #include "value/json.hpp"
 

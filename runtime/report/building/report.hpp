@@ -1,9 +1,9 @@
-// The report, as docs/report.md describes it.
+// The report, as docs/reference/report.md describes it.
 #pragma once
 
 #include <string>
 
-#include "report/sources.hpp"
+#include "report/building/sources.hpp"
 
 namespace bulkhead {
 

@@ -1,4 +1,4 @@
-#include "report/sandbox.hpp"
+#include "report/building/sandbox.hpp"
 
 #include "config/sandbox_keys.hpp"
 

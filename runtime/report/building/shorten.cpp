@@ -1,4 +1,4 @@
-#include "report/shorten.hpp"
+#include "report/building/shorten.hpp"
 
 #include "value/json.hpp"
 #include "value/packed.hpp"

@@ -1,4 +1,4 @@
-#include "report/survey.hpp"
+#include "report/building/survey.hpp"
 
 #include <map>
 

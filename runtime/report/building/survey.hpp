@@ -1,7 +1,7 @@
 // Counts the process's open descriptors by kind and by plugin.
 #pragma once
 
-#include "report/sources.hpp"
+#include "report/building/sources.hpp"
 
 namespace bulkhead {
 

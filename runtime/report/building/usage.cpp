@@ -1,4 +1,4 @@
-#include "report/usage.hpp"
+#include "report/building/usage.hpp"
 
 #include <algorithm>
 

@@ -1,11 +1,11 @@
-#include "report/event_groups.hpp"
+#include "report/rendering/event_groups.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 
-#include "report/wording.hpp"
+#include "report/rendering/wording.hpp"
 #include "text/quantities.hpp"
 
 namespace bulkhead {

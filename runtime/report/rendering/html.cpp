@@ -1,11 +1,11 @@
 // The report as one page: the verdict, a death, the root causes, then the tables.
-#include "report/html.hpp"
+#include "report/rendering/html.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "report/report.hpp"
+#include "report/building/report.hpp"
 #include "text/printable.hpp"
 #include "text/words.hpp"
 

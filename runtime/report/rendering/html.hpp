@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "report/wording.hpp"
+#include "report/rendering/wording.hpp"
 
 namespace bulkhead::html {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "report/html.hpp"
-#include "report/html_graph.hpp"
+#include "report/rendering/html.hpp"
+#include "report/rendering/html_graph.hpp"
 
 namespace bulkhead::html {
 namespace {

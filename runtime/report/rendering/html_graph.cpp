@@ -1,12 +1,12 @@
-#include "report/html_graph.hpp"
+#include "report/rendering/html_graph.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 
-#include "report/html.hpp"
-#include "report/wording.hpp"
+#include "report/rendering/html.hpp"
+#include "report/rendering/wording.hpp"
 #include "text/unicode.hpp"
 
 namespace bulkhead::html {

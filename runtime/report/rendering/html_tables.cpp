@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <set>
 
-#include "report/event_groups.hpp"
-#include "report/html.hpp"
+#include "report/rendering/event_groups.hpp"
+#include "report/rendering/html.hpp"
 #include "text/words.hpp"
 
 namespace bulkhead::html {

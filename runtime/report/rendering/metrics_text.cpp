@@ -1,4 +1,4 @@
-#include "control/metrics_text.hpp"
+#include "report/rendering/metrics_text.hpp"
 
 #include <bulkhead/service.h>
 #include <fmt/format.h>

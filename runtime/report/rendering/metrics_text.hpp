@@ -1,4 +1,4 @@
-// A report in Prometheus's text format, version 0.0.4. docs/metrics.md lists the metrics.
+// A report in Prometheus's text format, version 0.0.4. docs/bundled/metrics.md lists the metrics.
 #pragma once
 
 #include <string>

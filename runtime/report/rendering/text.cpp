@@ -5,9 +5,9 @@
 #include <array>
 #include <iterator>
 
-#include "report/event_groups.hpp"
-#include "report/report.hpp"
-#include "report/wording.hpp"
+#include "report/building/report.hpp"
+#include "report/rendering/event_groups.hpp"
+#include "report/rendering/wording.hpp"
 #include "text/printable.hpp"
 #include "text/words.hpp"
 

@@ -1,4 +1,4 @@
-#include "report/wording.hpp"
+#include "report/rendering/wording.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "report/death.hpp"
+#include "report/storing/death.hpp"
 
 #include <fmt/format.h>
 

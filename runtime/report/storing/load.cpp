@@ -1,4 +1,4 @@
-#include "report/load.hpp"
+#include "report/storing/load.hpp"
 
 #include <bulkhead/service.h>
 
@@ -6,7 +6,7 @@
 
 #include "os/lifeboat.hpp"
 #include "os/raw_file.hpp"
-#include "report/death.hpp"
+#include "report/storing/death.hpp"
 #include "value/json.hpp"
 
 namespace bulkhead {

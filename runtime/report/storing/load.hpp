@@ -2,7 +2,7 @@
 // host still runs, why it died, and how old the report is. [any thread]
 #pragma once
 
-#include "report/stored_files.hpp"
+#include "report/storing/stored_files.hpp"
 
 namespace bulkhead {
 

@@ -1,6 +1,6 @@
-#include "report/store.hpp"
+#include "report/storing/store.hpp"
 
-#include "report/shorten.hpp"
+#include "report/building/shorten.hpp"
 
 namespace bulkhead {
 

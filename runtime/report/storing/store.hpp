@@ -9,7 +9,7 @@
 #include "flight/recorder.hpp"
 #include "lock/marker.hpp"
 #include "os/lifeboat.hpp"
-#include "report/load.hpp"
+#include "report/storing/load.hpp"
 
 namespace bulkhead {
 

@@ -1,4 +1,4 @@
-#include "report/stored_files.hpp"
+#include "report/storing/stored_files.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-// Replaces the library of an isolated plugin while it runs. docs/services.md has the steps.
+// Replaces the library of an isolated plugin while it runs. docs/guides/services.md has the steps.
 //
 // The old helper outlives its instance until the new one is up. So after a failure the old code can
 // run again, although its file is gone.

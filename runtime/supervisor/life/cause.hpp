@@ -1,4 +1,4 @@
-// Why a plugin does not run as it should. docs/report.md explains each code.
+// Why a plugin does not run as it should. docs/reference/report.md explains each code.
 #pragma once
 
 #include <array>

@@ -1,6 +1,6 @@
 // The life of a plugin, as a state machine. A plugin is in exactly one stage, and only a row of
 // `transitions` moves it to another. Plugin does the work of each step, and rules.hpp says when a
-// step is due. docs/architecture.md draws the machine.
+// step is due. docs/internals/architecture.md draws the machine.
 #pragma once
 
 #include <cstdint>

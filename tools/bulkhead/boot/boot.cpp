@@ -2,11 +2,11 @@
 #include <atomic>
 #include <cstdio>
 
-#include "background_writer.hpp"
-#include "config_options.hpp"
-#include "output.hpp"
+#include "frame/background_writer.hpp"
+#include "frame/config_options.hpp"
+#include "frame/output.hpp"
+#include "frame/signals.hpp"
 #include "service_status.hpp"
-#include "signals.hpp"
 #include "system/console.hpp"
 #include "system/exit_guard.hpp"
 #include "system/init.hpp"

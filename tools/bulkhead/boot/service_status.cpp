@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "output.hpp"
+#include "frame/output.hpp"
 
 namespace bulkhead::cli {
 namespace {

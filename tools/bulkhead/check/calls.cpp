@@ -1,10 +1,10 @@
-#include "check_calls.hpp"
+#include "calls.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "check_samples.hpp"
+#include "samples.hpp"
 
 namespace bulkhead::cli {
 namespace {

@@ -1,7 +1,7 @@
 // The calls that `bulkhead check` makes in each trial, and what it expects of their answers.
 #pragma once
 
-#include "check_trials.hpp"
+#include "trials.hpp"
 
 namespace bulkhead::cli {
 

@@ -8,11 +8,11 @@
 #include <set>
 
 #include "base/pinned.hpp"
-#include "check_host.hpp"
-#include "check_sandbox.hpp"
-#include "duration.hpp"
-#include "output.hpp"
+#include "frame/duration.hpp"
+#include "frame/output.hpp"
+#include "sandbox.hpp"
 #include "system/inspection.hpp"
+#include "trial_host.hpp"
 
 namespace bulkhead::cli {
 namespace {

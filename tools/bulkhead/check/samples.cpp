@@ -1,11 +1,11 @@
-#include "check_samples.hpp"
+#include "samples.hpp"
 
 #include <bulkhead/cpp/host.hpp>
 
 #include <algorithm>
 #include <cmath>
 
-#include "schema_text.hpp"
+#include "inspect/schema_text.hpp"
 
 namespace bulkhead::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "check_sandbox.hpp"
+#include "sandbox.hpp"
 
 #include <bulkhead/testing.h>
 

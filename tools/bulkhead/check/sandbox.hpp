@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "check_trials.hpp"
+#include "trials.hpp"
 
 namespace bulkhead::cli {
 

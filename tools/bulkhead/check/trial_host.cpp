@@ -1,11 +1,11 @@
-#include "check_host.hpp"
+#include "trial_host.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "check_samples.hpp"
-#include "check_sandbox.hpp"
+#include "samples.hpp"
+#include "sandbox.hpp"
 
 namespace bulkhead::cli {
 namespace {

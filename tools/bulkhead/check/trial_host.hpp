@@ -2,7 +2,7 @@
 // that it needs. What goes wrong is reported through `CheckedPlugin::fault`.
 #pragma once
 
-#include "check_calls.hpp"
+#include "calls.hpp"
 
 namespace bulkhead::cli {
 
@@ -33,7 +33,7 @@ public:
   // failed start is no fault, but an unanswered one is.
   bool await_start() const;
 
-  // Makes the calls of check_calls.hpp.
+  // Makes the calls of calls.hpp.
   void call_services() const;
 
   void restart() const;

@@ -1,12 +1,12 @@
-#include "check_trials.hpp"
+#include "trials.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <thread>
 
-#include "check_host.hpp"
 #include "system/inspection.hpp"
+#include "trial_host.hpp"
 
 namespace bulkhead::cli {
 namespace {

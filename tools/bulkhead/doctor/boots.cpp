@@ -1,4 +1,4 @@
-#include "doctor_boots.hpp"
+#include "boots.hpp"
 
 #include <fmt/format.h>
 

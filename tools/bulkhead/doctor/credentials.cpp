@@ -1,4 +1,4 @@
-#include "doctor_credentials.hpp"
+#include "credentials.hpp"
 
 #include <fmt/format.h>
 

@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <array>
 
-#include "command.hpp"
 #include "examination.hpp"
-#include "output.hpp"
+#include "frame/command.hpp"
+#include "frame/output.hpp"
+#include "frame/signals.hpp"
 #include "redaction.hpp"
-#include "signals.hpp"
 #include "system/console.hpp"
 #include "system/home_owner.hpp"
 

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "doctor_boots.hpp"
-#include "doctor_credentials.hpp"
-#include "doctor_locks.hpp"
-#include "doctor_sessions.hpp"
-#include "home.hpp"
+#include "boots.hpp"
+#include "credentials.hpp"
+#include "frame/home.hpp"
+#include "locks.hpp"
+#include "sessions.hpp"
 #include "system/permissions.hpp"
 
 namespace bulkhead::cli {

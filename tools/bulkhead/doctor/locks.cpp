@@ -1,11 +1,11 @@
-#include "doctor_locks.hpp"
+#include "locks.hpp"
 
 #include <fmt/format.h>
 
 #include <random>
 #include <set>
 
-#include "doctor_credentials.hpp"
+#include "credentials.hpp"
 #include "system/permissions.hpp"
 
 namespace bulkhead::cli {

@@ -1,6 +1,6 @@
 #include "redaction.hpp"
 
-#include "replaced.hpp"
+#include "frame/replaced.hpp"
 
 namespace bulkhead::cli {
 namespace {

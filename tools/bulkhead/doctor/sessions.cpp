@@ -1,4 +1,4 @@
-#include "doctor_sessions.hpp"
+#include "sessions.hpp"
 
 #include <fmt/format.h>
 

@@ -1,10 +1,10 @@
 // `credentials list`, `get`, `set`, `unset` and `flatten`
 #include <bulkhead/ext/yaml.h>
 
-#include "command.hpp"
-#include "duration.hpp"
-#include "output.hpp"
-#include "signals.hpp"
+#include "frame/command.hpp"
+#include "frame/duration.hpp"
+#include "frame/output.hpp"
+#include "frame/signals.hpp"
 #include "system/home_owner.hpp"
 #include "system/secret_input.hpp"
 

@@ -6,7 +6,7 @@
 #include <chrono>
 #include <cmath>
 
-#include "output.hpp"
+#include "frame/output.hpp"
 
 namespace bulkhead::cli {
 namespace {

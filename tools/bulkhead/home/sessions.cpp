@@ -1,12 +1,12 @@
 // `sessions list`, `get`, `delete`, `prune` and `restore`
 #include <fmt/format.h>
 
-#include "command.hpp"
-#include "home.hpp"
-#include "output.hpp"
+#include "frame/command.hpp"
+#include "frame/home.hpp"
+#include "frame/output.hpp"
+#include "frame/signals.hpp"
 #include "progress_line.hpp"
 #include "session_table.hpp"
-#include "signals.hpp"
 #include "system/home_owner.hpp"
 
 namespace bulkhead::cli {

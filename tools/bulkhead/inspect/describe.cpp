@@ -1,8 +1,8 @@
 // `describe`
 #include <fmt/format.h>
 
-#include "command.hpp"
-#include "output.hpp"
+#include "frame/command.hpp"
+#include "frame/output.hpp"
 #include "schema_text.hpp"
 
 namespace bulkhead::cli {

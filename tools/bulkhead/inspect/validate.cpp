@@ -6,9 +6,9 @@
 #include <map>
 #include <vector>
 
-#include "config_options.hpp"
 #include "failure_impact.hpp"
-#include "output.hpp"
+#include "frame/config_options.hpp"
+#include "frame/output.hpp"
 #include "text/paths.hpp"
 
 namespace bulkhead::cli {

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "duration.hpp"
-#include "output.hpp"
+#include "frame/duration.hpp"
+#include "frame/output.hpp"
 #include "running_host.hpp"
 #include "system/console.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <bulkhead/cpp/control.hpp>
 
-#include "command.hpp"
+#include "frame/command.hpp"
 
 namespace bulkhead::cli {
 

@@ -3,8 +3,8 @@
 
 #include <set>
 
-#include "output.hpp"
-#include "replaced.hpp"
+#include "frame/output.hpp"
+#include "frame/replaced.hpp"
 #include "running_host.hpp"
 
 namespace bulkhead::cli {

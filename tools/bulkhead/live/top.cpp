@@ -4,8 +4,8 @@
 #include <chrono>
 #include <thread>
 
-#include "duration.hpp"
-#include "output.hpp"
+#include "frame/duration.hpp"
+#include "frame/output.hpp"
 #include "running_host.hpp"
 #include "system/terminal.hpp"
 #include "text/unicode.hpp"

@@ -1,9 +1,9 @@
 // `new`
 #include <fmt/format.h>
 
-#include "command.hpp"
-#include "output.hpp"
-#include "replaced.hpp"
+#include "frame/command.hpp"
+#include "frame/output.hpp"
+#include "frame/replaced.hpp"
 #include "scaffold.hpp"
 
 namespace bulkhead::cli {

@@ -1,6 +1,6 @@
 #include "child.hpp"
 
-#include "command.hpp"
+#include "frame/command.hpp"
 #include "system/console.hpp"
 
 namespace bulkhead::cli {

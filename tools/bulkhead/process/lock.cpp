@@ -2,10 +2,10 @@
 #include <fmt/format.h>
 
 #include "child.hpp"
-#include "command.hpp"
-#include "duration.hpp"
-#include "output.hpp"
-#include "signals.hpp"
+#include "frame/command.hpp"
+#include "frame/duration.hpp"
+#include "frame/output.hpp"
+#include "frame/signals.hpp"
 #include "system/command_keeper.hpp"
 
 namespace bulkhead::cli {

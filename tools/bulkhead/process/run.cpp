@@ -4,8 +4,8 @@
 #include <charconv>
 
 #include "child.hpp"
-#include "command.hpp"
-#include "output.hpp"
+#include "frame/command.hpp"
+#include "frame/output.hpp"
 #include "system/console.hpp"
 
 namespace bulkhead::cli {

@@ -1,4 +1,4 @@
-#include "report_diff.hpp"
+#include "diff.hpp"
 
 #include <fmt/format.h>
 

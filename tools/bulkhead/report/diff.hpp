@@ -6,7 +6,7 @@
 namespace bulkhead::cli {
 
 // `reports` are those of bh_report_load_all, and `shown` is the index of one. The result is what
-// docs/operating.md describes. Throws if no other boot was good.
+// docs/guides/operating.md describes. Throws if no other boot was good.
 bh::Value diff_from_last_good(bh::View reports, std::size_t shown);
 
 std::string diff_text(bh::View diff);

@@ -3,9 +3,9 @@
 
 #include <charconv>
 
-#include "command.hpp"
-#include "output.hpp"
-#include "report_diff.hpp"
+#include "diff.hpp"
+#include "frame/command.hpp"
+#include "frame/output.hpp"
 
 namespace bulkhead::cli {
 namespace {

@@ -1,4 +1,4 @@
-"""Bulkhead for Python: hosts, blocking or with asyncio, and plugins. docs/python.md is the guide."""
+"""Bulkhead for Python: hosts, blocking or with asyncio, and plugins. docs/guides/python.md is the guide."""
 
 from ._async_host import AsyncHost
 from ._blocking_host import BlockingIterator, BlockingStream, Host
