@@ -35,7 +35,7 @@ bh_status BH_CALL bh_report_to_metrics(const bh_value* report, bh_value** text, 
     if (!View(report)["outcome"].is(BH_STRING)) {
       return Error{BH_ERROR_ARGUMENT, "the value is not a report"};
     }
-    *text = export_value(Value(control::metrics_text(report)));
+    *text = export_value(Value(metrics_text(report)));
     return {};
   });
 }

@@ -9,11 +9,11 @@
 
 #include "text/printable.hpp"
 
-namespace bulkhead::control {
+namespace bulkhead {
 namespace {
 
 // `name="value"`. Prometheus refuses a whole page for one byte that is not UTF-8.
-std::string label(std::string_view name, std::string_view value) {
+std::string metric_label(std::string_view name, std::string_view value) {
   std::string text = fmt::format("{}=\"", name);
   for (const char byte : printable_line(value)) {
     text += byte == '\\' || byte == '"' ? "\\" : "";
@@ -27,8 +27,8 @@ std::optional<double> number_in(View value, double per_unit = 1) {
   return std::isfinite(number) ? std::optional(number / per_unit) : std::nullopt;
 }
 
-std::optional<double> seconds_in(View milliseconds) {
-  return number_in(milliseconds, 1000);
+std::optional<double> seconds_in(View time_ms) {
+  return number_in(time_ms, 1000);
 }
 
 // One metric and its samples. It is written when the next one begins, if it has any.
@@ -80,9 +80,9 @@ class MetricsWriter {
 public:
   explicit MetricsWriter(View report) : report_(report) {
     for (const View plugin : report["plugins"].items()) {
-      parties_.push_back({label("plugin", plugin["id"].string()), plugin, plugin["usage"]});
+      parties_.push_back({metric_label("plugin", plugin["id"].string()), plugin, plugin["usage"]});
     }
-    parties_.push_back({label("plugin", BH_HOST_ID), {}, report["host_usage"]});
+    parties_.push_back({metric_label("plugin", BH_HOST_ID), {}, report["host_usage"]});
   }
 
   std::string write() {
@@ -117,10 +117,10 @@ private:
 
   void write_host() {
     page_.begin("build_info", "gauge", "The release of Bulkhead.");
-    page_.add(label("version", report_["instance"]["version"].string()), 1);
+    page_.add(metric_label("version", report_["instance"]["version"].string()), 1);
     page_.begin("outcome", "gauge", "1 for the verdict that the host has, and 0 for the others.");
     for (const std::string_view outcome : {"ready", "degraded", "failed"}) {
-      page_.add(label("outcome", outcome), report_["outcome"].string() == outcome ? 1 : 0);
+      page_.add(metric_label("outcome", outcome), report_["outcome"].string() == outcome ? 1 : 0);
     }
     write_one("boot_duration_seconds", "Until every plugin had started or failed.",
               seconds_in(report_["boot_ms"]));
@@ -133,7 +133,7 @@ private:
       for (const std::string_view state :
            {"starting", "active", "degraded", "waiting", "failed", "disabled", "stopped", "idle"}) {
         if (!party.plugin.is_null()) {
-          page_.add(party.labels + "," + label("state", state),
+          page_.add(party.labels + "," + metric_label("state", state),
                     party.plugin["state"].string() == state ? 1 : 0);
         }
       }
@@ -175,7 +175,7 @@ private:
     page_.begin("plugin_queued", "gauge", "The depth of each of a plugin's queues.");
     for (const Party& party : parties_) {
       for (const std::string_view queue : {"calls", "operations", "jobs"}) {
-        page_.add(party.labels + "," + label("queue", queue),
+        page_.add(party.labels + "," + metric_label("queue", queue),
                   number_in(party.usage["queued"][queue]));
       }
     }
@@ -184,8 +184,9 @@ private:
   template <class Write> void for_each_method(Write write) const {
     for (const Party& party : parties_) {
       for (const View method : party.usage["methods"].items()) {
-        write(fmt::format("{},{},{}", party.labels, label("service", method["service"].string()),
-                          label("method", method["method"].string())),
+        write(fmt::format("{},{},{}", party.labels,
+                          metric_label("service", method["service"].string()),
+                          metric_label("method", method["method"].string())),
               method);
       }
     }
@@ -205,7 +206,7 @@ private:
         const std::string bound =
             index == bounds.size() ? "+Inf"
                                    : fmt::format("{}", number_in(bounds[index], 1e6).value_or(0));
-        page_.add(labels + "," + label("le", bound), count, "_bucket");
+        page_.add(labels + "," + metric_label("le", bound), count, "_bucket");
       }
       page_.add(labels, seconds_in(method["total_ms"]).value_or(0), "_sum");
       page_.add(labels, count, "_count");
@@ -223,4 +224,4 @@ std::string metrics_text(View report) {
   return MetricsWriter(report).write();
 }
 
-} // namespace bulkhead::control
+} // namespace bulkhead

@@ -5,9 +5,9 @@
 
 #include "base/result.hpp"
 
-namespace bulkhead::control {
+namespace bulkhead {
 
 // It takes any value, since a stored report may have been edited. What is absent is left out.
 std::string metrics_text(View report);
 
-} // namespace bulkhead::control
+} // namespace bulkhead
