@@ -1,18 +1,4 @@
-# The benchmarks, and the build of the first release that some of them compare with.
-
-first_release=c8eb7d4
-
-# A source archive has no history. The benchmark then says that it has nothing to compare with.
-build_first_release() {
-  local source=build-first-release
-  git cat-file -e "$first_release^{commit}" 2>/dev/null || return 0
-  if [[ ! -f $source/meson.build ]]; then
-    mkdir -p "$source"
-    git archive "$first_release" | tar -x -C "$source"
-  fi
-  (cd "$source" && configure build -Dtests=false -Dexamples=false &&
-    ninja -C build abi/libbulkhead.so.1.0.0 abi/bulkhead-helper)
-}
+# The benchmarks, and what they compare with.
 
 # What `isolation` compares with. Meson does not know them, so that no build needs their packages.
 build_isolation_peers() {
@@ -28,9 +14,6 @@ build_isolation_peers() {
 bench() {
   prepare_tests build
   meson compile -C build bench
-  if [[ $# == 0 || " $* " == *" first-release "* || " $* " == *" isolation "* ]]; then
-    build_first_release
-  fi
   if [[ $# == 0 || " $* " == *" isolation "* ]]; then
     build_isolation_peers
   fi

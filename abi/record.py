@@ -1,7 +1,7 @@
 """The ABI promise: what each release's headers declared, and the check that it all still holds.
 
 usage: record.py check    fail on any change since a release that is not an addition
-       record.py record   write abi/releases/<this version>: its facts, headers and two programs
+       record.py record   write abi/releases/<this version>: its facts, C headers and two programs
 
 A fact is one line, `<kind> <name>: <what it is>`, for 64-bit Linux. They come from the headers, not
 from the library: no exported function mentions a plugin's tables, and none an enum or a macro.
@@ -144,7 +144,7 @@ def record() -> None:
     release = RELEASES / version
     facts = facts_in(ROOT / "include")
     shutil.rmtree(release, ignore_errors=True)
-    shutil.copytree(ROOT / "include" / "bulkhead", release / "include" / "bulkhead")
+    shutil.copytree(ROOT / "include" / "bulkhead", release / "include" / "bulkhead", ignore=shutil.ignore_patterns("cpp", "*.hpp"))
     for program in FROZEN_PROGRAMS:
         shutil.copy(ROOT / "examples" / program, release)
     (release / "abi.txt").write_text("".join(f"{name}: {fact}\n" for name, fact in facts.items()))

@@ -133,8 +133,7 @@ void read_summary_rules(SettingsReader& read, Settings& settings) {
   const View pointers = read.value("fields", usual);
   settings.fields = read_fields(read, pointers);
 
-  // The number was 1.0's `max_record_bytes`. It stays so that an index of 1.0 is still read.
-  std::string text = fmt::format("4194304\n{}\n", stamp.string());
+  std::string text = fmt::format("{}\n", stamp.string());
   for (const std::int64_t accepted : settings.stamps) {
     text += fmt::format("{},", accepted);
   }

@@ -32,7 +32,6 @@ void at_least(const std::string& name, double value, double target, const std::s
 void boot();
 void call();
 void files();
-void first_release();
 void growth();
 void isolation();
 void locks();

@@ -196,37 +196,6 @@ void time_peer(const std::string& name, const std::string& program) {
   figure(name + ": CPU time, 99th percentile", fmt::format("{}, {}", of("cpu"), of("p99")));
 }
 
-void compare_light_use() {
-  const std::array directories{test::built("abi"), test::source("build-first-release/build/abi")};
-  if (!test::exists(directories[1])) {
-    return figure("1.0.0", "is not built, since its source comes from the git history");
-  }
-  const test::TemporaryDirectory home;
-  std::array<FiguresByName, 2> figures;
-  for (std::size_t turn = 0; turn < 14; ++turn) {
-    const std::string& directory = directories.at(turn % 2);
-    const Value printed =
-        test::run({test::built("tests/bench/linked-host"), test::built("tests/bench/echo.so"),
-                   directory + "/bulkhead-helper", home.path(), "--light-use"},
-                  {.environment = {"LD_LIBRARY_PATH=" + directory}})
-            .json();
-    if (!printed["library"].string().starts_with(directory)) {
-      throw std::runtime_error("the host did not load the library in " + directory);
-    }
-    add_figures(figures.at(turn % 2), printed);
-  }
-  const auto compare = [&](const char* key, const char* name, const auto& shown) {
-    const double today = median(figures[0][key]);
-    const double first = median(figures[1][key]);
-    figure(name, fmt::format("{}  (1.0.0: {})", shown(today), shown(first)));
-    at_most("  against 1.0.0", today / first, 1);
-  };
-  const auto in_kibibytes = [](double size) { return fmt::format("{:.0f} KiB", size); };
-  compare("cpu", "100 calls a second: CPU time for each", duration);
-  compare("own_memory", "an idle helper: memory of its own", in_kibibytes);
-  compare("all_memory", "an idle helper: with its share of the code", in_kibibytes);
-}
-
 void describe_helper(const std::string& name, const std::string& use) {
   const test::TemporaryDirectory home;
   const Value config = bh::map(
@@ -258,7 +227,6 @@ void isolation() {
   time_echoes_on_one_core();
   time_peer("Cap'n Proto", "capnp-echo");
   time_peer("go-plugin", "go-plugin-echo");
-  compare_light_use();
   describe_helper("an empty plugin", library);
   for (const char* const bundled : {"credentials", "session-cache", "sentinel", "drill"}) {
     describe_helper(bundled, bundled);

@@ -12,13 +12,19 @@ namespace {
 using namespace bulkhead;
 
 constexpr std::pair<std::string_view, void (*)()> benchmarks[] = {
-    {"boot", bench::boot},         {"call", bench::call},
-    {"files", bench::files},       {"first-release", bench::first_release},
-    {"growth", bench::growth},     {"isolation", bench::isolation},
-    {"locks", bench::locks},       {"neighbours", bench::neighbours},
-    {"node", bench::node},         {"services", bench::services},
-    {"sessions", bench::sessions}, {"sessions-million", bench::sessions_million},
-    {"spawn", bench::spawn},       {"spawn-leaks", bench::spawn_leaks},
+    {"boot", bench::boot},
+    {"call", bench::call},
+    {"files", bench::files},
+    {"growth", bench::growth},
+    {"isolation", bench::isolation},
+    {"locks", bench::locks},
+    {"neighbours", bench::neighbours},
+    {"node", bench::node},
+    {"services", bench::services},
+    {"sessions", bench::sessions},
+    {"sessions-million", bench::sessions_million},
+    {"spawn", bench::spawn},
+    {"spawn-leaks", bench::spawn_leaks},
 };
 
 } // namespace

@@ -3,13 +3,6 @@ bench_depends = [
   bulkhead_command,
   bulkhead_helper,
   test_binaries,
-  executable(
-    'linked-host',
-    'linked_host.cpp',
-    include_directories: include_directories('..'),
-    dependencies: [bulkhead_dep, system_library],
-    build_by_default: false,
-  ),
   executable('child', 'child.c', link_args: '-static', override_options: ['b_sanitize=none'], build_by_default: false),
   shared_module(
     'echo',
@@ -35,7 +28,6 @@ bench_program = executable(
     'boot_bench.cpp',
     'call_bench.cpp',
     'file_bench.cpp',
-    'first_release_bench.cpp',
     'growth_bench.cpp',
     'isolation_bench.cpp',
     'lock_bench.cpp',

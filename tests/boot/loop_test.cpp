@@ -16,7 +16,8 @@ BOOST_AUTO_TEST_SUITE(loops)
 
 bh_poster* poster_of(bh::Context context) {
   bh_poster* poster = nullptr;
-  context.check(context.extension<bh_work_ext>(BH_EXT_WORK).make_poster(context.raw(), &poster));
+  context.check(context.extension<bh_work_ext>(BH_EXT_WORK).make_poster(context.raw(), &poster),
+                "work.make_poster");
   return poster;
 }
 

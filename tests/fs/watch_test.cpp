@@ -28,7 +28,8 @@ struct WatchHost : FsHost {
     };
     status.reset();
     context.check(
-        fs.watch(context.raw(), (directory / name).c_str(), 0, changed, begun, this, nullptr));
+        fs.watch(context.raw(), (directory / name).c_str(), 0, changed, begun, this, nullptr),
+        "fs.watch");
     host.wait_for([&] { return status.has_value(); });
     return *status;
   }

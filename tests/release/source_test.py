@@ -1,45 +1,8 @@
-"""What compiles against the present headers: the sources of each release, and no mistaken hook."""
+"""Which C++ classes compile as plugins: none with a mistaken hook, which would never be called."""
 
-import shutil
+from support import SOURCE, Case, run
 
-from support import BUILD, SOURCE, Case, run
-
-FROZEN = SOURCE / "tests/release/sources-1.0.0"
-IDIOMS = SOURCE / "tests/release/older_idioms.cpp"
 STRICT = ["-Wall", "-Wextra", "-Werror", "-I", SOURCE / "include"]
-LIBRARY = [f"-L{BUILD}/abi", f"-Wl,-rpath,{BUILD}/abi", "-lbulkhead"]
-
-
-def package(*words):
-    return run("pkg-config", *words).stdout.split()
-
-
-class FirstRelease(Case):
-    def test_its_c_examples_build_and_run(self):
-        def build(source, *flags):
-            run("cc", "-std=c99", *STRICT, FROZEN / source, *flags, cwd=self.directory)
-
-        build("minimal-plugin/greeter.c", "-shared", "-fPIC", "-o", "greeter.so")
-        build("minimal-host/host.c", "-o", "host", *LIBRARY)
-        build("glib-host/host.c", "-o", "glib-host", *LIBRARY, *package("--cflags", "--libs", "glib-2.0"))
-        config = shutil.copy(SOURCE / "abi/releases/1.0.0/bulkhead.yaml", self.directory)
-        self.assertIn("Hello, host!", run(self.directory / "host", config).stdout)
-
-    def test_its_cpp_sources_build_and_run(self):
-        # As one program, so that the headers are parsed once. Its `main` is that of cpp-host.
-        sources = [path for path in sorted(FROZEN.rglob("*.cpp")) if path.name != "scaffold_test.cpp"]
-        self.assertEqual(len(sources), 9)
-        lines = [f'#include "{path}"' for path in [*sources, IDIOMS]]
-        lines += ["#define main scaffold_main", "#define bh_plugin_entry_SCAFFOLD bh_plugin_entry_notes"]
-        lines += [f'#include "{FROZEN}/others/scaffold_test.cpp"']
-        unity = self.write("all.cpp", "\n".join(lines) + "\n")
-        flags = [*STRICT, "-Wno-subobject-linkage", "-DBH_PLUGIN_STATIC"]
-        libraries = [*LIBRARY, *package("--cflags", "--libs", "libcurl", "sqlite3")]
-        run("c++", "-std=c++20", *flags, unity, "-o", "all", *libraries, cwd=self.directory)
-        self.assertIn("Welcome, Ada!", run(self.directory / "all", self.home).stdout)
-
-    def test_the_idioms_are_those_of_its_headers(self):
-        run("c++", "-std=c++20", "-fsyntax-only", "-I", SOURCE / "abi/releases/1.0.0/include", IDIOMS)
 
 
 class MistakenHooks(Case):

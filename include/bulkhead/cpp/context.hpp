@@ -36,9 +36,9 @@ public:
     raw_->log(raw_, level, message.c_str());
   }
 
-  // Throws if a function of the context or of an extension was refused. Given its name, such as
+  // Throws if a function of the context or of an extension was refused. From its name, such as
   // "fs.read_file", the error says which of its rules was broken.
-  void check(bh_status status, std::string_view function = {}) const {
+  void check(bh_status status, std::string_view function) const {
     detail::check(raw_, status, function);
   }
 

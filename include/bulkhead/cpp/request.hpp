@@ -73,8 +73,7 @@ struct Call {
 
   Call(Context context, const bh_request& raw)
       : request(context, raw.handle), caller(raw.caller), service(raw.service), method(raw.method),
-        arguments(raw.arguments), timeout_ms(raw.timeout_ms),
-        flags(raw.size > offsetof(bh_request, flags) ? raw.flags : 0) {}
+        arguments(raw.arguments), timeout_ms(raw.timeout_ms), flags(raw.flags) {}
 
   void fail_unknown_method(std::string fix = {}) const {
     request.fail(

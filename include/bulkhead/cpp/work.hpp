@@ -153,9 +153,6 @@ public:
   // Calls a service as this plugin, and waits for the reply. [any thread but the loop thread]
   Result<Value> call(const std::string& service, const std::string& method, View arguments = {},
                      std::uint32_t timeout_ms = BH_FOREVER) const {
-    if (raw_->size <= offsetof(bh_poster, call)) {
-      return Error{BH_ERROR_UNSUPPORTED, "the posters of this host cannot call", "update the host"};
-    }
     bh_value* reply = nullptr;
     bh_error error;
     if (raw_->call(raw_, service.c_str(), method.c_str(), arguments.raw(), timeout_ms, &reply,

@@ -4,7 +4,7 @@ namespace bulkhead::sessions {
 namespace {
 
 // Change it with the structs below, with summary.cpp, and with the rules that give a verdict.
-constexpr std::uint64_t index_format = 0x62'68'69'6e'64'65'78'01;
+constexpr std::uint64_t index_format = 0x62'68'69'6e'64'65'78'02;
 
 constexpr std::size_t full_block_bytes = std::size_t{64} * 1024;
 constexpr std::size_t max_block_bytes = 4 * full_block_bytes; // one more reading always fits
@@ -29,19 +29,11 @@ std::uint64_t block_checksum(std::string_view block, const Settings& settings) {
   return std::hash<std::string_view>()(block) ^ settings.fingerprint ^ index_format;
 }
 
-// 1.0 called some records corrupt that load now, such as one with a BOM. So that verdict has a new
-// code, and an entry with the old one is passed over.
-constexpr std::uint16_t corrupt_code = 5;
-
-std::uint16_t code_of_verdict(Verdict verdict) {
-  return verdict == Verdict::corrupt ? corrupt_code : static_cast<std::uint16_t>(verdict);
-}
-
 void encode_finding(const Finding& finding, std::string& block) {
   const Reading& reading = finding.reading;
   const ReadingHead head{
       reading.version, reading.time, static_cast<std::uint32_t>(reading.text.size()),
-      static_cast<std::uint16_t>(finding.id.size()), code_of_verdict(reading.verdict)};
+      static_cast<std::uint16_t>(finding.id.size()), static_cast<std::uint16_t>(reading.verdict)};
   block.append(reinterpret_cast<const char*>(&head), sizeof head);
   block.append(finding.id).append(reading.text);
 }
@@ -56,7 +48,7 @@ bool decode_block(std::string_view block, const Settings& settings,
       return false;
     }
     for (const Verdict verdict : {Verdict::loaded, Verdict::corrupt, Verdict::unsupported}) {
-      if (head.verdict == code_of_verdict(verdict) &&
+      if (head.verdict == static_cast<std::uint16_t>(verdict) &&
           head.version.bytes <= settings.max_record_bytes) {
         findings.push_back(
             {block.substr(0, head.id_size),
