@@ -22,7 +22,6 @@ prepare_newest_tools() {
 test_newest() {
   need meson ninja-build pkg-config python3
   prepare_newest_tools
-  prepare_wraps # for http-parser
   local compiler=$newest_prefix/bin/x86_64-conda-linux-gnu-g++
   "$compiler" --version | sed -n 1p
   [[ -f build-newest/build.ninja ]] ||

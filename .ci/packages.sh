@@ -1,7 +1,7 @@
 # The Debian packages that each job needs, and their installation.
 
 build_packages=(g++ meson ninja-build pkg-config python3 libuv1-dev libyaml-cpp-dev libsimdjson-dev
-  libcli11-dev libfmt-dev libutfcpp-dev libhttp-parser-dev libpcre2-dev libseccomp-dev)
+  libcli11-dev libfmt-dev libutfcpp-dev libboost-dev libpcre2-dev libseccomp-dev)
 test_packages=("${build_packages[@]}" libboost-test-dev libsqlite3-dev libcurl4-openssl-dev nodejs npm
   chromium clang cmake dpkg-dev libglib2.0-dev python3-jsonschema python3-pip python3-venv python3-yaml rustc prometheus fish zsh
   json-schema-test-suite python3-pydantic)

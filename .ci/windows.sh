@@ -7,7 +7,7 @@ windows_packages=("${build_packages[@]}" g++-mingw-w64-x86-64-posix lld llvm win
 
 windows_tools=$PWD/build-windows-tools
 
-# Debian has no Windows builds of our libraries, so they come from the wraps. Boost.Test is used as
+# Debian has no Windows builds of our libraries, so they come from the wraps. Boost is used as
 # headers, which are the same for every system.
 prepare_windows_tools() {
   need "${windows_packages[@]}"

@@ -2,7 +2,7 @@
 # needed. subprojects/README.md says which of Debian's archives are the ones that the wraps pin.
 
 # Each wrap, and Debian's source package of the same version.
-declare -A wrapped_sources=([cli11]=cli11 [fmt]=fmtlib [http-parser]=http-parser [libuv]=libuv1
+declare -A wrapped_sources=([cli11]=cli11 [fmt]=fmtlib [libuv]=libuv1
   [pcre2]=pcre2 [simdjson]=simdjson [utfcpp]=utfcpp [yaml-cpp]=yaml-cpp)
 
 # wrap_field WRAP KEY
@@ -43,7 +43,7 @@ prepare_wraps() {
   done
 }
 
-# An embedder's project, with Bulkhead as a subproject and every dependency from its wrap. It also
+# An embedder's project, with Bulkhead as a subproject and every library from its wrap. It also
 # shows that a build without the bundled plugins works.
 test_wraps() {
   prepare_wraps

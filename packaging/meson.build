@@ -27,7 +27,6 @@ static_libraries = []
 foreach name, library : {'uv': libuv, 'yaml-cpp': yaml_cpp, 'simdjson': simdjson, 'fmt': fmt, 'pcre2-8': pcre2}
   static_libraries += library.type_name() == 'internal' ? [] : name
 endforeach
-static_libraries += get_option('bundled_plugins') and http_parser.type_name() != 'internal' ? 'http_parser' : []
 static_libraries += ['stdc++', 'm', 'dl', 'pthread']
 static_flags = []
 foreach name : static_libraries

@@ -1,10 +1,9 @@
-# It has no pkg-config file.
-http_parser = dependency('', required: false)
-if get_option('wrap_mode') != 'forcefallback'
-  http_parser = cpp.find_library('http_parser', has_headers: 'http_parser.h', required: false)
-endif
-if not http_parser.found()
-  http_parser = dependency('http_parser', include_type: 'system')
-endif
+# Boost.Beast is headers alone, which are the same for every system. A cross build has them on its path.
+boost_headers = dependency('boost', version: '>= 1.74', required: not cpp.has_header('boost/beast/http/parser.hpp'), include_type: 'system')
 
-bundled_plugins += {'name': 'metrics', 'entry': files('metrics.cpp'), 'dependencies': [fmt, http_parser]}
+bundled_plugins += {
+  'name': 'metrics',
+  'entry': files('metrics.cpp'),
+  'sources': files('request_reader.cpp'),
+  'dependencies': [fmt, boost_headers],
+}

@@ -42,7 +42,7 @@ class Installed(Case):
     def test_the_package_names_its_version_and_libraries(self):
         fields = run("dpkg-deb", "--field", self.package, "Version", "Depends").stdout
         self.assertIn(f"Version: {self.version}\n", fields)
-        for library in ["libuv1", "libyaml-cpp", "libsimdjson", "libfmt", "libhttp-parser"]:
+        for library in ["libuv1", "libyaml-cpp", "libsimdjson", "libfmt"]:
             self.assertIn(library, fields)
 
     def test_the_tree_is_complete_and_does_not_name_its_prefix(self):

@@ -99,5 +99,17 @@ class Metrics(HostCase):
         silent[-1].sendall(b"rics HTTP/1.0\r\n\r\n")
         self.assertEqual(silent[-1].recv(12), b"HTTP/1.1 200")
 
+    def test_a_request_may_come_in_any_pieces_and_has_at_most_8_kib(self):
+        port = self.serve()
+        for sent in [b"GET /health HTTP/1.1\r\nHost: a\r\nX: b\r\n\r\n", b"GET http://a:1/health?b=/c HTTP/1.0\r\n\r\n"]:
+            for split in range(1, len(sent)):
+                with self.connect(port, sent[:split]) as client:
+                    fetch(port, "/health")  # meanwhile the host reads the first piece
+                    client.sendall(sent[split:])
+                    self.assertEqual(client.recv(12), b"HTTP/1.1 200", sent[:split])
+        for size, status in [(8192, b"200"), (8193, b"431")]:
+            for head, tail in [(b"GET /health HTTP/1.1\r\nX: ", b"\r\n\r\n"), (b"GET /health?", b" HTTP/1.1\r\n\r\n")]:
+                self.assertEqual(self.connect(port, head.ljust(size - len(tail), b"x") + tail).recv(12), b"HTTP/1.1 " + status)
+
     def test_a_slow_client_is_dropped(self):
         self.assertEqual(self.connect(self.serve(timeout_ms=50), b"").recv(1), b"")
