@@ -1,6 +1,6 @@
 # The cross build for 64-bit Arm Linux, and running its tests under qemu-user.
 
-aarch64_packages=("${test_packages[@]}" g++-aarch64-linux-gnu qemu-user)
+aarch64_packages=("${test_build_packages[@]}" g++-aarch64-linux-gnu qemu-user)
 
 # Debian's arm64 packages of these are unpacked into a sysroot, with all that they depend on.
 aarch64_libraries=(libuv1-dev libyaml-cpp-dev libsimdjson-dev libcli11-dev libfmt-dev libutfcpp-dev
@@ -38,7 +38,7 @@ test_aarch64() {
   [[ -f build-aarch64/build.ninja ]] ||
     configure build-aarch64 --cross-file "$aarch64_tools/paths.ini" --cross-file .ci/aarch64.ini \
       -Dwerror=true -Doptimization=0 -Dunity_size=150
-  install_peers build-aarch64
+  provide_for_tests build-aarch64 "$@"
   .ci/with_qemu.sh bash -c 'source .ci/builds.sh && run_tests "$@"' - \
     build-aarch64 --timeout-multiplier 5 "$@"
 }

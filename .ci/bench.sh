@@ -14,6 +14,11 @@ build_isolation_peers() {
 bench() {
   prepare_tests build
   meson compile -C build bench
+  if [[ $# == 0 || " $* " =~ \ (boot|locks|node)\  ]]; then
+    install_peers build
+  elif [[ " $* " == *" sessions"* ]]; then
+    need nodejs
+  fi
   if [[ $# == 0 || " $* " == *" isolation "* ]]; then
     build_isolation_peers
   fi

@@ -125,7 +125,7 @@ sanitize() {
   local directory=build-$1 flags="-g1 -fno-sanitize-recover=all -fno-sanitize=vptr"
   prepare_tests "$directory" "-Db_sanitize=$2" -Doptimization=0 -Db_lundef=false -Dwerror=true \
     -Dunity_size=150 "-Dcpp_args=$flags" "-Dc_args=$flags"
-  run_tests "$directory" --timeout-multiplier 4 --no-suite slow "${@:3}"
+  test_in "$directory" --timeout-multiplier 4 --no-suite slow "${@:3}"
 }
 
 lint_address() {

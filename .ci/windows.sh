@@ -56,7 +56,7 @@ test_windows() {
 
 bench_windows() {
   configure_windows build-windows -Dtests=true
-  meson configure build-windows -Dtests=true >/dev/null
+  configure build-windows -Dtests=true
   meson compile -C build-windows bench
   BULKHEAD_BUILD=$PWD/build-windows wine build-windows/tests/windows/bulkhead-bench.exe
 }

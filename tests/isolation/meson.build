@@ -5,7 +5,7 @@ test_programs += {
     'it reads /proc, forks and needs limits of the kernel; windows/isolation_test.cpp has its like': counted_allocations + files('doorbell_test.cpp', 'process_test.cpp'),
     'Windows has no sandbox': files('sandbox_test.cpp'),
   },
-  'depends': [product, test_binaries],
+  'depends': [product, test_binaries, rust_probe],
   'timeout': 300,
 }
 

@@ -92,8 +92,9 @@ if not on_windows
     )
   endforeach
 endif
-if tests_rust
-  assert(not is_disabler(rustc), 'The tests need rustc: install it, or add -Dtests=false')
-  test_binaries += custom_target('rust-probe', input: ['rust_probe.rs', rust_crate], output: 'rust-probe.so', command: build_rust_plugin)
+# Apart, so that only the topic that loads it needs rustc.
+rust_probe = []
+if tests_rust and not is_disabler(rustc)
+  rust_probe = custom_target('rust-probe', input: ['rust_probe.rs', rust_crate], output: 'rust-probe.so', command: build_rust_plugin)
 endif
 alias_target('test-binaries', test_binaries)

@@ -16,8 +16,10 @@ native_only = {
   'python': 'Python is built for this machine',
   'source': 'it builds programs with the compiler of this machine',
 }
+# Without rustc the test still exists, so that `./dev test` can name it and install that.
+rust_example = is_disabler(rust_plugin) ? [] : rust_plugin
 python = import('python').find_installation()
-foreach name : ['abi', 'boot', 'cmake_version', 'control', 'daemon', 'docs', 'examples', 'formats', 'install', 'layers', 'metrics', 'page', 'pipeline', 'python', 'reading', 'rust', 'schema', 'source', 'systemd']
+foreach name : ['abi', 'boot', 'cmake_version', 'control', 'daemon', 'dev', 'docs', 'examples', 'formats', 'install', 'layers', 'metrics', 'page', 'pipeline', 'python', 'reading', 'rust', 'schema', 'source', 'systemd']
   if meson.is_cross_build() and name in native_only
     test('release-' + name, skip, args: [native_only[name], files(name + '_test.py')])
     continue
@@ -28,7 +30,7 @@ foreach name : ['abi', 'boot', 'cmake_version', 'control', 'daemon', 'docs', 'ex
     args: ['-B', '-m', 'unittest', '--verbose', name + '_test'],
     workdir: meson.current_source_dir(),
     env: {'BULKHEAD_BUILD': meson.project_build_root(), 'BULKHEAD_SOURCE': meson.project_source_root()},
-    depends: name == 'examples' ? [product, rust_plugin] : [product, bulkhead_static, test_binaries],
+    depends: name == 'examples' ? [product, rust_example] : [product, bulkhead_static, test_binaries],
     suite: name in ['daemon', 'install', 'page'] ? 'slow' : [],
     timeout: 600,
   )

@@ -3,12 +3,16 @@
 import contextlib
 import http.client
 import json
+import os
 import socket
 import subprocess
 import urllib.parse
 
 from hosts import PROBE, HostCase, eventually
-from support import drill
+from support import BUILD, drill
+
+# ./dev unpacks it there. Without that, one on the path will do.
+os.environ["PATH"] = f"{BUILD}/prometheus:{os.environ['PATH']}"
 
 
 def fetch(port, path, method="GET"):

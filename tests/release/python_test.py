@@ -61,7 +61,8 @@ class Wheel(Case):
             self.assertIn(fault, run(COMMAND, "check", source, *trial, env=self.environment, status=None).stdout)
 
     def test_the_sample_in_the_manual_prints_what_it_says(self):
-        for name, block in re.findall(r"^```python\n# (\w+\.py)\n(.*?)^```", (SOURCE / "docs/guides/python.md").read_text(), re.MULTILINE | re.DOTALL):
+        page = (SOURCE / "docs/guides/python.md").read_text()
+        for name, block in re.findall(r"^```python\n# (\w+\.py)\n(.*?)^```", page, re.MULTILINE | re.DOTALL):
             self.write(name, block)
         expected = re.findall(r"print\(.*  # (.*)", (self.directory / "app.py").read_text())
         self.assertEqual(run(self.python, "app.py", cwd=self.directory).stdout.splitlines(), expected)

@@ -56,7 +56,7 @@ struct Workers : TestHost {
 
   [[nodiscard]] bh_handle pipe(const bh::Resource& child, std::uint32_t number) const {
     bh_handle handle = BH_NO_HANDLE;
-    parent().check(spawn.stream(parent().raw(), child.handle(), number, &handle));
+    parent().check(spawn.stream(parent().raw(), child.handle(), number, &handle), "spawn.stream");
     return handle;
   }
 
