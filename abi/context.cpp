@@ -27,7 +27,7 @@ bh_status BH_CALL context_call(const bh_context* context, const char* service, c
       return null_argument();
     }
     return Runtime::of(caller).plugin_parts().services.call(
-        caller, {service, method, arguments, timeout_ms}, done, user, operation);
+        as_party(caller), {service, method, arguments, timeout_ms}, done, user, operation);
   });
 }
 

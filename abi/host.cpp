@@ -128,7 +128,7 @@ bh_status BH_CALL bh_runtime_provide(bh_runtime* runtime, const bh_service* serv
     }
     const ServiceDescription description = *read_host_service_description(*service);
     runtime->supervisor().add_host_service(*provided, runtime->host(), self).check();
-    enforce_schemas(description, runtime->host().part<DeclaredSchemas>());
+    enforce_schemas(description, runtime->host().schemas());
     return {};
   });
 }

@@ -13,6 +13,7 @@
 #include "lock/broker.hpp"
 #include "report/building/publisher.hpp"
 #include "report/storing/store.hpp"
+#include "services/local_party.hpp"
 #include "supervisor/health/saturation.hpp"
 #include "supervisor/health/watchdog.hpp"
 #include "supervisor/placement/crash_guard.hpp"
@@ -77,7 +78,7 @@ public:
 
   SharedParts& shared() { return *this; }
   Catalog& catalog() { return catalog_; }
-  Compartment& host() { return host_; }
+  Party& host() { return host_; }
   CallInbox& host_calls() { return *host_calls_; } // [any thread]
   Supervisor& supervisor() { return supervisor_; }
   lock::Broker& locks() { return locks_.value(); }
@@ -112,10 +113,10 @@ private:
   std::string config_directory_;
 
   // Each part may use those above it, and is destroyed before them.
-  Compartment host_{*this, BH_HOST_ID};
+  LocalParty host_{*this, BH_HOST_ID};
   Compartment own_{*this, ""}; // holds the quota for the helpers' descriptors
   const std::shared_ptr<CallInbox> host_calls_ = std::make_shared<CallInbox>(host_);
-  Services services_{host_, options_.host_link};
+  Services services_;
   Events events_{options_.host_link};
   Catalog catalog_;
   CrashGuard crash_guard_;

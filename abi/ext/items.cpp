@@ -31,19 +31,19 @@ bh_status BH_CALL items_call(const bh_context* context, const char* service, con
       return known;
     }
     return Runtime::of(caller).plugin_parts().services.call(
-        caller, {service, method, arguments, timeout_ms, {}, callbacks, flags}, done, user,
-        operation);
+        as_party(caller), {service, method, arguments, timeout_ms, {}, callbacks, flags}, done,
+        user, operation);
   });
 }
 
 bh_status BH_CALL items_accept(const bh_context* context, bh_handle request,
                                const bh_item_callbacks* callbacks) {
   return on_loop(context, "items.accept", [&](Compartment& provider) -> Result<void> {
-    StreamSide* const side = provider.find_stream(request);
+    StreamSide* const side = find_stream(provider, request);
     if (side == nullptr || provider.find<Request>(request) == nullptr) {
       return refuse_items(provider, request);
     }
-    side->set_callbacks(callbacks);
+    side->local().set_callbacks(callbacks);
     return {};
   });
 }
@@ -52,15 +52,15 @@ bh_status BH_CALL items_accept(const bh_context* context, bh_handle request,
 bh_status BH_CALL items_send(const bh_context* context, bh_handle stream, const bh_value* item) {
   bool has_credit = true;
   const bh_status status = on_loop(context, "items.send", [&](Compartment& sender) -> Result<void> {
-    StreamSide* const side = sender.find_stream(stream);
+    StreamSide* const side = find_stream(sender, stream);
     if (side == nullptr) {
       return refuse_items(sender, stream);
     }
-    has_credit = side->ask_for_credit();
+    has_credit = side->local().ask_for_credit();
     if (!has_credit) {
       return {};
     }
-    const Result<std::size_t> sent = side->send(item);
+    const Result<ItemCost> sent = side->send(item, sender.number());
     return sent ? Result<void>() : sent.error();
   });
   return has_credit ? status : BH_ERROR_BUSY;
@@ -68,14 +68,14 @@ bh_status BH_CALL items_send(const bh_context* context, bh_handle stream, const 
 
 bh_status BH_CALL items_finish(const bh_context* context, bh_handle operation) {
   return on_loop(context, "items.finish", [&](Compartment& caller) -> Result<void> {
-    StreamSide* const side = caller.find_stream(operation);
-    return side != nullptr ? side->finish() : Compartment::stale();
+    StreamSide* const side = find_stream(caller, operation);
+    return side != nullptr ? side->finish(caller.number()) : Compartment::stale();
   });
 }
 
 bh_status BH_CALL items_set_paused(const bh_context* context, bh_handle stream, uint32_t paused) {
   return on_loop(context, "items.set_paused", [&](Compartment& reader) -> Result<void> {
-    StreamSide* const side = reader.find_stream(stream);
+    StreamSide* const side = find_stream(reader, stream);
     if (side == nullptr) {
       return Compartment::stale();
     }

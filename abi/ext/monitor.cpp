@@ -7,9 +7,9 @@ bh_status ask_monitor(const bh_context* context, const char* function, std::stri
                       bh_value_fn done, void* user, bh_handle* operation) {
   return on_loop(context, function, [&](Compartment& caller) {
     Services& services = Runtime::of(caller).plugin_parts().services;
-    return done == nullptr
-               ? null_argument()
-               : services.call(caller, {runtime_service, method, {}}, done, user, operation);
+    return done == nullptr ? null_argument()
+                           : services.call(as_party(caller), {runtime_service, method, {}}, done,
+                                           user, operation);
   });
 }
 

@@ -11,7 +11,7 @@ bh_status BH_CALL providers_list(const bh_context* context, const char* service,
     }
     const Value name(service);
     return Runtime::of(caller).plugin_parts().services.call(
-        caller, {runtime_service, "providers", name}, done, user, operation);
+        as_party(caller), {runtime_service, "providers", name}, done, user, operation);
   });
 }
 

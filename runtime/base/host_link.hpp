@@ -2,7 +2,7 @@
 //
 // A helper runs one plugin. The other plugins, the log and the report are in the host. So the parts
 // that would keep or deliver something hand it to this interface, which tools/helper implements. In
-// a host they have a null pointer.
+// a host they have a null pointer. Calls go through a RelayedParty instead.
 #pragma once
 
 #include <bulkhead/context.h>
@@ -15,10 +15,6 @@ namespace bulkhead {
 
 class HostLink {
 public:
-  // A call to a service that the helper's own plugin does not provide, and its cancellation.
-  virtual void call(const bh_request& request) = 0;
-  virtual void abandon(bh_handle request) = 0;
-
   virtual void publish(std::string_view topic, View value) = 0;
   virtual void subscribe(bh_handle subscription, std::string_view topic) = 0;
   virtual void unsubscribe(bh_handle subscription) = 0;

@@ -36,29 +36,18 @@ Compartment::~Compartment() {
 
 void Compartment::open() {
   state_ = State::open;
-  serving = true;
   self_report = {};
   ++instance_;
 }
 
 void Compartment::close(std::function<void()> closed, std::uint32_t grace_ms) {
   state_ = State::cancelling;
-  serving = false;
   closed_ = std::move(closed);
   queue.resume_everything();
-  if (calls_in_transit_ != 0) {
+  if (needs_grace()) {
     grace_.start(grace_ms);
   } else {
     defer(*this);
-  }
-}
-
-void Compartment::set_sender_paused(SenderId sender, bool paused) {
-  if (is_open()) {
-    queue.set_paused(sender, Pause::sender_is_behind, paused);
-    if (observer_ != nullptr) {
-      observer_->sender_paused(sender, paused);
-    }
   }
 }
 

@@ -7,13 +7,12 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <typeinfo>
 
 #include "compartment/shared_parts.hpp"
 #include "compartment/usage.hpp"
 
 namespace bulkhead {
-
-class HeldCalls;
 
 // What a plugin says about itself.
 struct SelfReport {
@@ -52,10 +51,7 @@ public:
   // The teardown has failed the requests that it had not answered, and cancelled its operations.
   virtual void teardown_began() = 0;
 
-  // What this sender sends has to wait, or may go on. An isolated plugin's helper must know.
-  virtual void sender_paused(SenderId sender, bool paused) = 0;
-
-  // The level that is now in force for it. A helper must know this too.
+  // The level that is now in force for it. An isolated plugin's helper must know.
   virtual void log_level_changed(bh_log_level level) = 0;
 
 protected:
@@ -79,7 +75,7 @@ private:
   Compartment* compartment_ = nullptr;
 };
 
-class Compartment : Task {
+class Compartment : protected Task {
 public:
   Compartment(SharedParts& shared, std::string id, InstanceObserver* observer = nullptr);
   virtual ~Compartment();
@@ -109,9 +105,6 @@ public:
   // Every task that calls the plugin's code goes here, so that its time is charged to the plugin.
   void defer(Task& task, SenderId sender = no_sender) { queue.push(task, sender); }
 
-  // Makes all that comes from this sender wait, or lets it go on. A teardown ends every pause.
-  void set_sender_paused(SenderId sender, bool paused);
-
   // Gives it a level of its own, or with 0 the host's. A helper filters by the level that it was
   // last told, so after Log::set_level call this for each plugin that has none of its own.
   void set_log_level(bh_log_level level);
@@ -122,14 +115,13 @@ public:
   void open();
 
   // Refuses new work, cancels operations, waits for them, releases resources, then calls `closed`.
-  // Calls that it has made get up to `grace_ms` to reach their providers first.
+  // While `needs_grace` is true, that waits for up to `grace_ms` first.
   void close(std::function<void()> closed, std::uint32_t grace_ms);
 
   // Whether new work is accepted, and if not, why.
   [[nodiscard]] bool is_open() const { return state_ == State::open; }
   [[nodiscard]] Result<void> admit() const {
-    return is_open() && (handle_count_ < BH_MAX_HANDLES || is_stand_in) ? Result<void>()
-                                                                        : refusal();
+    return is_open() && handle_count_ < max_handles ? Result<void>() : refusal();
   }
 
   // Differs from one instance to the next.
@@ -175,15 +167,12 @@ public:
     }
     if constexpr (std::is_same_v<Type, Request> || std::is_same_v<Type, Operation>) {
       return static_cast<Type*>(object);
+    } else if constexpr (std::is_final_v<Type>) {
+      // Each item of a stream comes through here, and this is far cheaper than a dynamic_cast.
+      return typeid(*object) == typeid(Type) ? static_cast<Type*>(object) : nullptr;
     } else {
       return dynamic_cast<Type*>(object);
     }
-  }
-
-  // Null unless the handle is its end of a call with items.
-  [[nodiscard]] StreamSide* find_stream(bh_handle handle) const {
-    HandleObject* const object = shared_.handles.find(handle);
-    return object != nullptr && object->owner_ == this ? object->stream_side() : nullptr;
   }
 
   static Error stale() { return {BH_ERROR_STALE, "the handle has ended, or is of another kind"}; }
@@ -245,35 +234,15 @@ public:
   bool crash_guarded = false;      // a crash in a callback is to be remembered for the next boot
   bool is_audited_closely = false; // a leak is looked for as it runs, and not only each second
   bool keeps_credentials = false;  // what it conceals is hidden everywhere, as the host's is
+  std::uint32_t max_handles = BH_MAX_HANDLES;
   std::uint32_t max_jobs = 4;
   std::uint32_t max_children = 16;
 
-  // ---- For calls ----
-
-  // The sender that its calls and replies have. In a helper, the host's compartment stands in for
-  // all other plugins, and takes the number of whichever has sent the present message.
-  SenderId sends_as = number();
-
-  // Such a stand-in has no limits, since the host has applied them to each plugin.
-  bool is_stand_in = false;
-
-  bool serving = false;              // calls that wait for it may still be delivered
-  std::size_t queued_bytes = 0;      // the arguments of its calls that have not completed
-  std::size_t unread_bytes = 0;      // the large replies that wait for it
-  std::uint32_t unrouted_calls = 0;  // made while their service had no provider
-  std::size_t item_cost = 0;         // of the items that wait in the streams of its calls
-  HeldCalls* held_calls = nullptr;   // where calls to it wait, while they have to
-  Task* when_all_answered = nullptr; // queued once, when no call to it is unanswered any more
-
-  // A service, and the address that its calls to that service go to.
-  std::vector<std::pair<std::string, std::string>> bindings;
-
-  // Whether its manifest's needs allow this version of a service.
-  [[nodiscard]] virtual bool can_use(std::string_view, std::uint32_t) const { return true; }
-
-  void call_sent() { ++calls_in_transit_; }
-  void call_arrived() {
-    if (--calls_in_transit_ == 0 && state_ == State::cancelling) {
+protected:
+  // Whether something that it has sent is still on its way. Call `end_grace` once nothing is.
+  [[nodiscard]] virtual bool needs_grace() const { return false; }
+  void end_grace() {
+    if (state_ == State::cancelling) {
       defer(*this);
     }
   }
@@ -304,7 +273,6 @@ private:
   std::uint32_t instance_ = 0;
   std::uint32_t handle_count_ = 0;
   std::uint32_t teardown_blockers_ = 0;
-  std::uint32_t calls_in_transit_ = 0;
   Timer grace_{loop().timers(), [this] { defer(*this); }};
   std::array<List<HandleObject>, 3> objects_;
   std::function<void()> closed_;

@@ -11,7 +11,6 @@
 namespace bulkhead {
 
 class Compartment;
-class StreamSide;
 
 class HandleObject : public Link<HandleObject> {
 public:
@@ -23,9 +22,6 @@ public:
 
   // BH_NO_HANDLE once it has ended.
   [[nodiscard]] bh_handle handle() const { return handle_; }
-
-  // Null unless it is the operation or the request of a call with items.
-  virtual StreamSide* stream_side() { return nullptr; }
 
 protected:
   HandleObject(Kind kind, Compartment* owner) : owner_(owner), kind_(kind) {}

@@ -27,7 +27,7 @@ std::string_view text_member(View request, std::string_view key) {
 } // namespace
 
 Control::Control(Owner& owner, const PluginParts& parts, const ReportSources& sources,
-                 Supervisor& supervisor, Compartment& host)
+                 Supervisor& supervisor, Party& host)
     : owner_(owner), parts_(parts), sources_(sources), supervisor_(supervisor), host_(host),
       server_(parts.shared, [this] { attend(); }), tracer_(parts.shared, parts.services),
       change_check_(parts.shared.loop.timers(), [this] { check_changes(); }),
@@ -184,14 +184,14 @@ void BH_CALL Control::pass_item(void* user, const bh_value* item) {
   }
   relay.exchange->add_item(item);
   if (!relay.exchange->has_room()) {
-    relay.control->host_.find_stream(relay.handle)->set_paused(true);
+    find_stream(relay.control->host_, relay.handle)->set_paused(true);
     relay.control->stream_check_.start(stream_check_ms);
   }
 }
 
 void Control::resume_streams() {
   for (const Relay& relay : relays_) {
-    if (StreamSide* const stream = host_.find_stream(relay.handle)) {
+    if (StreamSide* const stream = find_stream(host_, relay.handle)) {
       const bool is_behind = !relay.exchange->has_room();
       stream->set_paused(is_behind);
       if (is_behind) {

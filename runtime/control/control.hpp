@@ -25,7 +25,7 @@ protected:
 class Control : Pinned {
 public:
   Control(Owner& owner, const PluginParts& parts, const ReportSources& sources,
-          Supervisor& supervisor, Compartment& host);
+          Supervisor& supervisor, Party& host);
 
   // Says whether it listens. If not, the journal says why.
   bool open();
@@ -78,7 +78,7 @@ private:
   const PluginParts& parts_;
   const ReportSources& sources_;
   Supervisor& supervisor_;
-  Compartment& host_;
+  Party& host_;
   Server server_;
   Tracer tracer_;
   std::list<Relay> relays_;

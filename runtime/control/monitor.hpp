@@ -4,6 +4,7 @@
 #pragma once
 
 #include "report/building/sources.hpp"
+#include "services/local_party.hpp"
 
 namespace bulkhead::control {
 
@@ -21,7 +22,7 @@ private:
 
   const ReportSources& sources_;
   const Directory* directory_ = nullptr;
-  Compartment compartment_; // it answers at once, so it holds nothing that a stop must end
+  LocalParty compartment_; // it answers at once, so it holds nothing that a stop must end
 };
 
 } // namespace bulkhead::control

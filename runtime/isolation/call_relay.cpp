@@ -1,10 +1,12 @@
 #include "isolation/call_relay.hpp"
 
+#include "services/call.hpp"
+
 namespace bulkhead {
 
 void CallRelay::pass_on(const bh_request& request) {
-  if (StreamSide* const side = agent_.find_stream(request.handle)) {
-    items_.stand_in(*side, ItemRelay::Role::provider, request.handle);
+  if (StreamSide* const side = find_stream(agent_, request.handle)) {
+    items_.relay(*side, ItemRelay::Role::provider, request.handle);
   }
   send_in_turn_(MessageType::call,
                 {number_field(request.handle), text_field(request.service),
@@ -12,7 +14,7 @@ void CallRelay::pass_on(const bh_request& request) {
                  text_field(request.caller), number_field(request.flags)});
 }
 
-void CallRelay::receive_call(const Frame& frame) {
+void CallRelay::receive_call(const Frame& frame, const Arrival& arrival) {
   static constexpr bh_item_callbacks none_yet{};
   const std::uint64_t id = frame.number(0);
   const auto given = static_cast<std::uint32_t>(frame.value(6).integer_or(0));
@@ -28,38 +30,50 @@ void CallRelay::receive_call(const Frame& frame) {
                                   flags,
                                   from_sandbox ? std::uint32_t{BH_REQUEST_FROM_SANDBOX} : 0U};
   const auto begin = [&](void* user, bh_handle* operation) {
-    Result<void> begun = services_.call(agent_, message, answer, user, operation);
-    if (StreamSide* const side = begun && flags != 0 ? agent_.find_stream(*operation) : nullptr) {
-      items_.stand_in(*side, ItemRelay::Role::caller, id);
+    Result<void> begun = services_.call_from(arrival, agent_, message, answer, user, operation);
+    if (StreamSide* const side = begun && flags != 0 ? find_stream(agent_, *operation) : nullptr) {
+      items_.relay(*side, ItemRelay::Role::caller, id);
     }
     return begun;
   };
   carry_out(id, std::cref(begin)); // a copy would allocate
 }
 
+void CallRelay::receive_answer(const Frame& frame, const Arrival& arrival) {
+  auto* const request = agent_.find<Request>(frame.number(0));
+  if (request == nullptr) {
+    return;
+  }
+  const auto* const of_call = agent_.find<Call::Incoming>(frame.number(0));
+  const std::optional<Error> error = frame.error(1);
+  const Result<View> value = error ? Result<View>(*error) : frame.value(2);
+  agent_.remove(*request);
+  if (of_call != nullptr) {
+    of_call->answer_from(arrival, value);
+  } else {
+    request->answer(value); // of an operation that the other side has carried out
+  }
+}
+
 // Null if the call has ended meanwhile.
 StreamSide* CallRelay::stream_of(const Frame& frame) const {
   if (static_cast<ItemRelay::Role>(frame.small(1, 1)) == ItemRelay::Role::provider) {
-    return agent_.find_stream(frame.number(0));
+    return find_stream(agent_, frame.number(0));
   }
   const auto found = incoming_.find(frame.number(0));
-  return found != incoming_.end() ? agent_.find_stream(found->second.operation) : nullptr;
+  return found != incoming_.end() ? find_stream(agent_, found->second.operation) : nullptr;
 }
 
-bool CallRelay::receive(const Frame& frame) {
-  const BufferLoan loan(services_.lent_bytes, frame);
+bool CallRelay::receive(const Frame& frame, SenderId sender) {
+  const Arrival arrival{sender, frame.buffer()};
   if (frame.type() == MessageType::call) {
-    receive_call(frame);
+    receive_call(frame, arrival);
   } else if (ItemRelay::is_its_own(frame)) {
     if (StreamSide* const side = stream_of(frame)) {
-      ItemRelay::receive(frame, *side);
+      ItemRelay::receive(frame, *side, sender);
     }
   } else if (frame.type() == MessageType::answer) {
-    if (auto* const request = agent_.find<Request>(frame.number(0))) {
-      const std::optional<Error> error = frame.error(1);
-      agent_.remove(*request);
-      request->answer(error ? Result<View>(*error) : frame.value(2));
-    }
+    receive_answer(frame, arrival);
   } else if (frame.type() == MessageType::abandon) {
     const auto found = incoming_.find(frame.number(0));
     auto* const operation =

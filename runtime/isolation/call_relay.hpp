@@ -19,15 +19,16 @@ public:
   // `agent` stands in for the other side: it receives the calls to it, and makes the calls from it.
   // `send_in_turn` is for what a task of the agent's run queue passes on, and must run no other
   // task.
-  CallRelay(Compartment& agent, Services& services, Send send, Send send_in_turn, Peer peer)
+  CallRelay(Party& agent, Services& services, Send send, Send send_in_turn, Peer peer)
       : agent_(agent), services_(services), send_(std::move(send)),
         send_in_turn_(std::move(send_in_turn)), peer_(peer) {}
 
   // Passes a request of the agent's to the other side. Its handle is its id there.
   void pass_on(const bh_request& request);
 
-  // Takes the messages about calls and their items. False for any other type of message.
-  bool receive(const Frame& frame);
+  // Takes the messages about calls and their items. False for any other type of message. What it
+  // brings waits in the lane of `sender`.
+  bool receive(const Frame& frame, SenderId sender);
 
   // Begins an operation for the other side, which gets its answer and may abandon it. `begin` takes
   // the `user` for `answer`, and where to store the operation's handle.
@@ -41,10 +42,11 @@ private:
     bh_handle operation;
   };
 
-  void receive_call(const Frame& frame);
+  void receive_call(const Frame& frame, const Arrival& arrival);
+  void receive_answer(const Frame& frame, const Arrival& arrival);
   [[nodiscard]] StreamSide* stream_of(const Frame& frame) const;
 
-  Compartment& agent_;
+  Party& agent_;
   Services& services_;
   Send send_;
   Send send_in_turn_;

@@ -219,9 +219,9 @@ private:
   }
 
   void received(const Frame& frame) override {
-    if (keeping_ != Keeping::kept && !gate_.receive(frame) && !relay_.receive(frame) &&
-        !status_.receive(frame) && !handover_->receive(frame) &&
-        !serve_lock_frame(plugin_, relay_, frame)) {
+    if (keeping_ != Keeping::kept && !gate_.receive(frame) &&
+        !relay_.receive(frame, plugin_.number()) && !status_.receive(frame) &&
+        !handover_->receive(frame) && !serve_lock_frame(plugin_, relay_, frame)) {
       receive_stage(frame);
     }
   }

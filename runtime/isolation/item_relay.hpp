@@ -21,16 +21,20 @@ public:
   explicit ItemRelay(SendMessage send) : send_(std::move(send)) {}
 
   // Makes `side` stand in for a side in the other process. `id` is the call's in the messages.
-  void stand_in(StreamSide& side, Role role, std::uint64_t id);
+  void relay(StreamSide& side, Role role, std::uint64_t id);
 
   // Takes the messages item, items_finished and credit. Their first fields are an id and a Role.
   static bool is_its_own(const Frame& frame);
-  static void receive(const Frame& frame, StreamSide& side);
+  static void receive(const Frame& frame, StreamSide& side, SenderId sender);
 
 private:
-  struct Stream;
+  class RelayedEnd;
 
   SendMessage send_;
+
+  // The streams that have credit to return, and the memory that it stands for.
+  List<RelayedEnd> owing_;
+  std::size_t owed_memory_ = 0;
 };
 
 } // namespace bulkhead

@@ -60,7 +60,7 @@ enum class MessageType : std::int64_t {
   // Both ways, for a call with items. Each begins with the id, and the side that it is for.
   item,           // id, side, value
   items_finished, // id, side
-  credit,         // id, side, cost
+  credit,         // id, side, and the two numbers of an ItemCost
 
   // For an upgrade. `round` counts the host's requests.
   save,     // round. To the helper
@@ -119,16 +119,6 @@ public:
 private:
   View list_;
   const SharedBytes* buffer_;
-};
-
-// While this lives, `lent` is the frame's buffer, so that a large value need not be copied.
-class BufferLoan : Pinned {
-public:
-  BufferLoan(const SharedBytes*& lent, const Frame& frame) : lent_(lent) { lent_ = frame.buffer(); }
-  ~BufferLoan() { lent_ = nullptr; }
-
-private:
-  const SharedBytes*& lent_;
 };
 
 // Cuts a stream of bytes into frames. It trusts none of them.

@@ -6,9 +6,13 @@
 
 #include <set>
 
-#include "compartment/compartment.hpp"
+#include "base/list.hpp"
+#include "loop/run_queue.hpp"
 
 namespace bulkhead {
+
+class Party;
+struct SharedParts;
 
 // A reply that waits for its asker.
 struct UnreadReply : Link<UnreadReply> {
@@ -16,24 +20,29 @@ struct UnreadReply : Link<UnreadReply> {
   std::size_t bytes = 0;
 };
 
+// All those of one asker.
+struct UnreadReplies {
+  static constexpr std::size_t most_bytes = std::size_t{8} << 20U;
+
+  [[nodiscard]] bool are_too_many() const { return bytes > most_bytes; }
+
+  List<UnreadReply> list;
+  std::size_t bytes = 0;
+};
+
 class Backpressure : Pinned {
 public:
   // Smaller replies are not counted: the limit on handles keeps them under 64 MiB.
   static constexpr std::size_t smallest_charge = 1024;
-  static constexpr std::size_t most_unread_bytes = std::size_t{8} << 20U;
 
-  void charge(Compartment& asker, Compartment& provider, UnreadReply& reply, std::size_t bytes);
-  void refund(Compartment& asker, UnreadReply& reply);
+  void charge(Party& asker, Party& provider, UnreadReply& reply, std::size_t bytes);
+  void refund(Party& asker, UnreadReply& reply);
 
   // Pauses the lane from the asker to the provider if that is due, and says whether it is.
-  bool pause_if_behind(Compartment& asker, Compartment& provider) {
-    return is_behind(asker) && pause(asker, provider);
-  }
+  bool pause(Party& asker, Party& provider);
 
 private:
-  static bool is_behind(const Compartment& asker) { return asker.unread_bytes > most_unread_bytes; }
-  static bool must_wait(Compartment& asker, Compartment& provider);
-  bool pause(Compartment& asker, Compartment& provider);
+  static bool must_wait(Party& asker, Party& provider);
   void resume_where_due(const SharedParts& shared);
 
   std::set<std::pair<SenderId, SenderId>> paused_; // asker and provider

@@ -1,20 +1,56 @@
 #include "services/call_stream.hpp"
 
-#include "base/sized.hpp"
 #include "services/call.hpp"
 
 namespace bulkhead {
-namespace {
 
-constexpr std::size_t most_item_cost_of_a_caller = std::size_t{4} * BH_VALUE_MAX_SIZE;
-
-} // namespace
-
-StreamSide::~StreamSide() {
-  end_.Link<Item>::unlink();
-  for (List<Item>* const items : {&waiting_, &spare_}) {
-    items->for_each([](Item& item) { delete &item; });
+StreamSide* find_stream(const Compartment& party, bh_handle handle) {
+  if (const auto* const request = party.find<Call::Incoming>(handle)) {
+    CallStream* const stream = request->call.stream();
+    return stream != nullptr ? &stream->provider : nullptr;
   }
+  const Call* const call = party.find<Call>(handle);
+  return call != nullptr && call->stream() != nullptr && !call->finished() ? &call->stream()->caller
+                                                                           : nullptr;
+}
+
+// ---- CallStream ----
+
+CallStream::CallStream(Call& call, SpareItems& spare_items, Party& its_caller, std::uint32_t flags,
+                       const bh_item_callbacks& callbacks)
+    : call_(call), spare_items_(spare_items), flags_(flags | BH_REQUEST_TAKES_ITEMS) {
+  caller.open(its_caller);
+  caller.has_finished_ = !caller_sends_items();
+  caller.local().set_callbacks(&callbacks);
+}
+
+void CallStream::provider_answered() {
+  provider.close();
+  provider.has_finished_ = true;
+}
+
+void CallStream::queue_answer(Result<void> outcome, SenderId lane) {
+  outcome_ = std::move(outcome);
+  caller.lane_ = lane;
+  caller.queue(caller.last_, lane);
+  caller.end().provider_answered();
+}
+
+void CallStream::close() {
+  provider.close();
+  caller.close();
+}
+
+// ---- StreamSide ----
+
+StreamSide::StreamSide(CallStream& stream) : stream_(stream) {
+  last_.reader = this;
+}
+
+// Items still wait only if the runtime is abandoned without a teardown.
+StreamSide::~StreamSide() {
+  last_.Link<StreamItem>::unlink();
+  waiting_.for_each([](StreamItem& item) { delete &item; });
 }
 
 bool StreamSide::is_callers() const {
@@ -25,13 +61,14 @@ StreamSide& StreamSide::other() const {
   return is_callers() ? stream_.provider : stream_.caller;
 }
 
-void StreamSide::set_callbacks(const bh_item_callbacks* callbacks) {
-  has_callbacks_ = callbacks != nullptr;
-  was_accepted_ = was_accepted_ || has_callbacks_;
-  callbacks_ = has_callbacks_ ? read_sized(*callbacks) : bh_item_callbacks{};
-  if (callbacks_.credit == nullptr) {
-    tell_of_credit_.unlink();
-  }
+void StreamSide::relay_through(std::unique_ptr<StreamEnd> relay) {
+  relay_ = std::move(relay);
+  end_ = relay_.get();
+  accept();
+}
+
+void StreamSide::accept() {
+  was_accepted_ = true;
   go_on_later();
 }
 
@@ -40,12 +77,7 @@ void StreamSide::set_paused(bool paused) {
   go_on_later();
 }
 
-bool StreamSide::ask_for_credit() {
-  wants_credit_ = other().waiting_cost_ >= BH_ITEMS_WINDOW;
-  return !wants_credit_;
-}
-
-Result<std::size_t> StreamSide::send(View item) {
+Result<ItemCost> StreamSide::send(View item, SenderId sender) {
   if (stream_.provider.has_finished_) {
     return Compartment::stale(); // its answer waits behind its items
   }
@@ -53,43 +85,46 @@ Result<std::size_t> StreamSide::send(View item) {
     return Error{BH_ERROR_STATE, "the call was not begun with BH_REQUEST_SENDS_ITEMS, or its items "
                                  "are finished"};
   }
+  const Result<StreamItem*> taken = stream_.spare_items_.take(item);
+  if (!taken) {
+    return taken.error();
+  }
+  StreamItem& copy = **taken;
   StreamSide& reader = other();
-  if (reader.spare_.empty()) {
-    reader.spare_.push_back(*new Item(reader));
+  const ItemCost cost = ItemCost::of(copy.value.size());
+  if (!reader.add_cost(cost)) {
+    stream_.spare_items_.give_back(copy);
+    return overflow();
   }
-  Item& copy = reader.spare_.back();
-  if (const Result<void> copied = copy.value.assign(item); !copied) {
-    return copied.error();
+  copy.reader = &reader;
+  reader.queue(copy, sender);
+  if (reader.is_callers()) {
+    reader.owner_->item_queued(cost.memory, reader.lane_);
   }
-  const std::size_t cost = item_cost(copy.value.size());
-  if (const Result<void> added = reader.add_cost(cost); !added) {
-    return added.error();
-  }
-  reader.queue(copy);
   return cost;
 }
 
-Result<void> StreamSide::finish() {
+Result<void> StreamSide::finish(SenderId sender) {
   if (stream_.provider.has_finished_) {
     return Compartment::stale();
   }
   if (!is_callers() || std::exchange(has_finished_, true)) {
     return Error{BH_ERROR_STATE, "the call has no items of its caller's left to finish"};
   }
-  other().queue(other().end_);
+  other().queue(other().last_, sender);
   return {};
 }
 
-void StreamSide::queue(Item& item) {
+void StreamSide::queue(StreamItem& item, SenderId sender) {
   waiting_.push_back(item);
-  if (const Compartment* const writer = other().owner_; writer != nullptr && owner_ != nullptr) {
-    lane_ = writer == owner_ ? no_sender : writer->sends_as;
+  if (const Party* const writer = other().owner_; writer != nullptr && owner_ != nullptr) {
+    lane_ = lane_between(*writer, *owner_, sender);
   }
   give_turn(item);
 }
 
-void StreamSide::give_turn(Item& item) {
-  Compartment* const reader = owner_ != nullptr ? owner_ : dispatched_to_;
+void StreamSide::give_turn(StreamItem& item) {
+  Party* const reader = owner_ != nullptr ? owner_ : dispatched_to_;
   if (reader == nullptr) {
     return;
   }
@@ -100,12 +135,11 @@ void StreamSide::give_turn(Item& item) {
   }
 }
 
-// The items that a caller sends before the provider has its request take their places behind that.
-void StreamSide::follow_dispatch(Compartment* provider, SenderId lane) {
+void StreamSide::follow_dispatch(Party* provider, SenderId lane) {
   dispatched_to_ = provider;
   lane_ = lane;
   if (provider != nullptr) {
-    waiting_.for_each([this](Item& item) {
+    waiting_.for_each([this](StreamItem& item) {
       item.Link<Task>::unlink();
       give_turn(item);
     });
@@ -113,19 +147,26 @@ void StreamSide::follow_dispatch(Compartment* provider, SenderId lane) {
 }
 
 bool StreamSide::can_deliver() const {
-  return owner_ != nullptr && has_callbacks_ && !waiting_.empty() &&
-         waiting_.front().has_had_its_turn() && (!paused_ || &waiting_.front() == &end_);
+  return owner_ != nullptr && !waiting_.empty() && waiting_.front().has_had_its_turn() &&
+         (!paused_ || &waiting_.front() == &last_) && end_->accepts_items();
 }
 
-void StreamSide::take_turn(const Item& item) {
-  if (&item == &end_ && is_callers() && &waiting_.front() != &end_) {
-    stream_.call_.set_reply_aside();
+void StreamItem::run() {
+  reader->take_turn(*this);
+}
+
+void StreamSide::take_turn(const StreamItem& item) {
+  if (&item == &last_ && is_callers() && &waiting_.front() != &last_) {
+    const std::size_t reply_size = stream_.call_.set_reply_aside();
+    if (!add_cost({reply_size, reply_size})) {
+      static_cast<void>(overflow());
+    }
   }
   deliver_next();
 }
 
 void StreamSide::deliver_all_now() {
-  waiting_.for_each([](Item& item) { item.Link<Task>::unlink(); });
+  waiting_.for_each([](StreamItem& item) { item.Link<Task>::unlink(); });
   while (can_deliver()) {
     deliver_next();
   }
@@ -142,75 +183,65 @@ void StreamSide::deliver_next() {
     return;
   }
   const std::shared_ptr<CallStream> kept = stream_.shared_from_this();
-  Item& item = waiting_.pop_front();
-  if (&item == &end_) {
-    return deliver_end();
+  StreamItem& item = waiting_.pop_front();
+  if (&item == &last_) {
+    return deliver_last();
   }
-  if (!relay_state) {
-    give_back(item_cost(item.value.size()));
-  }
+  const ItemCost cost = ItemCost::of(item.value.size());
   const bool is_lost = !owner_->is_open();
-  const bool is_refused = !is_lost && !is_callers() && !stream_.call_.admit_item(item.value);
-  if (callbacks_.item != nullptr && !is_lost && !is_refused) {
-    owner_->enter([&] { callbacks_.item(callbacks_.user, item.value.raw()); });
+  if (is_lost) {
+    give_back(cost);
+  } else if (is_callers() || stream_.call_.admit_item(item.value)) {
+    end_->receive(item.value.raw(), cost);
   }
-  item.value.clear();
-  spare_.push_back(item);
+  stream_.spare_items_.give_back(item);
   if (is_lost && is_callers()) {
     return stream_.call_.cancel(); // its `done` must not say that it has had them all
   }
   go_on_later();
 }
 
-void StreamSide::deliver_end() {
+void StreamSide::deliver_last() {
   if (is_callers()) {
-    stream_.call_.end_after_items();
-  } else if (callbacks_.finished != nullptr && owner_->is_open()) {
-    owner_->enter([this] { callbacks_.finished(callbacks_.user); });
+    stream_.call_.end_after_items(std::move(stream_.outcome_), lane_);
+  } else if (owner_->is_open()) {
+    end_->receive_finish();
   }
 }
 
-Result<void> StreamSide::add_cost(std::size_t cost) {
-  Compartment& caller = stream_.call_.owner();
-  if (caller.item_cost + cost > most_item_cost_of_a_caller && !caller.is_stand_in) {
-    const Error error{BH_ERROR_OVERFLOW,
-                      "256 MiB of items wait in the streams of " + caller.id() + " already",
-                      "have fewer streams at once, or smaller items", true};
-    stream_.call_.give_up(error);
-    return error;
+bool StreamSide::add_cost(ItemCost cost) {
+  ByteLimit& limit = stream_.call_.caller().outgoing().items;
+  if (!limit.has_room(cost.memory)) {
+    return false;
   }
-  caller.item_cost += cost;
+  limit.take(cost.memory);
   waiting_cost_ += cost;
-  return {};
+  return true;
 }
 
-// The writer is woken at half the window, so that it sends many items in one turn. A relay
-// returns each quarter, so that two of them in a row hold back less than that half.
-void StreamSide::give_back(std::size_t cost) {
+Error StreamSide::overflow() {
+  Error error{BH_ERROR_OVERFLOW,
+              "256 MiB of items wait in the streams of " + stream_.call_.caller().id() + " already",
+              "have fewer streams at once, or smaller items", true};
+  stream_.call_.give_up(error);
+  return error;
+}
+
+void StreamSide::give_back(ItemCost cost) {
   waiting_cost_ -= cost;
-  stream_.call_.owner().item_cost -= cost;
-  StreamSide& writer = other();
-  taken_cost_ += writer.relay_state ? cost : 0;
-  if (writer.relay_state ? taken_cost_ >= BH_ITEMS_WINDOW / 4
-                         : waiting_cost_ <= BH_ITEMS_WINDOW / 2) {
-    writer.wake_writer();
-  }
+  stream_.call_.caller().outgoing().items.give_back(cost.memory);
+  other().end_->items_taken(cost, waiting_cost_.credit);
 }
 
-void StreamSide::wake_writer() {
-  if ((std::exchange(wants_credit_, false) || relay_state) && callbacks_.credit != nullptr) {
-    owner_->defer(tell_of_credit_);
-  }
-}
-
+// A relay is kept until the stream is freed, since this may run inside one of its functions.
 void StreamSide::close() {
-  set_callbacks(nullptr);
+  std::exchange(end_, &local_)->close();
   owner_ = dispatched_to_ = nullptr;
   go_on_.unlink();
-  stream_.call_.owner().item_cost -= std::exchange(waiting_cost_, 0);
-  end_.Link<Task>::unlink();
-  end_.Link<Item>::unlink();
-  waiting_.for_each([](Item& item) { delete &item; });
+  stream_.call_.caller().outgoing().items.give_back(std::exchange(waiting_cost_, {}).memory);
+  last_.Link<Task>::unlink();
+  last_.Link<StreamItem>::unlink();
+  waiting_.for_each([this](StreamItem& item) { stream_.spare_items_.give_back(item); });
 }
 
 } // namespace bulkhead

@@ -5,119 +5,126 @@
 // is set aside, and the lane goes on without it.
 #pragma once
 
-#include <bulkhead/ext/items.h>
-
 #include <memory>
 
-#include "compartment/compartment.hpp"
-#include "value/packed.hpp"
+#include "services/party.hpp"
+#include "services/stream_end.hpp"
+#include "services/stream_item.hpp"
 
 namespace bulkhead {
 
 class Call;
 class CallStream;
 
-// What an item of this size takes of a stream's window.
-constexpr std::size_t item_cost(std::size_t size) {
-  return size > 1024 ? size : 1024;
-}
-
-// The caller's or the provider's end of a stream, with the items that wait for it.
+// The caller's or the provider's side of a stream, with the items that wait for it.
 class StreamSide : Pinned {
 public:
-  explicit StreamSide(CallStream& stream) : stream_(stream) {}
+  explicit StreamSide(CallStream& stream);
   ~StreamSide();
 
   // ---- For the one whose side it is ----
 
-  // Items wait until there are callbacks. Null removes them.
-  void set_callbacks(const bh_item_callbacks* callbacks);
+  [[nodiscard]] Party& owner() const { return *owner_; }
+  [[nodiscard]] LocalStreamEnd& local() { return local_; }
+  [[nodiscard]] StreamEnd& end() const { return *end_; }
+
+  // Puts a relay in the place of the local end.
+  void relay_through(std::unique_ptr<StreamEnd> relay);
+
+  // Its end has begun to accept items.
+  void accept();
   void set_paused(bool paused);
 
-  // If there is none, the callback `credit` will say when there is.
-  bool ask_for_credit();
+  // Its end has taken items of that cost.
+  void give_back(ItemCost cost);
 
-  // It does not look at the credit. Gives the item's cost.
-  Result<std::size_t> send(View item);
+  [[nodiscard]] bool has_credit() const { return other().waiting_cost_.credit < BH_ITEMS_WINDOW; }
+
+  // It does not look at the credit. The item waits in the lane of `sender`.
+  Result<ItemCost> send(View item, SenderId sender);
 
   // No more items follow.
-  Result<void> finish();
+  Result<void> finish(SenderId sender);
 
-  // ---- For a relay, which stands in for a side in another process ----
+  // ---- For its call ----
 
-  // What it keeps for this side. Items that it has passed on go on counting as waiting.
-  std::shared_ptr<void> relay_state;
+  // The provider has the request.
+  void open(Party& owner) { owner_ = &owner; }
 
-  // The reader in the other process has taken items of that cost.
-  void give_back(std::size_t cost);
+  // The items that a caller sends before that take their places behind the dispatch.
+  void follow_dispatch(Party* provider, SenderId lane);
 
-  // The cost of the items from it that the reader here has taken, since it last asked. The callback
-  // `credit` says when that is worth a message.
-  std::size_t collect_credit() { return std::exchange(other().taken_cost_, 0); }
+  [[nodiscard]] bool has_waiting_items() const { return !waiting_.empty(); }
+  void deliver_all_now();
 
 private:
-  friend class Call;
   friend class CallStream;
-
-  struct Item final : Task, Link<Item> {
-    explicit Item(StreamSide& to) : reader(to) {}
-    void run() override { reader.take_turn(*this); }
-    [[nodiscard]] bool has_had_its_turn() const { return !Link<Task>::linked(); }
-
-    StreamSide& reader;
-    PackedValue value;
-  };
+  friend struct StreamItem;
 
   [[nodiscard]] StreamSide& other() const;
   [[nodiscard]] bool is_callers() const;
   [[nodiscard]] bool can_deliver() const;
-  void queue(Item& item);
-  void give_turn(Item& item);
-  void follow_dispatch(Compartment* provider, SenderId lane);
-  void take_turn(const Item& item);
+  void queue(StreamItem& item, SenderId sender);
+  void give_turn(StreamItem& item);
+  void take_turn(const StreamItem& item);
   void deliver_next();
-  void deliver_all_now();
-  void deliver_end();
+  void deliver_last();
   void go_on_later();
-  Result<void> add_cost(std::size_t cost); // a failure has ended the call
-  void wake_writer();
+  bool add_cost(ItemCost cost); // false if the caller's limit has no room
+  Error overflow();             // ends the call for that reason
 
   // Drops what waits. No callback follows.
   void close();
 
   CallStream& stream_;
-  Compartment* owner_ = nullptr; // null before the provider has the request, and after the end
-  SenderId lane_ = no_sender;    // in which the other side's items arrive
-  Compartment* dispatched_to_ = nullptr; // the provider, while the request is in its queue
-  bh_item_callbacks callbacks_{};
-  bool has_callbacks_ = false;
+  Party* owner_ = nullptr;         // null before the provider has the request, and after the end
+  Party* dispatched_to_ = nullptr; // the provider, while the request is in its queue
+  SenderId lane_ = no_sender;      // in which the other side's items arrive
+  LocalStreamEnd local_{*this};
+  std::unique_ptr<StreamEnd> relay_;
+  StreamEnd* end_ = &local_;
   bool was_accepted_ = false;
   bool paused_ = false;
-  bool wants_credit_ = false;
   bool has_finished_ = false; // it sends no more
-  std::size_t waiting_cost_ = 0;
-  std::size_t taken_cost_ = 0; // if the writer is a relay
-  List<Item> waiting_;
-  List<Item> spare_; // so that an item allocates nothing
-  Item end_{*this};  // follows the last item
+  ItemCost waiting_cost_;
+  List<StreamItem> waiting_;
+  StreamItem last_; // follows the items: the caller's `finish`, or the provider's answer
   FunctionTask go_on_{[this] { deliver_next(); }};
-  FunctionTask tell_of_credit_{
-      [this] { owner_->enter([this] { callbacks_.credit(callbacks_.user); }); }};
 };
 
 // It is shared, since a callback for an item may bring about the end of its Call.
 class CallStream : public std::enable_shared_from_this<CallStream>, Pinned {
 public:
-  CallStream(Call& call, std::uint32_t request_flags) : flags(request_flags), call_(call) {}
+  CallStream(Call& call, SpareItems& spare_items, Party& its_caller, std::uint32_t flags,
+             const bh_item_callbacks& callbacks);
 
-  const std::uint32_t flags; // of the bh_request
   StreamSide caller{*this};
   StreamSide provider{*this};
-  Result<void> outcome; // the provider's answer, while it waits behind items
+
+  [[nodiscard]] std::uint32_t flags() const { return flags_; } // of the bh_request
+  [[nodiscard]] bool caller_sends_items() const { return (flags_ & BH_REQUEST_SENDS_ITEMS) != 0; }
+  [[nodiscard]] bool provider_has_ignored_items() const {
+    return caller_sends_items() && !provider.was_accepted_;
+  }
+
+  // Neither side can send from now on.
+  void provider_answered();
+
+  // The call ends with this once the caller has taken the items that wait for it.
+  void queue_answer(Result<void> outcome, SenderId lane);
+
+  void close();
 
 private:
   friend class StreamSide;
+
   Call& call_;
+  SpareItems& spare_items_;
+  const std::uint32_t flags_;
+  Result<void> outcome_;
 };
+
+// Null unless the handle is the party's operation or request of a call with items.
+StreamSide* find_stream(const Compartment& party, bh_handle handle);
 
 } // namespace bulkhead

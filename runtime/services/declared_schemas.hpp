@@ -14,8 +14,6 @@
 
 namespace bulkhead {
 
-class Compartment;
-
 // Each function fails with BH_ERROR_ARGUMENT for a misfit, and with BH_ERROR_TOO_LARGE if the check
 // would take too long.
 class DeclaredMethod : Pinned {
@@ -42,11 +40,9 @@ private:
   LazySchema item_;
 };
 
-// A part of a Compartment.
+// Those of one Party.
 class DeclaredSchemas : Pinned {
 public:
-  explicit DeclaredSchemas(const Compartment&) {}
-
   void add(const std::string& service, const std::string& method,
            const std::optional<std::string>& arguments, const std::optional<std::string>& item);
   void clear() { services_.clear(); }

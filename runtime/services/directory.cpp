@@ -22,21 +22,21 @@ void Directory::set(const std::string& service, const Provider& provider) {
     providers_.emplace(service, std::vector{provider});
   } else {
     is_new = std::erase_if(found->second, [&](const Provider& other) {
-               return other.compartment == provider.compartment;
+               return other.party == provider.party;
              }) == 0;
     insert_by_ranking(found->second, provider);
   }
   if (is_new && (provider.flags & BH_SERVICE_SHARED) != 0) {
-    changed(service, *provider.compartment, true);
+    changed(service, *provider.party, true);
   }
 }
 
-void Directory::remove(const std::string& service, const Compartment& compartment) {
+void Directory::remove(const std::string& service, const Party& party) {
   const auto found = providers_.find(service);
   if (found == providers_.end()) {
     return;
   }
-  const auto entry = std::ranges::find(found->second, &compartment, &Provider::compartment);
+  const auto entry = std::ranges::find(found->second, &party, &Provider::party);
   if (entry == found->second.end()) {
     return;
   }
@@ -47,17 +47,16 @@ void Directory::remove(const std::string& service, const Compartment& compartmen
     providers_.erase(found);
   }
   if (is_shared) {
-    changed(service, compartment, false);
+    changed(service, party, false);
   }
 }
 
-void Directory::set_ranking(const std::string& service, const Compartment& compartment,
-                            Ranking ranking) {
+void Directory::set_ranking(const std::string& service, const Party& party, Ranking ranking) {
   const auto found = providers_.find(service);
   if (found == providers_.end()) {
     return;
   }
-  if (const auto entry = std::ranges::find(found->second, &compartment, &Provider::compartment);
+  if (const auto entry = std::ranges::find(found->second, &party, &Provider::party);
       entry != found->second.end()) {
     Provider moved = *entry;
     moved.ranking = ranking;
@@ -65,13 +64,23 @@ void Directory::set_ranking(const std::string& service, const Compartment& compa
   }
 }
 
-Directory::Found Directory::find(std::string_view address, const Compartment& caller) const {
+Directory::Found Directory::find(std::string_view address, const Party& caller) const {
+  Found found = find_offer(address, caller);
+  if (found.provider == nullptr && default_.party != nullptr) {
+    // A call that has come from the host must not be sent back there.
+    found.provider = &caller == default_.party ? nullptr : &default_;
+    found.depends_on_caller = true;
+  }
+  return found;
+}
+
+Directory::Found Directory::find_offer(std::string_view address, const Party& caller) const {
   if (const auto found = providers_.find(address); found != providers_.end()) {
     const std::vector<Provider>& list = found->second;
     if (list.size() == 1 && (list.front().flags & BH_SERVICE_SHARED) == 0) {
       return {&list.front(), address};
     }
-    auto best = std::ranges::find(list, &caller, &Provider::compartment);
+    auto best = std::ranges::find(list, &caller, &Provider::party);
     if (best == list.end()) {
       best = std::ranges::find_if(
           list, [&](const Provider& each) { return caller.can_use(address, each.version); });
@@ -86,7 +95,7 @@ Directory::Found Directory::find(std::string_view address, const Compartment& ca
       continue;
     }
     for (const Provider& provider : found->second) {
-      if (provider.compartment->id() == address.substr(at + 1)) {
+      if (provider.party->id() == address.substr(at + 1)) {
         return {&provider, address.substr(0, at)};
       }
     }
@@ -98,7 +107,7 @@ Value Directory::describe(std::string_view service) const {
   Value list = bh::list();
   if (const auto found = providers_.find(service); found != providers_.end()) {
     for (const Provider& provider : found->second) {
-      const std::string& id = provider.compartment->id();
+      const std::string& id = provider.party->id();
       list.push(bh::map({{"id", id},
                          {"address", found->first + "@" + id},
                          {"version", provider.version},

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "compartment/compartment.hpp"
+#include "services/party.hpp"
 
 namespace bulkhead {
 
@@ -30,7 +30,7 @@ struct Ranking {
 };
 
 struct Provider {
-  Compartment* compartment = nullptr; // null while nobody provides the service
+  Party* party = nullptr; // null while nobody provides the service
   std::uint32_t instance = 0;
   std::uint32_t version = 0;
   void* self = nullptr;
@@ -43,19 +43,25 @@ struct Provider {
 class Directory : Pinned {
 public:
   // Told when a provider of a shared service comes or goes.
-  std::function<void(std::string_view service, const Compartment& provider, bool up)> changed;
+  std::function<void(std::string_view service, const Party& provider, bool up)> changed;
 
-  // Adds a provider, or replaces the entry that its compartment has.
+  // Adds a provider, or replaces the entry that its party has.
   void set(const std::string& service, const Provider& provider);
-  void remove(const std::string& service, const Compartment& compartment);
-  void set_ranking(const std::string& service, const Compartment& compartment, Ranking ranking);
+  void remove(const std::string& service, const Party& party);
+  void set_ranking(const std::string& service, const Party& party, Ranking ranking);
+
+  // In a helper: the proxy that gets the calls to all services that nobody offers here.
+  void set_default(const Provider& provider) {
+    default_ = provider;
+    ++edition_;
+  }
 
   struct Found {
     const Provider* provider = nullptr;
     std::string_view service{}; // the address without its `@id`
     bool depends_on_caller = false;
   };
-  [[nodiscard]] Found find(std::string_view address, const Compartment& caller) const;
+  [[nodiscard]] Found find(std::string_view address, const Party& caller) const;
 
   // As `list` in ext/providers.h.
   [[nodiscard]] Value describe(std::string_view service) const;
@@ -64,12 +70,15 @@ public:
   [[nodiscard]] std::uint64_t edition() const { return edition_; }
 
 private:
+  [[nodiscard]] Found find_offer(std::string_view address, const Party& caller) const;
+
   struct Hash : std::hash<std::string_view> {
     using is_transparent = void;
   };
 
   // Each list has the best first, and none is empty.
   std::unordered_map<std::string, std::vector<Provider>, Hash, std::equal_to<>> providers_;
+  Provider default_;
   std::uint64_t edition_ = 1;
 };
 

@@ -7,36 +7,37 @@
 
 namespace bulkhead {
 
-HeldCalls::HeldCalls(Compartment& provider, std::function<void()> demanded)
+HeldCalls::HeldCalls(Party& provider, std::function<void()> demanded)
     : provider_(provider), demanded_(std::move(demanded)),
       overdue_(provider.loop().timers(), [this] { fail_overdue(); }) {}
 
 void HeldCalls::begin(std::uint32_t limit_ms) {
   limit_ms_ = limit_ms;
   overdue_.start(waiting_.empty() ? BH_FOREVER : 0);
-  if (std::exchange(provider_.held_calls, this) == this) {
+  if (active()) {
     return;
   }
+  provider_.set_held_calls(this);
   provider_.queue.for_each_task([this](Task& task) {
     auto* const dispatch = dynamic_cast<Call::Dispatch*>(&task);
     if (dispatch != nullptr && dispatch->call.take_back_from(provider_)) {
-      add(dispatch->call);
+      add(*dispatch);
     }
   });
 }
 
 void HeldCalls::end() {
-  provider_.held_calls = nullptr;
+  provider_.set_held_calls(nullptr);
   overdue_.stop();
   while (!waiting_.empty()) {
     static_cast<Call::Dispatch&>(waiting_.pop_front()).call.release();
   }
 }
 
-void HeldCalls::add(Call& call) {
+void HeldCalls::add(Task& dispatch) {
   const bool is_first = waiting_.empty();
-  call.held_since_ns_ = provider_.loop().now_ns();
-  waiting_.push_back(call.dispatch_);
+  static_cast<Call::Dispatch&>(dispatch).held_since_ns = provider_.loop().now_ns();
+  waiting_.push_back(dispatch);
   if (is_first) {
     overdue_.start(limit_ms_);
     demanded_();
@@ -46,16 +47,16 @@ void HeldCalls::add(Call& call) {
 void HeldCalls::fail_overdue() {
   const std::uint64_t now = provider_.loop().now_ns();
   while (!waiting_.empty() && limit_ms_ != BH_FOREVER) {
-    Call& call = static_cast<Call::Dispatch&>(waiting_.front()).call;
-    const std::uint64_t waited_ms = (now - call.held_since_ns_) / ns_per_ms;
+    const auto& oldest = static_cast<Call::Dispatch&>(waiting_.front());
+    const std::uint64_t waited_ms = (now - oldest.held_since_ns) / ns_per_ms;
     if (waited_ms < limit_ms_) {
       return overdue_.start(limit_ms_ - static_cast<std::uint32_t>(waited_ms));
     }
     overdue_.start(1); // in case there is no memory for the error
-    call.give_up({BH_ERROR_UNAVAILABLE,
-                  fmt::format("{} did not come back within {}, which is its `hold_calls`",
-                              provider_.id(), duration_text(limit_ms_)),
-                  "see the report for why it is down", true});
+    oldest.call.give_up({BH_ERROR_UNAVAILABLE,
+                         fmt::format("{} did not come back within {}, which is its `hold_calls`",
+                                     provider_.id(), duration_text(limit_ms_)),
+                         "see the report for why it is down", true});
   }
 }
 

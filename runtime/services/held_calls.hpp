@@ -5,17 +5,15 @@
 
 #include <functional>
 
-#include "compartment/compartment.hpp"
+#include "services/party.hpp"
 
 namespace bulkhead {
-
-class Call;
 
 class HeldCalls : Pinned {
 public:
   // `demanded` is called when a call arrives and none waits yet.
-  HeldCalls(Compartment& provider, std::function<void()> demanded);
-  ~HeldCalls() { provider_.held_calls = nullptr; }
+  HeldCalls(Party& provider, std::function<void()> demanded);
+  ~HeldCalls() { provider_.set_held_calls(nullptr); }
 
   // From now on calls wait here, each for up to `limit_ms`. So do those that are in the provider's
   // run queue, which it has not seen yet.
@@ -24,14 +22,14 @@ public:
   // Passes the calls on in their order, to whoever provides their service now.
   void end();
 
-  [[nodiscard]] bool active() const { return provider_.held_calls == this; }
+  [[nodiscard]] bool active() const { return provider_.held_calls() == this; }
 
-  void add(Call& call);
+  void add(Task& dispatch); // a Call::Dispatch
 
 private:
   void fail_overdue();
 
-  Compartment& provider_;
+  Party& provider_;
   std::function<void()> demanded_;
   List<Task> waiting_; // each is a Call::Dispatch, oldest first
   std::uint32_t limit_ms_ = BH_FOREVER;

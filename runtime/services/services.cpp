@@ -27,42 +27,19 @@ Error call_timed_out(std::string_view service, std::string_view method, std::uin
           true};
 }
 
-Services::Services(Compartment& host, HostLink* host_link) {
+Services::Services() {
   spare_calls_.reserve(most_spare_calls);
-  if (host_link == nullptr) {
-    return;
-  }
-  host.is_stand_in = true;
-  others_ = {
-      .compartment = &host,
-      .instance = 1, // the host's compartment is opened once
-      .self = host_link,
-      .serve = [](void* link, const bh_context*,
-                  const bh_request* request) { static_cast<HostLink*>(link)->call(*request); },
-      .abandoned = [](void* link, const bh_context*,
-                      bh_handle request) { static_cast<HostLink*>(link)->abandon(request); },
-      .flags = BH_SERVICE_TAKES_ITEMS};
 }
 
 Services::~Services() = default;
 
-void Services::offer(const Provided& service, Compartment& compartment, void* self) {
-  directory.set(service.name, {&compartment, compartment.instance(), service.version, self,
-                               service.serve, service.abandoned, service.flags});
+void Services::offer(const Provided& service, Party& party, void* self) {
+  directory.set(service.name, {&party, party.instance(), service.version, self, service.serve,
+                               service.abandoned, service.flags});
 }
 
-// A call that has come from the host must not be sent back there.
-Directory::Found Services::find(std::string_view address, const Compartment& caller) const {
-  Directory::Found found = directory.find(address, caller);
-  if (found.provider == nullptr && others_.compartment != nullptr) {
-    found.provider = caller.is_stand_in ? nullptr : &others_;
-    found.depends_on_caller = true;
-  }
-  return found;
-}
-
-Result<void> Services::call(Compartment& caller, const Message& message, bh_value_fn done,
-                            void* user, bh_handle* operation) {
+Result<void> Services::call_from(const Arrival& arrival, Party& caller, const Message& message,
+                                 bh_value_fn done, void* user, bh_handle* operation) {
   if (Result<void> admitted = caller.admit(); !admitted) {
     return admitted;
   }
@@ -70,15 +47,25 @@ Result<void> Services::call(Compartment& caller, const Message& message, bh_valu
     return named;
   }
   if (spare_calls_.empty()) {
-    spare_calls_.push_back(std::make_unique<Call>(*this, caller.loop()));
+    // A block that a call keeps from an earlier use counts against no limit, so few may be large.
+    const std::size_t most_kept = ++calls_made_ <= most_spare_calls ? PackedValue::usually_kept
+                                                                    : Backpressure::smallest_charge;
+    spare_calls_.push_back(std::make_unique<Call>(*this, caller.loop(), most_kept));
   }
-  Result<void> begun = spare_calls_.back()->begin(caller, message, done, user, operation);
+  Result<void> begun = spare_calls_.back()->begin(caller, arrival, message, done, user, operation);
   if (begun) {
     // Its caller's compartment owns it until it has completed.
     static_cast<void>(spare_calls_.back().release());
   }
   spare_calls_.pop_back();
   return begun;
+}
+
+// The pool has its room from the start, so this does not allocate.
+void Services::recycle(std::unique_ptr<Call> call) {
+  if (spare_calls_.size() < spare_calls_.capacity()) {
+    spare_calls_.push_back(std::move(call));
+  }
 }
 
 } // namespace bulkhead

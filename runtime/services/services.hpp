@@ -9,7 +9,7 @@
 
 #include "services/backpressure.hpp"
 #include "services/directory.hpp"
-#include "value/packed.hpp"
+#include "services/stream_item.hpp"
 
 namespace bulkhead {
 
@@ -23,15 +23,13 @@ Error call_timed_out(std::string_view service, std::string_view method, std::uin
 
 class Services : Pinned {
 public:
-  // With a link to a host, calls to a service that nobody offers here go there. The compartment
-  // `host` then holds their requests.
-  Services(Compartment& host, HostLink* host_link);
+  Services();
   ~Services();
 
   Directory directory;
 
   // For the host and the runtime. A plugin has Offers.
-  void offer(const Provided& service, Compartment& compartment, void* self);
+  void offer(const Provided& service, Party& party, void* self);
 
   struct Message {
     std::string_view service;
@@ -47,8 +45,14 @@ public:
     std::uint32_t caller_flags = 0; // BH_REQUEST_FROM_SANDBOX, or 0
   };
 
-  Result<void> call(Compartment& caller, const Message& message, bh_value_fn done, void* user,
-                    bh_handle* operation);
+  Result<void> call(Party& caller, const Message& message, bh_value_fn done, void* user,
+                    bh_handle* operation) {
+    return call_from({caller.number()}, caller, message, done, user, operation);
+  }
+
+  // For a call that a relay has received.
+  Result<void> call_from(const Arrival& arrival, Party& caller, const Message& message,
+                         bh_value_fn done, void* user, bh_handle* operation);
 
   // Sees each call as it begins, and may put a completion of its own in front of the caller's.
   class Interceptor {
@@ -61,17 +65,15 @@ public:
   };
   Interceptor* interceptor = nullptr;
 
-  // While a frame from another process is received: its buffer, which a call may share.
-  const SharedBytes* lent_bytes = nullptr;
+  // ---- For its calls ----
+
+  Backpressure backpressure;
+  SpareItems spare_items;
+  void recycle(std::unique_ptr<Call> call);
 
 private:
-  friend class Call;
-
-  [[nodiscard]] Directory::Found find(std::string_view address, const Compartment& caller) const;
-
-  Provider others_;
-  Backpressure backpressure_;
   std::vector<std::unique_ptr<Call>> spare_calls_; // so that a call allocates nothing
+  std::size_t calls_made_ = 0;                     // objects, not uses
 };
 
 } // namespace bulkhead

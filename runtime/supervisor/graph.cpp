@@ -80,7 +80,7 @@ bool must_await_manifests(WaitsFor waits_for, const Planned& planned) {
 
 } // namespace
 
-Result<void> Supervisor::add_host_service(const Provided& service, Compartment& host, void* self) {
+Result<void> Supervisor::add_host_service(const Provided& service, Party& host, void* self) {
   if (std::ranges::count(host_services_, service.name, &Provided::name) != 0) {
     return Error{BH_ERROR_EXISTS, fmt::format("the host provides `{}` already", service.name)};
   }

@@ -37,7 +37,7 @@ public:
   // ---- Before the first `apply` ----
 
   // A service of the host's own, which the plan counts on.
-  Result<void> add_host_service(const Provided& service, Compartment& host, void* self);
+  Result<void> add_host_service(const Provided& service, Party& host, void* self);
 
   void use_home(const std::string& home) {
     placement_.use_home(home);

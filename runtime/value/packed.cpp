@@ -8,8 +8,6 @@
 namespace bulkhead {
 namespace {
 
-constexpr std::size_t largest_kept_block = 1024; // values, so 16 KiB
-
 constexpr std::size_t least_shared_text = 32 * 1024;
 
 // Of a list or a map. A member is two values in a row.
@@ -183,16 +181,6 @@ Result<void> PackedValue::assign(View value, const SharedBytes* lent) {
   shared_ = shared != nullptr ? shared->bytes : nullptr;
   size_ = size;
   return {};
-}
-
-void PackedValue::clear() {
-  root_ = {};
-  size_ = 0;
-  shared_.reset();
-  if (capacity_ > largest_kept_block) {
-    block_.reset();
-    capacity_ = 0;
-  }
 }
 
 } // namespace bulkhead

@@ -28,11 +28,21 @@ public:
   // It shares `lent` if the value is large, lies in that buffer, and nearly fills it.
   Result<void> assign(View value, const SharedBytes* lent = nullptr);
 
-  // Becomes null, and gives up a block too large to be worth keeping.
-  void clear();
+  // Becomes null, and gives up its block if that has more than `most_kept` bytes.
+  static constexpr std::size_t usually_kept = std::size_t{16} * 1024;
+  void clear(std::size_t most_kept = usually_kept) {
+    root_ = {};
+    size_ = 0;
+    shared_.reset();
+    if (capacity() > most_kept) {
+      block_.reset();
+      capacity_ = 0;
+    }
+  }
 
   [[nodiscard]] const bh_value* raw() const { return &root_; }
   [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] std::size_t capacity() const { return capacity_ * sizeof(bh_value); }
 
 private:
   bh_value root_{};

@@ -2,17 +2,16 @@
 #pragma once
 
 #include "base/host_link.hpp"
-#include "isolation/call_relay.hpp"
+#include "compartment/compartment.hpp"
 #include "send.hpp"
 
 namespace bulkhead::helper {
 
 class ChannelLink final : public HostLink {
 public:
-  // A call waits in the queue of the host's stand-in until the present callback has returned, so
+  // A call waits in the queue of the host's proxy until the present callback has returned, so
   // that it can still be cancelled. An event or an answer leaves at once, and must not overtake it.
-  void send_calls_of(const Compartment& plugin, Compartment& host, CallRelay& relay) {
-    relay_ = &relay;
+  void send_calls_of(const Compartment& plugin, Compartment& host) {
     plugin_ = plugin.number();
     outgoing_ = &host.queue;
   }
@@ -20,9 +19,6 @@ public:
     outgoing_->flush(plugin_);
     send(type, fields);
   }
-
-  void call(const bh_request& request) override { relay_->pass_on(request); }
-  void abandon(bh_handle request) override { send(MessageType::abandon, {number_field(request)}); }
 
   void publish(std::string_view topic, View value) override {
     send_after_calls(MessageType::publish, {text_field(topic), value});
@@ -43,7 +39,6 @@ public:
 private:
   SenderId plugin_ = no_sender;
   RunQueue* outgoing_ = nullptr;
-  CallRelay* relay_ = nullptr;
 };
 
 } // namespace bulkhead::helper

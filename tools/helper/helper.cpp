@@ -102,8 +102,7 @@ private:
       set_granted_topics(*config.settings.sandbox);
     }
 
-    plugin_.emplace(runtime.plugin_parts(), runtime.catalog(), runtime.host(), link_,
-                    std::move(config));
+    plugin_.emplace(runtime.plugin_parts(), runtime.catalog(), link_, std::move(config));
     os::release_free_memory();
   }
 

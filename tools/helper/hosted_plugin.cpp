@@ -34,27 +34,41 @@ private:
 
 } // namespace
 
-HostedPlugin::HostedPlugin(const PluginParts& parts, const Catalog& catalog, Compartment& host,
-                           ChannelLink& link, PluginConfig config)
-    : Plugin(parts, std::move(config)), catalog_(catalog), host_(host),
+HostedPlugin::HostedPlugin(const PluginParts& parts, const Catalog& catalog, ChannelLink& link,
+                           PluginConfig config)
+    : Plugin(parts, std::move(config)), catalog_(catalog),
       relay_(
-          host, parts.services,
+          host_, parts.services,
           [&link](MessageType type, auto fields) { link.send_after_calls(type, fields); }, send,
           CallRelay::Peer::host) {
   keeps_deadlines_ = false;
   checks_descriptions_ = false;
   policy.restart = Restart::never;
-  host.sends_as = no_sender;
-  link.send_calls_of(*this, host, relay_);
+  link.send_calls_of(*this, host_);
+  send_other_calls_to_host();
   load(make_local_module(*this, catalog));
 }
 
+void HostedPlugin::send_other_calls_to_host() {
+  parts().services.directory.set_default(
+      {.party = &host_,
+       .instance = host_.instance(),
+       .self = &relay_,
+       .serve =
+           [](void* relay, const bh_context*, const bh_request* request) {
+             static_cast<CallRelay*>(relay)->pass_on(*request);
+           },
+       .abandoned = [](void*, const bh_context*,
+                       bh_handle request) { send(MessageType::abandon, {number_field(request)}); },
+       .flags = BH_SERVICE_TAKES_ITEMS});
+}
+
 void HostedPlugin::receive(const Frame& frame) {
-  if (relay_.receive(frame) || handover_.receive(frame)) {
+  if (relay_.receive(frame, sender_) || handover_.receive(frame)) {
     return;
   }
   switch (frame.type()) {
-  case MessageType::sender: host_.sends_as = lane_for(frame.number(0)); break;
+  case MessageType::sender: sender_ = lane_for(frame.number(0)); break;
   case MessageType::mark: ReturnMark::queue(*this, frame.number(0)); break;
   case MessageType::pause:
     set_sender_paused(lane_for(frame.number(0)), frame.value(1).bool_or(false));
@@ -79,7 +93,7 @@ void HostedPlugin::receive_event(const Frame& frame) {
   const bh_event event{sizeof event, frame.small(1), frame.text(2).data(), frame.text(3).data(),
                        value.raw()};
   // The subscription may have ended meanwhile.
-  static_cast<void>(Events::deliver(*this, frame.number(0), event, host_.sends_as));
+  static_cast<void>(Events::deliver(*this, frame.number(0), event, sender_));
 }
 
 // Only the loop sends it, and only between callbacks. A ping may be far back in the channel, so

@@ -3,17 +3,21 @@
 
 #include "channel_link.hpp"
 #include "handover.hpp"
+#include "isolation/call_relay.hpp"
+#include "services/relayed_party.hpp"
 #include "supervisor/life/plugin.hpp"
 
 namespace bulkhead::helper {
 
 class HostedPlugin final : public Plugin {
 public:
-  // The compartment `host` makes the calls that come from the host.
-  HostedPlugin(const PluginParts& parts, const Catalog& catalog, Compartment& host,
-               ChannelLink& link, PluginConfig config);
+  HostedPlugin(const PluginParts& parts, const Catalog& catalog, ChannelLink& link,
+               PluginConfig config);
 
   void receive(const Frame& frame);
+
+  // It holds the requests that the host is to answer.
+  [[nodiscard]] Party& host() { return host_; }
 
   // It has been told to end, and has.
   [[nodiscard]] bool finished() const { return ending_ && idle(); }
@@ -21,6 +25,7 @@ public:
 private:
   [[nodiscard]] bool idle() const { return is_unloaded(stage()) || stage() == Stage::backing_off; }
   void changed(Stage before) override;
+  void send_other_calls_to_host();
   void send_stage();
   void confine();
   void send_usage();
@@ -28,7 +33,8 @@ private:
   void receive_event(const Frame& frame);
 
   const Catalog& catalog_;
-  Compartment& host_;
+  RelayedParty host_{shared()};
+  SenderId sender_ = no_sender; // the lane of what the host sends next
   CallRelay relay_;
   HandoverSide handover_{*this};
   Timer heartbeat_{loop().timers(), [this] { send_heartbeat(); }};

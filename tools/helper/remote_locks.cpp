@@ -1,5 +1,6 @@
 #include "remote_locks.hpp"
 
+#include "hosted_plugin.hpp"
 #include "isolation/lock_relay.hpp"
 #include "lock_arguments.hpp"
 #include "sandbox.hpp"
@@ -31,7 +32,7 @@ public:
         path_(fields[0].string()) {}
 
   void start() {
-    Runtime::of(owner()).host().add(request_);
+    static_cast<HostedPlugin&>(owner()).host().add(request_);
     send(MessageType::lock,
          {number_field(request_.handle()), number_field(static_cast<std::uint32_t>(type_)),
           fields_[0], fields_[1], fields_[2], fields_[3]});

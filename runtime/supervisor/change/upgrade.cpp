@@ -81,7 +81,7 @@ void Upgrade::take_step(bool shutting_down) {
               "see the report for why"});
   } else if (step_ == Step::checking) {
     finish_check();
-  } else if (step_ == Step::draining && plugin_.held_calls != nullptr) {
+  } else if (step_ == Step::draining && plugin_.held_calls() != nullptr) {
     begin_saving();
   }
 }
@@ -114,8 +114,8 @@ void Upgrade::finish_check() {
 }
 
 void Upgrade::begin_saving() {
-  if (plugin_.usage.unanswered_calls != 0) {
-    plugin_.when_all_answered = &all_answered_;
+  if (plugin_.has_unanswered_calls()) {
+    plugin_.when_all_answered(all_answered_);
     return;
   }
   step_ = Step::saving;
@@ -207,9 +207,7 @@ void Upgrade::end(Result<void> outcome) {
   if (step_ == Step::saving) {
     plugin_.module()->go_on();
   }
-  if (plugin_.when_all_answered == &all_answered_) {
-    plugin_.when_all_answered = nullptr;
-  }
+  plugin_.cancel_when_all_answered(all_answered_);
   deadline_.stop();
   outcome_ = std::move(outcome);
   step_ = Step::ending;

@@ -52,7 +52,7 @@ public:
 
   Result<void*> create(const Manifest& manifest) override {
     for (const ServiceDescription& service : manifest.description.services) {
-      schemas_ = &plugin_.part<DeclaredSchemas>();
+      schemas_ = &plugin_.schemas();
       enforce_schemas(service, *schemas_);
     }
     Result<void> created;

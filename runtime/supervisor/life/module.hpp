@@ -47,7 +47,7 @@ public:
   // Destroys the instance, if there is one. Its compartment has closed.
   virtual void end() = 0;
 
-  // As in InstanceObserver.
+  // As in Party and InstanceObserver.
   virtual void sender_paused(SenderId, bool) {}
   virtual void log_level_changed(bh_log_level) {}
 

@@ -12,7 +12,7 @@ void Offers::set_ranking(Ranking ranking) {
   }
 }
 
-void Offers::enter(const Manifest& manifest, void* self) {
+void Offers::enter(const Manifest& manifest, std::uint32_t instance, void* self) {
   // A new build may provide less than the one before.
   std::erase_if(names_, [&](const std::string& name) {
     const bool is_gone = std::ranges::count(manifest.provides, name, &Provided::name) == 0;
@@ -28,7 +28,7 @@ void Offers::enter(const Manifest& manifest, void* self) {
     const bool is_shared = std::ranges::count(shared_, service.name) != 0;
     services_.directory.set(
         service.name,
-        {&plugin_, plugin_.instance(), service.version, self, service.serve, service.abandoned,
+        {&plugin_, instance, service.version, self, service.serve, service.abandoned,
          service.flags | (is_shared ? std::uint32_t{BH_SERVICE_SHARED} : 0U), ranking_});
   }
 }
@@ -41,7 +41,7 @@ void Offers::remove_all() {
 }
 
 void Offers::offer(const Manifest& manifest, void* self) {
-  enter(manifest, self);
+  enter(manifest, plugin_.instance(), self);
   is_up_ = true;
   end_hold();
 }
@@ -60,7 +60,7 @@ void Offers::hold(const Manifest* manifest, std::uint32_t limit_ms,
   }
   held_->begin(limit_ms);
   if (names_.empty() && manifest != nullptr) {
-    enter(*manifest, nullptr);
+    enter(*manifest, 0, nullptr); // no instance has that number
   }
 }
 

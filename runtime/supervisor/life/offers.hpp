@@ -10,7 +10,7 @@ namespace bulkhead {
 class Offers : Pinned {
 public:
   // `shared` is that of the plugin's entry.
-  Offers(Services& services, Compartment& plugin, const std::vector<std::string>& shared)
+  Offers(Services& services, Party& plugin, const std::vector<std::string>& shared)
       : services_(services), plugin_(plugin), shared_(shared) {}
 
   void set_ranking(Ranking ranking);
@@ -29,11 +29,11 @@ public:
   [[nodiscard]] bool holds_calls() const { return held_ && held_->active(); }
 
 private:
-  void enter(const Manifest& manifest, void* self);
+  void enter(const Manifest& manifest, std::uint32_t instance, void* self);
   void remove_all();
 
   Services& services_;
-  Compartment& plugin_;
+  Party& plugin_;
   const std::vector<std::string>& shared_;
   Ranking ranking_;
   std::vector<std::string> names_; // those in the Directory

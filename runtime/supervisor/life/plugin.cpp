@@ -52,7 +52,7 @@ Error without_secrets(const Log& log, const std::string& id, CauseCode code, Err
 } // namespace
 
 Plugin::Plugin(const PluginParts& parts, PluginConfig config)
-    : Compartment(parts.shared, std::move(config.id), this), policy(std::move(config.policy)),
+    : LocalParty(parts.shared, std::move(config.id), this), policy(std::move(config.policy)),
       parts_(parts), settings_(std::move(config.settings)),
       deadline_(loop().timers(), [this] { deadline_timer_fired(); }) {}
 
@@ -93,7 +93,7 @@ void Plugin::take(Trigger trigger, std::uint32_t deadline_ms) {
   }
   if (before == Stage::draining) {
     queue.cancel_after_waiting_tasks();
-    when_all_answered = nullptr;
+    cancel_when_all_answered(drained_);
     drained_.unlink();
   }
   if (before == Stage::starting) {
@@ -235,13 +235,17 @@ void Plugin::loaded(Result<SharedManifest> manifest) {
 }
 
 void Plugin::start() {
+  // A helper refuses its plugin at the limit. The host's side has handles of its own, and lags
+  // behind, so its limit only guards against a helper that is broken.
+  max_handles = (module_->remote_usage() ? 2 : 1) * BH_MAX_HANDLES;
   max_jobs = settings_.max_jobs;
   max_children = settings_.max_children;
   is_audited_closely = settings_.isolates_on_evidence && !module_->remote_usage();
-  bindings.clear();
+  Bindings bindings;
   for (const auto& [service, provider] : settings_.bind) {
     bindings.emplace_back(service, fmt::format("{}@{}", service, provider));
   }
+  set_bindings(std::move(bindings));
   open();
   // Only now: a manifest alone is a request, and a start shows that the plan has accepted it.
   // A file's name in a folder is not the user's word either.
@@ -329,7 +333,7 @@ void Plugin::fail(Cause cause) {
   }
   about_to_fail();
   offers_.withdraw();
-  serving = false;
+  stop_serving();
   take(Trigger::fail);
 }
 
@@ -351,10 +355,10 @@ void Plugin::stop() {
 // If new calls are held, no call is to be lost, so those that it has begun may end too.
 void Plugin::drain() {
   offers_.withdraw();
-  const bool awaits_answers = offers_.holds_calls() && usage.unanswered_calls != 0;
+  const bool awaits_answers = offers_.holds_calls() && has_unanswered_calls();
   take(Trigger::stop, awaits_answers ? patience_ms() : grace_ms());
   if (awaits_answers) {
-    when_all_answered = &drained_;
+    when_all_answered(drained_);
   } else if (!queue.after_waiting_tasks(drained_)) {
     call_stop(Trigger::succeed);
   }
@@ -364,7 +368,7 @@ void Plugin::call_stop(Trigger trigger) {
   if (manifest_->stop != nullptr) {
     add(hook_request_); // first, since it is all here that may fail
   }
-  serving = false;
+  stop_serving();
   take(trigger, policy.stop_timeout_ms);
   if (manifest_->stop == nullptr) {
     return hook_answered(View());

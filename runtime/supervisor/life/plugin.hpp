@@ -4,8 +4,8 @@
 // carries them out, keeps their deadlines, and decides whether a failure is tried again.
 #pragma once
 
-#include "compartment/compartment.hpp"
 #include "services/events.hpp"
+#include "services/local_party.hpp"
 #include "supervisor/health/loaded_libraries.hpp"
 #include "supervisor/life/life.hpp"
 #include "supervisor/life/module.hpp"
@@ -26,7 +26,7 @@ struct PluginParts {
   ProtectedPlaces& protected_places;
 };
 
-class Plugin : InstanceObserver, public Compartment {
+class Plugin : InstanceObserver, public LocalParty {
 public:
   Plugin(const PluginParts& parts, PluginConfig config);
 
