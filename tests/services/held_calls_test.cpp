@@ -87,4 +87,34 @@ BOOST_FIXTURE_TEST_CASE(a_stop_does_not_wait_for_held_calls, CounterHost) {
   BOOST_CHECK(results == std::vector<std::int64_t>({-BH_ERROR_UNAVAILABLE}));
 }
 
+BOOST_FIXTURE_TEST_CASE(a_loop_that_another_blocks_does_not_use_up_the_time_for_begun_calls,
+                        TestHost) {
+  std::vector<bh::Request> begun;
+  add({.id = "slow", .provides = {{"slow"}}},
+      {.serve = [&](bh::Context, const bh::Call& call) { begun.push_back(call.request); }});
+  bh_test_stop_clock(raw());
+  boot_yaml("plugins: [{id: a, use: slow, hold_calls: 1h}]");
+  std::string results;
+  for (int count = 0; count < 2; ++count) {
+    context().call("slow", "any", {}, [&](const auto& reply) {
+      results += reply ? "answered, " : reply.error().reason;
+    });
+  }
+  wait_for([&] { return begun.size() == 2; });
+  restart("a");
+  wait_for([&] { return state("a") != "active"; });
+  const auto pass_at_once = [&](std::uint32_t milliseconds) {
+    move_clock(milliseconds);
+    step(0);
+    step(0);
+  };
+  pass_at_once(600);
+  pass_at_once(600);
+  begun.front().reply();
+  for (int count = 0; count < 110; ++count) { // a second in which it could have answered
+    pass_at_once(10);
+  }
+  BOOST_CHECK_EQUAL(results, "answered, a stopped before it answered");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

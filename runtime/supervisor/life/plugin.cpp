@@ -25,6 +25,7 @@ constexpr std::uint32_t parts_of_a_start = 10;
 constexpr std::uint64_t usual_lateness_ns = 20 * ns_per_ms;
 
 constexpr std::uint32_t longest_grace_ms = 1000;
+constexpr std::uint32_t part_of_a_drain_ms = 50;
 
 std::uint32_t doubled(std::uint32_t first, std::uint32_t times, std::uint32_t most) {
   return static_cast<std::uint32_t>(
@@ -117,6 +118,11 @@ void Plugin::set_deadline(std::uint32_t deadline_ms) {
   if (stage_ == Stage::loading || stage_ == Stage::starting) {
     deadline_ms = std::min(deadline_ms, std::max(policy.start_timeout_ms / parts_of_a_start, 1U));
   }
+  if (stage_ == Stage::draining) {
+    drain_left_ms_ = deadline_ms;
+    deadline_ms =
+        deadline_ms == BH_FOREVER ? BH_FOREVER : std::min(deadline_ms, part_of_a_drain_ms);
+  }
   deadline_.start(deadline_ms);
   timer_due_ns_ = deadline_.due_ns();
   used_at_timer_start_ns_ = queue.used_ns();
@@ -132,6 +138,12 @@ void Plugin::deadline_timer_fired() try {
   }
   if ((stage_ == Stage::loading || stage_ == Stage::starting) && start_time_left_ms() != 0) {
     return set_deadline(start_time_left_ms());
+  }
+  // Nor could it answer its calls, so a part of a drain counts no longer for being late.
+  const std::uint64_t drained_ms = std::max<std::uint64_t>(
+      part_of_a_drain_ms, (queue.used_ns() - used_at_timer_start_ns_) / ns_per_ms);
+  if (stage_ == Stage::draining && drain_left_ms_ > drained_ms) {
+    return set_deadline(drain_left_ms_ - static_cast<std::uint32_t>(drained_ms));
   }
   deadline_passed();
 } catch (const std::bad_alloc&) {

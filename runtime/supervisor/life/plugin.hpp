@@ -168,6 +168,7 @@ private:
   Timer deadline_;
   std::uint64_t timer_due_ns_ = 0;
   std::uint64_t used_at_timer_start_ns_ = 0;
+  std::uint32_t drain_left_ms_ = 0;
   int jobs_ = 0;
 
   std::optional<Cause> cause_;
