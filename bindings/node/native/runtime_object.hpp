@@ -46,6 +46,7 @@ private:
     double id;
     bh_handle handle = BH_NO_HANDLE;
     std::size_t unread = 0;  // of the items since it was last resumed
+    bool is_paused = false;  // its stream
     std::int64_t missed = 0; // events that JavaScript cannot hold, since the last that it got
     std::unique_ptr<bh_error> refusal{}; // of such an item, which has ended the call
   };
@@ -87,6 +88,7 @@ private:
   void ended(const Target& target, const bh_error* error, const bh_value* value);
   void refuse_item(Target& target, const bh_error& refusal);
   static void BH_CALL on_event(void* user, const bh_event* event);
+  void pause(Target& target);
   static bh_item_callbacks item_callbacks(Target& target);
   static void BH_CALL on_value(void* user, const bh_error* error, const bh_value* value);
   static void BH_CALL on_request(void* self, const bh_context*, const bh_request* request);

@@ -10,6 +10,8 @@
 namespace bulkhead::node {
 namespace {
 
+constexpr std::size_t read_ahead_of_all_streams = std::size_t{16} << 20U;
+
 std::uint32_t whole_number(Napi::Value value) {
   return value.As<Napi::Number>().Uint32Value();
 }
@@ -86,7 +88,13 @@ void Runtime::refuse_item(Target& target, const bh_error& refusal) {
   }
 }
 
-// A stream is paused once a window of its items has gone to JavaScript, until that resumes it.
+void Runtime::pause(Target& target) {
+  target.is_paused = true;
+  items_->set_paused(context_, target.handle, 1);
+}
+
+// Items that have gone to JavaScript count against none of the runtime's limits. So a stream is
+// paused until its reader waits, and again once its share of the read-ahead has gone there.
 bh_item_callbacks Runtime::item_callbacks(Target& target) {
   const auto on_item = [](void* user, const bh_value* item) {
     Target& its = *static_cast<Target*>(user);
@@ -96,8 +104,9 @@ bh_item_callbacks Runtime::item_callbacks(Target& target) {
     its.runtime->record(Kind::item, its.id,
                         [&](Napi::Env env) { return to_javascript(env, *item); });
     its.unread += std::max<std::size_t>(size_of(*item), 1024);
-    if (its.unread >= BH_ITEMS_WINDOW) {
-      its.runtime->items_->set_paused(its.runtime->context_, its.handle, 1);
+    const std::size_t share = read_ahead_of_all_streams / its.runtime->targets_.size();
+    if (its.unread >= std::min<std::size_t>(share, BH_ITEMS_WINDOW)) {
+      its.runtime->pause(its);
     }
   };
   static constexpr auto tell = [](void* user, Kind kind) {
@@ -120,12 +129,18 @@ Napi::Value Runtime::call(Arguments info) {
   const std::uint32_t timeout_ms = whole_number(info[3]);
   const std::uint32_t flags = whole_number(info[4]);
   return begin(info.Env(), "the call", [&](Target& target) {
+    if (flags == 0) {
+      return context_->call(context_, service.c_str(), method.c_str(), arguments.raw(), timeout_ms,
+                            on_value, &target, &target.handle);
+    }
     const bh_item_callbacks callbacks = item_callbacks(target);
-    return flags == 0
-               ? context_->call(context_, service.c_str(), method.c_str(), arguments.raw(),
-                                timeout_ms, on_value, &target, &target.handle)
-               : items_->call(context_, service.c_str(), method.c_str(), arguments.raw(),
-                              timeout_ms, flags, &callbacks, on_value, &target, &target.handle);
+    const bh_status status =
+        items_->call(context_, service.c_str(), method.c_str(), arguments.raw(), timeout_ms, flags,
+                     &callbacks, on_value, &target, &target.handle);
+    if (status == BH_OK) {
+      pause(target);
+    }
+    return status;
   });
 }
 
@@ -309,7 +324,11 @@ void Runtime::finish(Arguments info) {
 
 void Runtime::resume(Arguments info) {
   const auto found = targets_.find(info[0].As<Napi::Number>().DoubleValue());
-  if (found != targets_.end() && std::exchange(found->second.unread, 0) >= BH_ITEMS_WINDOW) {
+  if (found == targets_.end()) {
+    return;
+  }
+  found->second.unread = 0;
+  if (std::exchange(found->second.is_paused, false)) {
     items_->set_paused(context_, found->second.handle, 0);
   }
 }

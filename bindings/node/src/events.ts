@@ -10,27 +10,25 @@ export interface Event<T = Value> {
   missed: number
 }
 
-// What waits may weigh as much as one value. No event weighs less than its share, which bounds their number.
-const mostWeight = 64 * 1024 * 1024
-const leastWeight = mostWeight / 1024
+// As in service.h.
+const most = { events: 1024, bytes: 64 * 1024 * 1024 }
+type Load = typeof most
 
 /** When it is full, the publisher who has the most in it loses its oldest event, as in the runtime. */
 export class EventInbox<T> extends Inbox<Event<T>> {
-  readonly #weights = new WeakMap<Event<T>, number>()
-  readonly #byPublisher = new Map<string, number>()
-  #weight = 0
+  readonly #sizes = new WeakMap<Event<T>, number>()
+  readonly #byPublisher = new Map<string, Load>()
+  readonly #total: Load = { events: 0, bytes: 0 }
 
   add(event: Event<T>, size: number): void {
-    const weight = Math.max(size, leastWeight)
-    while (this.waiting.length !== 0 && this.#weight + weight > mostWeight) {
-      const [heaviest] = [...this.#byPublisher].reduce((most, each) => (each[1] > most[1] ? each : most))
-      const index = this.waiting.findIndex(({ publisher }) => publisher === heaviest)
-      const next = this.waiting[index + 1] ?? event
-      next.missed += this.take(index).missed + 1
-    }
-    this.#weights.set(event, weight)
+    this.#sizes.set(event, size)
     this.#count(event, 1)
     this.push(event)
+    for (const measure of ['events', 'bytes'] as const) {
+      while (this.#total[measure] > most[measure]) {
+        this.#dropOldestOfLargest(measure)
+      }
+    }
   }
 
   protected override take(index: number): Event<T> {
@@ -39,9 +37,25 @@ export class EventInbox<T> extends Inbox<Event<T>> {
     return event
   }
 
+  #dropOldestOfLargest(measure: keyof Load): void {
+    const [largest] = [...this.#byPublisher].reduce((best, each) => (each[1][measure] > best[1][measure] ? each : best))
+    const index = this.waiting.findIndex(({ publisher }) => publisher === largest)
+    const dropped = this.take(index)
+    // One event alone is within both limits, so another is left.
+    const next = this.waiting[index] ?? this.waiting[index - 1] ?? dropped
+    next.missed += dropped.missed + 1
+  }
+
   #count(event: Event<T>, sign: 1 | -1): void {
-    const change = sign * (this.#weights.get(event) ?? 0)
-    this.#weight += change
-    this.#byPublisher.set(event.publisher, (this.#byPublisher.get(event.publisher) ?? 0) + change)
+    const share = this.#byPublisher.get(event.publisher) ?? { events: 0, bytes: 0 }
+    for (const load of [share, this.#total]) {
+      load.events += sign
+      load.bytes += sign * (this.#sizes.get(event) ?? 0)
+    }
+    if (share.events === 0) {
+      this.#byPublisher.delete(event.publisher)
+    } else {
+      this.#byPublisher.set(event.publisher, share)
+    }
   }
 }

@@ -300,6 +300,24 @@ test('a flood of large events is bounded, and pushes out only its own', async (t
   assert.equal((await events.next()).value.missed, 4)
 })
 
+test('small events leave room for a large one', async (t) => {
+  const host = await boot(t, [])
+  const [news, marks] = [host.events('news'), host.events('mark')]
+  for (let number = 0; number < 1000; number++) host.publish('news', number)
+  host.publish('news', Buffer.alloc(10 << 20))
+  await marks.next(host.publish('mark'))
+  assert.deepEqual((await news.next()).value, { topic: 'news', publisher: '@host', value: 0, missed: 0 })
+})
+
+test('items that nobody reads count against the limit of their caller', async (t) => {
+  const host = await boot(t, [entry('counter', 'none')])
+  const open = () => host.stream('counter', 'numbers', { count: 1, size: 32_000_000 })
+  const streams = Array.from({ length: 8 }, open)
+  await until(async () => (await host.call('counter', 'sent')) === 8)
+  await assert.rejects(open().reply(), { status: 'overflow' })
+  assert.equal((await all(streams[0])).length, 1)
+})
+
 test('log messages that find no room are counted', async (t) => {
   const lines = []
   const host = await boot(t, [], { log: (_, __, message) => lines.push(message) })

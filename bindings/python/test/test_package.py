@@ -31,6 +31,7 @@ logging.getLogger("bulkhead").addHandler(logging.NullHandler())
 class Mirror:
     def __init__(self):
         self.goodbyes = 0
+        self.yielded = 0
         self.host = None
 
     @bulkhead.method
@@ -48,6 +49,12 @@ class Mirror:
     @bulkhead.method
     async def total(self, items: AsyncIterator[int]) -> int:
         return sum([item async for item in items])
+
+    @bulkhead.method
+    def blocks(self, count: int, size: int):
+        for _ in range(count):
+            self.yielded += 1
+            yield bytes(size)
 
     @bulkhead.method
     def call_back(self):
@@ -294,7 +301,8 @@ class BlockingHosts(Scene):
 class AsyncHosts(unittest.IsolatedAsyncioTestCase):
     async def asyncSetUp(self):
         asyncio.get_running_loop().slow_callback_duration = 60
-        self.host = bulkhead.AsyncHost({"plugins": [{"id": "p", "use": str(PROBE), "required": True}]}, services={"mirror": Mirror()})
+        self.mirror = Mirror()
+        self.host = bulkhead.AsyncHost({"plugins": [{"id": "p", "use": str(PROBE), "required": True}]}, services={"mirror": self.mirror})
         await self.host.boot()
         self.addAsyncCleanup(self.host.close)
 
@@ -320,6 +328,30 @@ class AsyncHosts(unittest.IsolatedAsyncioTestCase):
                 return
             await asyncio.sleep(0.01)
         self.fail("the stream goes on")
+
+    async def test_items_that_nobody_reads_count_against_the_limit_of_their_caller(self):
+        streams = [self.host.stream("mirror", "blocks", {"count": 1, "size": 32_000_000}) for _ in range(8)]
+        while self.mirror.yielded < 8:
+            await self.host.call("mirror", "caller")
+        with self.assertRaises(BulkheadError) as caught:
+            await self.host.stream("mirror", "blocks", {"count": 1, "size": 32_000_000}).reply()
+        self.assertEqual(caught.exception.status, Status.OVERFLOW)
+        self.assertEqual([len(item) async for item in streams[0]], [32_000_000])
+
+    async def test_a_reader_takes_large_items_one_at_a_time(self):
+        async for _ in self.host.stream("mirror", "blocks", {"count": 30, "size": 2**20}):
+            for _ in range(100):
+                await self.host.call("mirror", "caller")
+            self.assertLessEqual(self.mirror.yielded, 3)  # this one, one that waits, and one without credit
+            break
+
+    async def test_small_events_leave_room_for_a_large_one(self):
+        with self.host.events("tick") as events:
+            for value in [*range(1000), bytes(10 * 2**20)]:
+                self.host.publish("tick", value)
+            await self.host.call("mirror", "caller")
+            first = await anext(events)
+        self.assertEqual((first.value, first.missed), (0, 0))
 
     async def test_items_pass_both_ways_and_a_bad_one_fails_the_call(self):
         self.assertEqual([item async for item in self.host.stream("probe", "double_items", send=range(3000))], list(range(0, 6000, 2)))

@@ -24,6 +24,11 @@ def unregister(number: int) -> None:
     _targets.pop(number, None)
 
 
+def count() -> int:
+    """How many operations, streams and subscriptions there are."""
+    return len(_targets)
+
+
 def entry(prototype: Any, name: str, is_last: bool = False) -> Any:
     """A C callback that calls this method of its target. After the last one, the target is forgotten."""
 

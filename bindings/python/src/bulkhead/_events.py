@@ -14,9 +14,6 @@ from ._link import Link, wake
 from ._printable import printable_name
 from ._values import Decoded
 
-# What waits may weigh as much as one value. No event weighs less than this, which bounds their number.
-_LEAST_WEIGHT = _abi.BH_VALUE_MAX_SIZE // _abi.BH_EVENT_QUEUE_SIZE
-
 
 @dataclasses.dataclass
 class Event:
@@ -31,25 +28,33 @@ class _Backlog:
 
     def __init__(self) -> None:
         self._events = deque[tuple[Event, int]]()
-        self._weights = Counter[str]()
+        self._counts = Counter[str]()  # by publisher
+        self._sizes = Counter[str]()
 
     def __bool__(self) -> bool:
         return bool(self._events)
 
     def add(self, event: Event, size: int) -> None:
-        weight = max(size, _LEAST_WEIGHT)
-        while self._events and self._weights.total() + weight > _abi.BH_VALUE_MAX_SIZE:
-            ((heaviest, _),) = self._weights.most_common(1)
-            index = next(index for index, (each, _) in enumerate(self._events) if each.publisher == heaviest)
-            missed = self.take(index).missed + 1
-            (self._events[index][0] if index < len(self._events) else event).missed += missed
-        self._events.append((event, weight))
-        self._weights[event.publisher] += weight
+        self._events.append((event, size))
+        self._counts[event.publisher] += 1
+        self._sizes[event.publisher] += size
+        for shares, most in (self._counts, _abi.BH_EVENT_QUEUE_SIZE), (self._sizes, _abi.BH_VALUE_MAX_SIZE):
+            while shares.total() > most:
+                self._drop_oldest_of(shares.most_common(1)[0][0])
+
+    def _drop_oldest_of(self, publisher: str) -> None:
+        index = next(index for index, (each, _) in enumerate(self._events) if each.publisher == publisher)
+        missed = self.take(index).missed + 1
+        # One event alone is within both limits, so another is left.
+        self._events[min(index, len(self._events) - 1)][0].missed += missed
 
     def take(self, index: int = 0) -> Event:
-        event, weight = self._events[index]
+        event, size = self._events[index]
         del self._events[index]
-        self._weights[event.publisher] -= weight
+        self._counts[event.publisher] -= 1
+        self._sizes[event.publisher] -= size
+        if not self._counts[event.publisher]:
+            del self._counts[event.publisher], self._sizes[event.publisher]
         return event
 
 

@@ -9,10 +9,12 @@ from typing import Any
 from . import _abi, _callbacks
 from ._errors import BulkheadError, Status, check_status, error_at
 from ._link import Link, wake
-from ._values import Encoded, decode
+from ._values import Decoded, Encoded, decode
 
-# With this many waiting here, further items stay with the runtime, which slows their writer.
+# Items that wait here count against none of the runtime's limits. So a stream is paused until its reader waits, and again once
+# it has read this far ahead. Further items stay with the runtime, which slows their writer.
 _MOST_WAITING_ITEMS = 16
+_READ_AHEAD_OF_ALL_STREAMS = 16 * 2**20
 
 Source = Iterable[object] | AsyncIterable[object]
 
@@ -31,11 +33,12 @@ class Side:
         self.error: BaseException | None = None
         self.reply: Any = None
         self._items = deque[Any]()
+        self._read_ahead = 0  # bytes, since the reader last waited
         self._paused = False
         self._reader: asyncio.Future[None] | None = None
         self._writer: asyncio.Future[None] | None = None
 
-    def _set_paused(self, paused: bool) -> None:
+    def set_paused(self, paused: bool) -> None:
         if paused != self._paused and self.link.is_open and self.handle.value:
             self._paused = paused
             self.table.set_paused(self.link.address, self.handle, paused)
@@ -44,11 +47,14 @@ class Side:
         if self.error:
             return
         try:
-            self._items.append(decode(item, "item"))
+            decoded = Decoded(item, "item")
         except BulkheadError as undecodable:
             return self._refuse(undecodable)
-        if len(self._items) >= _MOST_WAITING_ITEMS:
-            self._set_paused(True)
+        self._items.append(decoded.value)
+        self._read_ahead += decoded.size
+        share = min(_READ_AHEAD_OF_ALL_STREAMS // _callbacks.count(), _abi.BH_ITEMS_WINDOW)
+        if len(self._items) >= _MOST_WAITING_ITEMS or self._read_ahead >= share:
+            self.set_paused(True)
         wake(self._reader)
 
     def _refuse(self, error: BulkheadError) -> None:
@@ -84,7 +90,8 @@ class Side:
 
     async def has_next(self) -> bool:
         while not self._items and not self.has_ended:
-            self._set_paused(False)
+            self._read_ahead = 0
+            self.set_paused(False)
             if self._reader is not None and not self._reader.done():
                 raise BulkheadError(Status.STATE, "another task is waiting for this stream already")
             self._reader = self.link.loop.create_future()
@@ -130,6 +137,7 @@ class Stream:
         except BaseException:
             _callbacks.unregister(side.number)
             raise
+        side.set_paused(True)
         self._sending = None if send is None else link.loop.create_task(self._send(send))
 
     async def _send(self, items: Source) -> None:

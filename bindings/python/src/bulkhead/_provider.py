@@ -125,6 +125,8 @@ class Provider:
             named[signature.items_parameter] = _built_items(side, signature.takes)
         # The runtime itself fails a plain call here, and tells its caller why.
         accepted = side.table.accept(self.link.address, raw.handle, byref(side.callbacks)) == 0
+        if accepted:
+            side.set_paused(True)
         task = self.answer(raw.handle, (lambda: _send_and_close(side, work())) if signature.yields else work) if accepted else None
         if task:
             task.add_done_callback(lambda _: _callbacks.unregister(side.number))
