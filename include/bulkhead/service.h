@@ -115,6 +115,8 @@ typedef struct bh_need {
  * events in that queue. */
 #define BH_EVENT_QUEUE_SIZE 1024u
 
+/* While a plugin's calls are held, as in an upgrade, its events wait too. The next instance gets
+ * them, or finds them counted in `missed`, when it subscribes to the same topic. Since 1.2. */
 typedef struct bh_event {
   uint32_t size;
   uint32_t missed; /* events that this subscription dropped just before this one */

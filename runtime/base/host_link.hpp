@@ -7,6 +7,7 @@
 
 #include <bulkhead/context.h>
 
+#include <cstdint>
 #include <string_view>
 
 #include "base/result.hpp"
@@ -18,6 +19,9 @@ public:
   virtual void publish(std::string_view topic, View value) = 0;
   virtual void subscribe(bh_handle subscription, std::string_view topic) = 0;
   virtual void unsubscribe(bh_handle subscription) = 0;
+
+  // How many of the subscription's events its plugin has got in all, or was told that it missed.
+  virtual void confirm_events(bh_handle subscription, std::uint64_t count) = 0;
 
   virtual void conceal(std::string_view secret) = 0;
   virtual void add_to_journal(bh_log_level level, std::string_view code,

@@ -25,7 +25,7 @@ enum class MessageType : std::int64_t {
   stop,  //
   end,   // destroy the instance, if there is one, and exit
   ping,  //
-  event, // subscription, missed, topic, publisher, value
+  event, // subscription, missed, topic, publisher, value, whether to confirm it
 
   sender, // the sender of the calls, answers and events that follow
   pause,  // sender, whether to pause or to go on
@@ -68,6 +68,8 @@ enum class MessageType : std::int64_t {
   saved,    // round, error or null, state. To the host, after the listeners
   state,    // value. To the helper, before `start`
   listener, // address, number, and to the host the round. It has a socket
+
+  events_taken, // subscription, how many in all. To the host
 };
 
 inline constexpr std::size_t largest_frame = largest_encoding;

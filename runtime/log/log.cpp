@@ -62,8 +62,10 @@ void Log::pass_on(bh_log_level level, const std::string& source, std::string_vie
       // Where secrets have made it shorter, the end of what was read would still show.
       const std::size_t margin = read.size() < message.size() ? read_beyond_the_cut / 2 : 0;
       const std::size_t kept = clean.size() - std::min(clean.size(), margin);
-      clean = fmt::format("{}... (cut; it had {} bytes)",
-                          cut_to_bytes(clean, std::min(kept, longest_log_message)), message.size());
+      // The note is within the limit, or the host would cut a helper's message again.
+      const std::string note = fmt::format("... (cut; it had {} bytes)", message.size());
+      clean = std::string(cut_to_bytes(clean, std::min(kept, longest_log_message - note.size()))) +
+              note;
     }
     if (!subject.empty()) {
       clean = fmt::format("plugin {}: {}", subject, clean);

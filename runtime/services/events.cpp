@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "services/held_events.hpp"
 #include "services/subscription.hpp"
 
 namespace bulkhead {
@@ -40,43 +41,71 @@ Result<bh_handle> Events::subscribe(Compartment& owner, std::string_view topic, 
       return check.error();
     }
   }
-  auto made = std::make_unique<Subscription>(owner, *this, receive, user);
+  auto made = std::make_unique<Subscription>(owner, *this, ++subscriptions_made_, receive, user);
   Subscription& subscription = *made;
   subscription.first_handle = owner.adopt(std::move(made));
-  add_to_index(subscription, topic);
+  if (host_link_ != nullptr) {
+    host_link_->subscribe(subscription.first_handle, topic);
+  } else {
+    add_to_index(subscription.queue, topic);
+  }
+  if (HeldEvents* const held = held_for(owner)) {
+    held->hand_over_to(subscription);
+  }
+  subscription.queue.set_reader(&subscription);
   return subscription.handle();
 }
 
-void Events::add_to_index(Subscription& subscription, std::string_view topic) {
-  if (host_link_ != nullptr) {
-    return host_link_->subscribe(subscription.first_handle, topic);
-  }
-  subscription.is_for_prefix = topic.ends_with('*');
-  if (subscription.is_for_prefix) {
-    topic.remove_suffix(1);
-    std::size_t& same_length = prefix_lengths_[topic.size()];
-    subscription.topic = &by_prefix_.find_or_add(topic);
-    ++same_length;
-  } else {
-    subscription.topic = &by_topic_.find_or_add(topic);
-  }
-  subscription.topic->subscriptions.push_back(subscription);
+void Events::confirm(const Subscription& subscription) {
+  host_link_->confirm_events(subscription.first_handle, subscription.delivered());
 }
 
-void Events::remove_from_index(Subscription& subscription) {
-  if (host_link_ != nullptr) {
-    return host_link_->unsubscribe(subscription.first_handle);
+void Events::unsubscribe(Subscription& subscription) {
+  if (host_link_ == nullptr) {
+    return remove_from_index(subscription.queue);
   }
-  Topic* const topic = std::exchange(subscription.topic, nullptr);
+  confirm(subscription);
+  host_link_->unsubscribe(subscription.first_handle);
+}
+
+HeldEvents* Events::held_for(const Compartment& owner) const {
+  const auto found = held_.find(owner.number());
+  return found != held_.end() ? found->second : nullptr;
+}
+
+void Events::add_to_index(EventQueue& queue, std::string_view topic) {
+  queue.is_for_prefix = topic.ends_with('*');
+  if (queue.is_for_prefix) {
+    topic.remove_suffix(1);
+    std::size_t& same_length = prefix_lengths_[topic.size()];
+    queue.topic = &by_prefix_.find_or_add(topic);
+    ++same_length;
+  } else {
+    queue.topic = &by_topic_.find_or_add(topic);
+  }
+  queue.topic->queues.push_back(queue);
+}
+
+void Events::add_beside(const EventQueue& indexed, EventQueue& queue) noexcept {
+  queue.topic = indexed.topic;
+  queue.is_for_prefix = indexed.is_for_prefix;
+  if (queue.is_for_prefix) {
+    ++prefix_lengths_.find(queue.topic->name.size())->second;
+  }
+  queue.topic->queues.push_back(queue);
+}
+
+void Events::remove_from_index(EventQueue& queue) {
+  Topic* const topic = std::exchange(queue.topic, nullptr);
   if (topic == nullptr) {
     return; // there was no memory to add it
   }
-  static_cast<Link<Subscription>&>(subscription).unlink();
-  if (subscription.is_for_prefix && --prefix_lengths_.at(topic->name.size()) == 0) {
+  queue.unlink();
+  if (queue.is_for_prefix && --prefix_lengths_.at(topic->name.size()) == 0) {
     prefix_lengths_.erase(topic->name.size());
   }
-  if (topic->subscriptions.empty()) {
-    (subscription.is_for_prefix ? by_prefix_ : by_topic_).remove(*topic);
+  if (topic->queues.empty()) {
+    (queue.is_for_prefix ? by_prefix_ : by_topic_).remove(*topic);
   }
 }
 
@@ -85,7 +114,7 @@ bool Events::find_receivers(std::string_view topic) {
   int lists = 0;
   const auto add = [&](const TopicIndex& index, std::string_view key) {
     if (const Topic* const found = index.find(key)) {
-      found->subscriptions.for_each([&](Subscription& each) { receivers_.push_back(&each); });
+      found->queues.for_each([&](EventQueue& each) { receivers_.push_back(&each); });
       ++lists;
     }
   };
@@ -97,7 +126,7 @@ bool Events::find_receivers(std::string_view topic) {
     add(by_prefix_, topic.substr(0, length));
   }
   if (lists > 1) {
-    std::ranges::sort(receivers_, {}, &Subscription::number);
+    std::ranges::sort(receivers_, {}, &EventQueue::number);
   }
   return !receivers_.empty();
 }
@@ -108,7 +137,7 @@ Result<void> Events::send_to_receivers(std::string_view publisher, SenderId send
   if (!event) {
     return event.error();
   }
-  for (Subscription* const receiver : receivers_) {
+  for (EventQueue* const receiver : receivers_) {
     receiver->push(*event, sender);
   }
   return {};
@@ -133,17 +162,13 @@ Result<void> Events::publish(const Compartment& publisher, std::string_view topi
   return {};
 }
 
-Result<void> Events::deliver(Compartment& owner, bh_handle subscription, const bh_event& event,
-                             SenderId sender) {
-  auto* const receiver = owner.find<Subscription>(subscription);
-  if (receiver == nullptr) {
-    return Compartment::stale();
-  }
+Result<void> Events::deliver(Subscription& subscription, const bh_event& event, SenderId sender) {
   const auto copy = copy_event(event.publisher, event.topic, event.value);
   if (!copy) {
     return copy.error();
   }
-  receiver->push(*copy, sender, event.missed);
+  subscription.queue.push(*copy, sender);
+  subscription.queue.add_missed(event.missed);
   return {};
 }
 

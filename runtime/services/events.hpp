@@ -4,6 +4,7 @@
 
 #include <map>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "compartment/compartment.hpp"
@@ -11,6 +12,7 @@
 
 namespace bulkhead {
 
+class HeldEvents;
 class Subscription;
 
 class Events : Pinned {
@@ -33,14 +35,19 @@ public:
   }
 
   // For one subscription alone, as if `missed` events had been dropped before it.
-  static Result<void> deliver(Compartment& owner, bh_handle subscription, const bh_event& event,
-                              SenderId sender);
+  static Result<void> deliver(Subscription& subscription, const bh_event& event, SenderId sender);
 
 private:
+  friend class HeldEvents;
   friend class Subscription;
 
-  void add_to_index(Subscription& subscription, std::string_view topic);
-  void remove_from_index(Subscription& subscription);
+  void confirm(const Subscription& subscription);
+  void unsubscribe(Subscription& subscription);
+  [[nodiscard]] HeldEvents* held_for(const Compartment& owner) const; // null if there is none
+
+  void add_to_index(EventQueue& queue, std::string_view topic);
+  void add_beside(const EventQueue& indexed, EventQueue& queue) noexcept;
+  void remove_from_index(EventQueue& queue);
 
   // Fills `receivers_`, and says whether there are any.
   bool find_receivers(std::string_view topic);
@@ -51,7 +58,8 @@ private:
   TopicIndex by_topic_;
   TopicIndex by_prefix_;                              // less the `*`
   std::map<std::size_t, std::size_t> prefix_lengths_; // how many prefixes have each length
-  std::vector<Subscription*> receivers_;
+  std::unordered_map<SenderId, HeldEvents*> held_;
+  std::vector<EventQueue*> receivers_;
   std::uint64_t subscriptions_made_ = 0;
 };
 

@@ -13,12 +13,12 @@
 
 namespace bulkhead {
 
-class Subscription;
+class EventQueue;
 
 struct Topic {
   explicit Topic(std::string_view its_name) : name(its_name) {}
 
-  List<Subscription> subscriptions;
+  List<EventQueue> queues;
   const std::string name;
 };
 

@@ -4,6 +4,7 @@
 // version, and the second is the step at which that build fails.
 #include <bulkhead/cpp/datagram.hpp>
 #include <bulkhead/cpp/items.hpp>
+#include <bulkhead/cpp/lock.hpp>
 #include <bulkhead/cpp/net.hpp>
 #include <bulkhead/cpp/plugin.hpp>
 #include <bulkhead/cpp/providers.hpp>
@@ -12,6 +13,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <optional>
 #include <thread>
 
 namespace {
@@ -40,6 +42,9 @@ public:
   }
 
   bh::Task<> start() {
+    if (const std::string topic(config_["topic"].string()); !topic.empty()) {
+      subscribe(topic);
+    }
     if (config_["listen"].bool_or(false)) {
       listener_ = *co_await bh::Network(context_).listen("127.0.0.1", 0);
     }
@@ -77,6 +82,9 @@ public:
   }
 
   [[nodiscard]] bh::Task<bh::Value> save_for_upgrade() const {
+    if (!saving_.empty()) {
+      context_.publish("counter.will_save", {});
+    }
     if (saving_ == "hangs") {
       (co_await context_.sleep(3'600'000)).check();
     }
@@ -127,6 +135,20 @@ public:
                std::this_thread::sleep_for(std::chrono::milliseconds(number(call.arguments)));
                return true;
              }},
+            {"log",
+             [](const Counter& self, const bh::Call& call) {
+               self.context_.log(BH_LOG_ERROR, std::string(call.arguments.string()));
+               return true;
+             }},
+            {"subscribe",
+             [](Counter& self, const bh::Call& call) {
+               self.subscribe(std::string(call.arguments.string()));
+               return true;
+             }},
+            {"who_after_event",
+             [](Counter& self, const bh::Call& call) { self.awaits_event_ = call.request; }},
+            {"subscribe_until_refused", &Counter::subscribe_until_refused},
+            {"replace_until_refused", &Counter::replace_until_refused},
             {"add", &Counter::add},
             {"greet_unix", &Counter::greet_unix},
             {"forward", &Counter::forward},
@@ -146,6 +168,50 @@ public:
 private:
   static std::uint32_t number(bh::View value) {
     return static_cast<std::uint32_t>(value.integer_or(0));
+  }
+
+  // Counts the events, and says of each what it was and how many were missed before it.
+  void subscribe(const std::string& topic) {
+    subscription_ = context_.subscribe(topic, [this](const bh_event* event) {
+      const bh::View value(event->value);
+      ++count_;
+      context_.publish("counter.heard", bh::list({value, event->missed}));
+      if (value.integer_or(0) == config_["exit_at"].integer_or(-1)) {
+        std::_Exit(3);
+      }
+      if (const std::optional<bh::Request> request = std::exchange(awaits_event_, std::nullopt)) {
+        context_.call("counter", "who", {}, [request = *request](const bh::Result<bh::View>& who) {
+          who ? request.reply(*who) : request.fail(who.error());
+        });
+      }
+    });
+  }
+
+  [[nodiscard]] std::int64_t subscribe_until_refused() const {
+    const bh_context* const raw = context_.raw();
+    const bh_event_fn ignore = [](void*, const bh_event*) {};
+    std::int64_t count = 0;
+    while (raw->subscribe(raw, "nothing", ignore, nullptr, nullptr) == BH_OK) {
+      ++count;
+    }
+    return count;
+  }
+
+  // Each write has 60 MiB, and expects a version that the file lacks, so none reaches the disk.
+  [[nodiscard]] bh::Task<std::int64_t> replace_until_refused(const bh::Call& call) const {
+    const bh::Lock lock =
+        *co_await bh::Locks(context_).acquire(std::string(call.arguments.string()));
+    const auto& locks = context_.extension<bh_lock_ext>(BH_EXT_LOCK);
+    const std::string bytes(60 << 20, 'x');
+    const bh_file_version expected{{1}};
+    const bh_done_fn ignore = [](void*, const bh_error*) {};
+    std::int64_t count = 0;
+    while (count < 6 && locks.replace(context_.raw(), lock.handle(), &expected, bytes.data(),
+                                      static_cast<std::uint32_t>(bytes.size()), ignore, nullptr,
+                                      nullptr) == BH_OK) {
+      ++count;
+    }
+    co_return count;
   }
 
   bh::Task<> accept_clients() {
@@ -197,6 +263,9 @@ private:
     for (std::uint32_t index = 0; index < number(call.arguments["count"]); ++index, ++sent_) {
       bh::Value item = padding.empty() ? bh::Value(index) : bh::list({index, padding});
       (co_await items.send(std::move(item))).check();
+    }
+    if (call.arguments["then"].string() == "exit") {
+      std::_Exit(3);
     }
     if (call.arguments["then"].string() == "fail") {
       co_return bh::Error{BH_ERROR_IO, "the disk broke"};
@@ -298,6 +367,8 @@ private:
   std::int64_t sent_ = 0;
   std::int64_t streams_ = 0;
   std::string saving_;
+  bh::Resource subscription_;
+  std::optional<bh::Request> awaits_event_;
   bh::TcpListener listener_;
   bh::UnixListener unix_listener_;
   bh::DatagramSocket datagrams_;

@@ -3,7 +3,9 @@ test_programs += {
   'sources': counted_allocations + files(
     'auto_isolation_test.cpp',
     'held_calls_test.cpp',
+    'held_events_test.cpp',
     'items_test.cpp',
+    'limits_test.cpp',
     'on_demand_test.cpp',
     'providers_test.cpp',
     'service_model_test.cpp',

@@ -27,6 +27,9 @@ public:
     send(MessageType::subscribe, {number_field(subscription), text_field(topic)});
   }
   void unsubscribe(bh_handle subscription) override { subscribe(subscription, ""); }
+  void confirm_events(bh_handle subscription, std::uint64_t count) override {
+    send(MessageType::events_taken, {number_field(subscription), number_field(count)});
+  }
 
   void conceal(std::string_view secret) override {
     send(MessageType::conceal, {text_field(secret)});

@@ -22,7 +22,11 @@ bool HandoverSide::receive(const Frame& frame) {
     round_ = frame.number(0);
     listeners.set_paused(true);
     patience_ends_ns_ = plugin_.loop().now_ns() + plugin_.grace_ms() * ns_per_ms;
-    save_when_clients_are_served();
+    // The host holds back further events. Those that are here belong in the state.
+    is_asked_ = true;
+    if (!plugin_.queue.after_waiting_tasks(caught_up_)) {
+      save_when_clients_are_served();
+    }
     break;
   case MessageType::go_on: go_on(); break;
   case MessageType::state:
@@ -42,13 +46,14 @@ bool HandoverSide::receive(const Frame& frame) {
 
 // A client that stays connected must not hold up the upgrade for long.
 void HandoverSide::save_when_clients_are_served() {
-  if (plugin_.stage() != Stage::running) {
-    return; // the host learns why
+  if (!is_asked_ || plugin_.stage() != Stage::running) {
+    return; // the host has called it off, or learns why
   }
   if (plugin_.part<PluginListeners>().has_connections() &&
       plugin_.loop().now_ns() < patience_ends_ns_) {
     return next_look_.start(1);
   }
+  is_asked_ = false;
   plugin_.ask_for_state(*this);
 }
 
@@ -88,7 +93,7 @@ Result<void> HandoverSide::send_listeners() {
 }
 
 void HandoverSide::go_on() {
-  next_look_.stop();
+  is_asked_ = false;
   if (handle() != BH_NO_HANDLE) {
     plugin_.remove(*this);
   }

@@ -25,6 +25,8 @@ private:
   Plugin& plugin_;
   std::uint64_t round_ = 0; // of the `save` that is to be answered
   std::uint64_t patience_ends_ns_ = 0;
+  bool is_asked_ = false; // and the plugin's `save` has not been called yet
+  FunctionTask caught_up_{[this] { save_when_clients_are_served(); }};
   Timer next_look_{plugin_.loop().timers(), [this] { save_when_clients_are_served(); }};
   Timer drop_unused_{plugin_.loop().timers(),
                      [this] { plugin_.part<PluginListeners>().inherited.clear(); }};

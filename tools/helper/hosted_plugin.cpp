@@ -2,6 +2,7 @@
 
 #include "os/helper.hpp"
 #include "send.hpp"
+#include "services/subscription.hpp"
 
 namespace bulkhead::helper {
 
@@ -93,7 +94,10 @@ void HostedPlugin::receive_event(const Frame& frame) {
   const bh_event event{sizeof event, frame.small(1), frame.text(2).data(), frame.text(3).data(),
                        value.raw()};
   // The subscription may have ended meanwhile.
-  static_cast<void>(Events::deliver(*this, frame.number(0), event, sender_));
+  if (auto* const subscription = find<Subscription>(frame.number(0))) {
+    subscription->confirms = frame.value(5).bool_or(false);
+    static_cast<void>(Events::deliver(*subscription, event, sender_));
+  }
 }
 
 // Only the loop sends it, and only between callbacks. A ping may be far back in the channel, so

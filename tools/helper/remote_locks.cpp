@@ -5,6 +5,7 @@
 #include "lock_arguments.hpp"
 #include "sandbox.hpp"
 #include "send.hpp"
+#include "work/write_charge.hpp"
 
 namespace bulkhead::helper {
 namespace {
@@ -28,8 +29,9 @@ public:
 
   RemoteOperation(Compartment& owner, LockOperation type, std::array<View, 4> fields,
                   Deliver deliver)
-      : Operation(owner), type_(type), fields_(fields), deliver_(std::move(deliver)),
-        path_(fields[0].string()) {}
+      : Operation(owner),
+        charge_(owner, type == LockOperation::replace ? fields[2].bytes().size() : 0), type_(type),
+        fields_(fields), deliver_(std::move(deliver)), path_(fields[0].string()) {}
 
   void start() {
     static_cast<HostedPlugin&>(owner()).host().add(request_);
@@ -62,6 +64,7 @@ private:
 
   void deliver(const bh_error* error) override { deliver_(error, reply_); }
 
+  WriteCharge charge_; // here too, so that it is refused at once and shares the limit with ext/fs.h
   LockOperation type_;
   std::array<View, 4> fields_; // borrowed until `start` returns
   Deliver deliver_;

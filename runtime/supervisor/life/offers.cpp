@@ -50,6 +50,7 @@ void Offers::withdraw() {
   is_up_ = false;
   if (!holds_calls()) {
     remove_all();
+    held_events_.reset();
   }
 }
 
@@ -57,6 +58,10 @@ void Offers::hold(const Manifest* manifest, std::uint32_t limit_ms,
                   std::function<void()> demanded) {
   if (!held_) {
     held_ = std::make_unique<HeldCalls>(plugin_, std::move(demanded));
+  }
+  if (is_up_ && !holds_calls()) {
+    held_events_.reset(); // first, since a plugin has one at a time
+    held_events_ = std::make_unique<HeldEvents>(events_, plugin_);
   }
   held_->begin(limit_ms);
   if (names_.empty() && manifest != nullptr) {
@@ -70,6 +75,10 @@ void Offers::end_hold() {
   }
   if (!is_up_) {
     remove_all();
+  }
+  // First, so that no call overtakes an event of the same sender.
+  if (held_events_ && !(held_events_->end() && is_up_)) {
+    held_events_.reset();
   }
   held_->end();
 }

@@ -160,7 +160,7 @@ private:
   PluginSettings settings_;
   std::unique_ptr<Module> module_;
   SharedManifest manifest_;
-  Offers offers_{parts_.services, *this, settings_.shared};
+  Offers offers_{parts_.services, parts_.events, *this, settings_.shared};
   void* self_ = nullptr;
   Stage stage_ = Stage::unloaded;
   HookRequest hook_request_{*this};
