@@ -87,34 +87,57 @@ BOOST_FIXTURE_TEST_CASE(a_stop_does_not_wait_for_held_calls, CounterHost) {
   BOOST_CHECK(results == std::vector<std::int64_t>({-BH_ERROR_UNAVAILABLE}));
 }
 
-BOOST_FIXTURE_TEST_CASE(a_loop_that_another_blocks_does_not_use_up_the_time_for_begun_calls,
-                        TestHost) {
-  std::vector<bh::Request> begun;
-  add({.id = "slow", .provides = {{"slow"}}},
-      {.serve = [&](bh::Context, const bh::Call& call) { begun.push_back(call.request); }});
-  bh_test_stop_clock(raw());
-  boot_yaml("plugins: [{id: a, use: slow, hold_calls: 1h}]");
-  std::string results;
-  for (int count = 0; count < 2; ++count) {
-    context().call("slow", "any", {}, [&](const auto& reply) {
-      results += reply ? "answered, " : reply.error().reason;
-    });
+// Its clock is stopped, and its plugin has begun two calls and is told to restart.
+struct DrainingHost : TestHost {
+  explicit DrainingHost(const std::string& keys) {
+    add({.id = "slow", .provides = {{"slow"}}},
+        {.serve = [this](bh::Context, const bh::Call& call) { begun.push_back(call.request); }});
+    bh_test_stop_clock(raw());
+    boot_yaml("plugins: [{id: a, use: slow, " + keys + "}]");
+    for (int count = 0; count < 2; ++count) {
+      context().call("slow", "any", {}, [this](const auto& reply) {
+        results += reply ? "answered, " : reply.error().reason;
+      });
+    }
+    wait_for([&] { return begun.size() == 2; });
+    restart("a");
+    wait_for([&] { return state("a") != "active"; });
   }
-  wait_for([&] { return begun.size() == 2; });
-  restart("a");
-  wait_for([&] { return state("a") != "active"; });
-  const auto pass_at_once = [&](std::uint32_t milliseconds) {
+
+  void block_loop(std::uint32_t milliseconds) const {
     move_clock(milliseconds);
     step(0);
     step(0);
-  };
-  pass_at_once(600);
-  pass_at_once(600);
-  begun.front().reply();
-  for (int count = 0; count < 110; ++count) { // a second in which it could have answered
-    pass_at_once(10);
   }
-  BOOST_CHECK_EQUAL(results, "answered, a stopped before it answered");
+  void idle(std::uint32_t milliseconds) const {
+    for (std::uint32_t passed = 0; passed < milliseconds; passed += 10) {
+      block_loop(10);
+    }
+  }
+
+  std::vector<bh::Request> begun;
+  std::string results;
+};
+
+BOOST_AUTO_TEST_CASE(begun_calls_get_half_of_the_hold_within_bounds) {
+  for (const auto& [keys, time_ms] : {std::pair("hold_calls: 6s, stop_timeout: 10s", 3000U),
+                                      {"hold_calls: 1h, stop_timeout: 2s", 2000U},
+                                      {"hold_calls: 100ms, stop_timeout: 10s", 1000U}}) {
+    DrainingHost host(keys);
+    host.idle(time_ms - 100);
+    host.begun.front().reply();
+    host.idle(200);
+    BOOST_CHECK_EQUAL(host.results, "answered, a stopped before it answered");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_loop_that_another_blocks_does_not_use_up_the_time_for_begun_calls) {
+  DrainingHost host("hold_calls: 2s");
+  host.block_loop(600);
+  host.block_loop(600);
+  host.begun.front().reply();
+  host.idle(1100);
+  BOOST_CHECK_EQUAL(host.results, "answered, a stopped before it answered");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

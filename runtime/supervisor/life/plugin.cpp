@@ -368,7 +368,10 @@ void Plugin::stop() {
 void Plugin::drain() {
   offers_.withdraw();
   const bool awaits_answers = offers_.holds_calls() && has_unanswered_calls();
-  take(Trigger::stop, awaits_answers ? patience_ms() : grace_ms());
+  // The other half of `hold_calls` is for the stop and the next start.
+  const std::uint32_t share_of_hold_ms =
+      policy.holds_calls() ? std::min(policy.hold_calls_ms / 2, policy.stop_timeout_ms) : 0;
+  take(Trigger::stop, awaits_answers ? std::max(patience_ms(), share_of_hold_ms) : grace_ms());
   if (awaits_answers) {
     when_all_answered(drained_);
   } else if (!queue.after_waiting_tasks(drained_)) {
