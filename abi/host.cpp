@@ -28,19 +28,6 @@ template <class Body> bh_status before_start(bh_runtime* runtime, bh_error* erro
   });
 }
 
-template <class Body>
-bh_status change_plugin(bh_runtime* runtime, const char* id, bh_error* error, Body body) {
-  return on_loop_thread(runtime, error, [&]() -> Result<void> {
-    if (id == nullptr) {
-      return null_argument();
-    }
-    if (runtime->phase() == BH_PHASE_CREATED || runtime->phase() >= BH_PHASE_STOPPING) {
-      return Error{BH_ERROR_STATE, "the runtime is not running"};
-    }
-    return body(runtime->supervisor());
-  });
-}
-
 // The working directory may change, or be removed, while the runtime runs.
 std::string resolved_once(const char* path) {
   return os::without_parent_steps(*os::absolute_path(*expand_tilde(path)));
@@ -264,20 +251,6 @@ bh_status BH_CALL bh_runtime_stop(bh_runtime* runtime) {
   }
   runtime->request_stop();
   return BH_OK;
-}
-
-bh_status BH_CALL bh_runtime_enable(bh_runtime* runtime, const char* id, bh_error* error) {
-  return change_plugin(runtime, id, error,
-                       [&](Supervisor& all) { return all.set_disabled(id, false); });
-}
-
-bh_status BH_CALL bh_runtime_disable(bh_runtime* runtime, const char* id, bh_error* error) {
-  return change_plugin(runtime, id, error,
-                       [&](Supervisor& all) { return all.set_disabled(id, true); });
-}
-
-bh_status BH_CALL bh_runtime_restart(bh_runtime* runtime, const char* id, bh_error* error) {
-  return change_plugin(runtime, id, error, [&](Supervisor& all) { return all.restart(id); });
 }
 
 bh_status BH_CALL bh_runtime_call(bh_runtime* runtime, const char* service, const char* method,

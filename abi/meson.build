@@ -1,5 +1,6 @@
 abi_sources = files(
   get_option('bundled_plugins') ? 'bundled.cpp' : 'none_bundled.cpp',
+  'change.cpp',
   'config.cpp',
   'confine.cpp',
   'context.cpp',
@@ -29,7 +30,6 @@ abi_sources = files(
   'helpers.cpp',
   'host.cpp',
   'testing.cpp',
-  'upgrade.cpp',
 ) + sandbox_sources
 
 bulkhead_static = static_library(

@@ -7,11 +7,7 @@
 #include <chrono>
 
 #include "config/layers.hpp"
-#include "config/restrictions.hpp"
 #include "os/location.hpp"
-#include "supervisor/change/config_changes.hpp"
-#include "supervisor/change/unreadable_rules.hpp"
-#include "supervisor/manifest/settings_check.hpp"
 
 namespace bulkhead {
 namespace {
@@ -99,7 +95,7 @@ Result<void> Runtime::open() {
     control_.emplace(static_cast<control::Owner&>(*this), plugin_parts_, report_sources_,
                      supervisor_, host_);
   }
-  adopt({});
+  set_budget({});
   host_.open();
   own_.open();
   audit.begin();
@@ -182,11 +178,8 @@ const std::string& Runtime::config_directory() {
   return config_directory_;
 }
 
-Result<void> Runtime::configure(Result<Config> config) {
-  if (status_.phase >= BH_PHASE_STOPPING) {
-    return Error{BH_ERROR_STOPPED, "the runtime has stopped"};
-  }
-  if (config && status_.phase == BH_PHASE_CREATED) {
+Result<void> Runtime::set_boot_config(Result<Config> config) {
+  if (config) {
     for (PluginConfig& plugin : config->plugins) {
       if (plugin.policy.from_optional_layer) {
         hold_back_if_not_isolable(catalog_, plugin);
@@ -194,113 +187,66 @@ Result<void> Runtime::configure(Result<Config> config) {
     }
   }
   Result<void> accepted = config ? check_isolation(catalog_, config->plugins) : config.error();
-  if (status_.phase == BH_PHASE_CREATED) {
-    status_.cause =
-        accepted
-            ? std::nullopt
-            : std::optional(Cause{CauseCode::config_invalid, CausePhase::config, accepted.error()});
-    status_.outcome = accepted ? BH_OUTCOME_READY : BH_OUTCOME_FAILED;
-    adopt(accepted ? std::move(*config) : Config{});
-    return accepted;
-  }
-  if (accepted) {
-    accepted = check_layers_that_have_gone(present_config(), *config);
-  }
-  if (accepted) {
-    accepted = check_changed_settings(config->plugins, supervisor_.plugins(), catalog_);
-  }
-  if (accepted && !config->continue_on_required_failure) {
-    accepted = supervisor_.check_required(config->plugins);
-  }
-  if (!accepted) {
-    journal.add(BH_LOG_ERROR, "reload_refused", "",
-                "the running config stays: " + accepted.error().reason);
-    return accepted;
-  }
-  reload(std::move(*config));
-  return {};
+  status_.cause =
+      accepted
+          ? std::nullopt
+          : std::optional(Cause{CauseCode::config_invalid, CausePhase::config, accepted.error()});
+  status_.outcome = accepted ? BH_OUTCOME_READY : BH_OUTCOME_FAILED;
+  boot_config_ = accepted ? std::move(*config) : Config{};
+  status_.config_warnings = boot_config_.warnings;
+  set_budget(boot_config_);
+  return accepted;
 }
 
 Result<void> Runtime::configure_layers(std::span<const bh_config_layer> layers) {
-  Result<void> accepted =
-      configure(read_layers(layers, config_directory(), status_.phase == BH_PHASE_CREATED));
+  if (status_.phase >= BH_PHASE_STOPPING) {
+    return Error{BH_ERROR_STOPPED, "the runtime has stopped"};
+  }
+  if (status_.phase != BH_PHASE_CREATED) {
+    return begin_change(ChangeKind::reload, {}, layers, nullptr);
+  }
+  Result<void> accepted = set_boot_config(read_layers(layers, config_directory(), true));
   if (accepted && control_) {
     control_->layers.assign(layers);
   }
   return accepted;
 }
 
-Result<void> Runtime::read_again(const control::StoredLayers& layers) {
-  return configure(layers.read(config_directory()));
-}
-
-Config Runtime::present_config() const {
-  Config present = config_;
-  present.plugins = supervisor_.present_entries();
-  return present;
-}
-
-void Runtime::reload(Config config) {
-  Config before = present_config();
-  journal.add(BH_LOG_INFO, "reloaded", "",
-              "the config was reloaded: " + describe_changes(before, config));
-  if (!config_before_reload_ && status_.phase > BH_PHASE_BOOTING) {
-    before.notes.clear();
-    config_before_reload_ = std::move(before);
+Result<void> Runtime::begin_change(ChangeKind kind, std::string_view id,
+                                   std::span<const bh_config_layer> layers, Change::Done done) {
+  if (status_.phase == BH_PHASE_CREATED || status_.phase >= BH_PHASE_STOPPING) {
+    return Error{BH_ERROR_STATE, "the runtime is not running"};
   }
-  apply(std::move(config));
+  if (kind != ChangeKind::reload && kind != ChangeKind::upgrade) {
+    return supervisor_.request(kind, id, std::move(done));
+  }
+  if (kind == ChangeKind::upgrade && layers.empty()) {
+    return supervisor_.upgrade(id, std::nullopt, std::move(done));
+  }
+  Result<Config> config = read_layers(layers, config_directory(), false);
+  Result<void> accepted = kind == ChangeKind::reload
+                              ? config_.reload(std::move(config), std::move(done))
+                              : config_.upgrade(id, std::move(config), std::move(done));
+  if (accepted && control_) {
+    control_->layers.assign(layers);
+  }
+  return accepted;
 }
 
-// Goes back to the config before a reload that a required plugin has not survived.
-bool Runtime::undo_reload() {
-  if (!config_before_reload_) {
-    return false;
-  }
-  std::string reason = "a required plugin could not run";
-  for (const PluginNode* plugin : supervisor_.start_order()) {
-    if (const std::optional<Cause> why = plugin->explain();
-        why && plugin->required && plugin->availability() == Availability::absent) {
-      reason =
-          fmt::format("the required plugin {} could not run: {}", plugin->id(), why->error.reason);
-      break;
-    }
-  }
-  const Config before = std::move(*config_before_reload_);
-  config_before_reload_.reset();
-  Config fallback = before;
-  keep_restrictions(fallback, present_config());
-  keep_unreadable_rules(fallback, supervisor_.plugins());
-  const std::string kept =
-      have_same_effect(before, fallback)
-          ? ""
-          : "; the reload's restrictions stay: " + describe_changes(before, fallback);
-  journal.add(BH_LOG_ERROR, "reload_rolled_back", "",
-              "the config before the reload is back, since " + reason + kept);
-  fall_back_to(std::move(fallback));
-  return true;
-}
-
-void Runtime::apply(Config config) {
-  adopt(std::move(config));
-  for (const ConfigWarning& warning : status_.config_warnings) {
+void Runtime::use_top_level(const Config& config) {
+  status_.config_warnings = config.warnings;
+  set_budget(config);
+  for (const ConfigWarning& warning : config.warnings) {
     log.write(BH_LOG_WARNING, "", warning.error.reason);
   }
-  for (const auto& [code, message] : config_.notes) {
+  for (const auto& [code, message] : config.notes) {
     journal.add(BH_LOG_INFO, code, "", message);
   }
-  watchdog_.watch(config_.watchdog_ms);
-  saturation_.watch(config_.watchdog_ms);
-  protected_places_ = protect_places(config_);
-  supervisor_.apply(std::move(config_.plugins));
-  // A grant may now cover something that was not there when its plugin started.
-  for (const PluginNode* plugin : supervisor_.plugins()) {
-    if (!is_unloaded(plugin->stage()) && !protected_places_.check(plugin->sandbox.grants)) {
-      static_cast<void>(supervisor_.restart(plugin->id()));
-    }
-  }
+  watchdog_.watch(config.watchdog_ms);
+  saturation_.watch(config.watchdog_ms);
 }
 
-ProtectedPlaces Runtime::protect_places(const Config& config) {
+ProtectedPlaces Runtime::places_to_protect(const Config& config) {
   if (std::ranges::none_of(config.plugins, [](const PluginConfig& each) {
         return each.settings.sandbox.has_value();
       })) {
@@ -316,65 +262,14 @@ ProtectedPlaces Runtime::protect_places(const Config& config) {
   return ProtectedPlaces::of(config, home_of_grants(home, supervisor_.is_dry_run()), own_code);
 }
 
-// Drops the optional layers but for their restrictions, if they may be why a required plugin does
-// not run.
-bool Runtime::drop_optional_layers() {
-  const auto suspect = [&](const PluginNode* plugin) {
-    const bool stopped =
-        has_failed_for_good(plugin->stage()) || plugin->plan_error || plugin->off();
-    return plugin->required && stopped &&
-           (plugin->policy.from_optional_layer || plugin->plan_error);
-  };
-  const auto found = std::ranges::find_if(supervisor_.plugins(), suspect);
-  if (!config_.fallback || status_.phase > BH_PHASE_BOOTING ||
-      found == supervisor_.plugins().end()) {
-    return false;
-  }
-  keep_unreadable_rules(*config_.fallback, supervisor_.plugins());
-  if (have_same_effect(*config_.fallback, present_config())) {
-    return false;
-  }
-  const std::string id = (*found)->id();
-  const std::optional<Cause> why = (*found)->explain();
-  Config plain = std::move(*config_.fallback);
-  plain.warnings.push_back(
-      {"layer_ignored",
-       {BH_ERROR_CONFIG,
-        fmt::format("the user's config was left out but for its restrictions, since with it the "
-                    "required plugin {} could not start: {}",
-                    id, why ? why->error.reason : "it is disabled"),
-        "correct " + ((*found)->policy.from_optional_layer && !(*found)->policy.place.empty()
-                          ? (*found)->policy.place
-                          : "that config")}});
-  fall_back_to(std::move(plain));
-  return true;
-}
-
-// The required plugins are tried again, also those whose own entries stay the same.
-void Runtime::fall_back_to(Config config) {
-  for (PluginConfig& plugin : config.plugins) {
-    hold_back_if_not_isolable(catalog_, plugin);
-  }
-  apply(std::move(config));
-  for (const PluginNode* plugin : supervisor_.plugins()) {
-    if (plugin->required &&
-        (has_failed_for_good(plugin->stage()) || attempt_has_failed(plugin->stage()))) {
-      static_cast<void>(supervisor_.restart(plugin->id()));
-    }
-  }
-  rolling_back_ = false;
-}
-
-void Runtime::adopt(Config config) {
-  config_ = std::move(config);
-  status_.config_warnings = config_.warnings;
+void Runtime::set_budget(const Config& config) {
   budget.terms.limit = os::descriptor_limit();
   budget.terms.ceiling = options_.ceiling;
-  if (config_.ceiling && (options_.ceiling == 0 || *config_.ceiling < options_.ceiling)) {
-    budget.terms.ceiling = *config_.ceiling;
+  if (config.ceiling && (options_.ceiling == 0 || *config.ceiling < options_.ceiling)) {
+    budget.terms.ceiling = *config.ceiling;
   }
   budget.terms.headroom =
-      config_.host_headroom.value_or(std::clamp(budget.terms.usable() / 8, 2U, 64U));
+      config.host_headroom.value_or(std::clamp(budget.terms.usable() / 8, 2U, 64U));
 
   // Without a table of its own, the lifeboat keeps spare descriptors in the process's.
   const auto lifeboat_descriptors = static_cast<std::uint32_t>(
@@ -413,8 +308,8 @@ Result<void> Runtime::start(Purpose purpose) {
     return Error{BH_ERROR_STATE, "the runtime has been started already"};
   }
   // A plugin may have been added after the config was set.
-  if (!check_isolation(catalog_, config_.plugins)) {
-    static_cast<void>(configure(std::move(config_)));
+  if (!check_isolation(catalog_, boot_config_.plugins)) {
+    static_cast<void>(set_boot_config(std::move(boot_config_)));
   }
   if (status_.cause) {
     return status_.cause->error;
@@ -428,7 +323,11 @@ Result<void> Runtime::start(Purpose purpose) {
   }
   status_.began_ns = loop.now_ns();
   status_.phase = BH_PHASE_BOOTING;
-  apply(std::move(config_));
+  config_.boot(std::exchange(boot_config_, {}), [this](const Change& boot) {
+    if (boot.result) {
+      status_.booted_ns = loop.now_ns();
+    }
+  });
   publisher_.publish_now();
   return {};
 }
@@ -445,17 +344,26 @@ void Runtime::step(std::uint32_t wait_ms) {
   }
 }
 
-bool Runtime::has_reached(bh_phase phase) const {
+bool Runtime::has_reached(bh_phase phase, std::uint64_t last_change) const {
   if (stop_requested_ || status_.phase >= BH_PHASE_STOPPING) {
     return status_.phase == BH_PHASE_STOPPED;
   }
-  // After a reload or a restart, the phases of the boot are waited for again.
-  return status_.phase >= phase && (phase != BH_PHASE_BOOTED || supervisor_.idle()) &&
-         (phase != BH_PHASE_SETTLED || supervisor_.settled());
+  if (phase != BH_PHASE_BOOTED && phase != BH_PHASE_SETTLED) {
+    return status_.phase >= phase;
+  }
+  return status_.phase >= phase && supervisor_.changes().have_ended_up_to(last_change) &&
+         (phase == BH_PHASE_BOOTED || !supervisor_.any(Condition::unsettled));
 }
 
+// It waits for the changes that are under way now. Later ones might never stop coming.
 void Runtime::run_until(bh_phase phase) {
-  while (!has_reached(phase)) {
+  for (const std::uint64_t round = supervisor_.round(); phase >= BH_PHASE_BOOTED &&
+                                                        !supervisor_.has_ended_round(round) &&
+                                                        status_.phase < BH_PHASE_STOPPING;) {
+    step(0);
+  }
+  const std::uint64_t last_change = supervisor_.changes().last_number();
+  while (!has_reached(phase, last_change)) {
     step(BH_FOREVER);
   }
 }
@@ -467,32 +375,19 @@ void Runtime::request_stop() {
 
 void Runtime::plugins_changed() {
   if (status_.phase >= BH_PHASE_STOPPING) {
-    if (supervisor_.idle() && !std::exchange(closing_, true)) {
+    if (supervisor_.has_stopped() && !std::exchange(closing_, true)) {
       closing_deadline_.start(host_stop_timeout_ms);
       host_.close([this] { own_.close([this] { finish_stop(); }, 0); }, host_stop_timeout_ms / 4);
     }
     return;
   }
-  if (rolling_back_ && (undo_reload() || drop_optional_layers())) {
-    return;
-  }
-  if (supervisor_.idle()) {
-    config_before_reload_.reset();
-  }
   const bh_phase before = status_.phase;
-  if (before == BH_PHASE_BOOTING && supervisor_.idle()) {
-    status_.booted_ns = loop.now_ns();
-  }
   const bool degraded =
       supervisor_.any(Condition::degrading) || !status_.config_warnings.empty() ||
       (status_.booted_ns != 0 && supervisor_.any(Condition::not_up) && !supervisor_.is_dry_run());
   status_.outcome = degraded ? BH_OUTCOME_DEGRADED : BH_OUTCOME_READY;
-  if (rolling_back_) {
-    status_.outcome = BH_OUTCOME_FAILED;
-    return begin_stop();
-  }
   if (status_.booted_ns != 0 && before < BH_PHASE_SETTLED) {
-    status_.phase = supervisor_.settled() ? BH_PHASE_SETTLED : BH_PHASE_BOOTED;
+    status_.phase = supervisor_.any(Condition::unsettled) ? BH_PHASE_BOOTED : BH_PHASE_SETTLED;
   }
   if (status_.phase == BH_PHASE_SETTLED && before != BH_PHASE_SETTLED) {
     audit.end_boot();
@@ -503,7 +398,10 @@ void Runtime::plugins_changed() {
 }
 
 void Runtime::required_plugin_failed() {
-  rolling_back_ = !config_.continue_on_required_failure;
+  if (!config_.continues_on_required_failure()) {
+    status_.outcome = BH_OUTCOME_FAILED;
+    begin_stop();
+  }
 }
 
 void Runtime::begin_stop() {
@@ -516,7 +414,7 @@ void Runtime::begin_stop() {
   status_.booted_ns = status_.booted_ns != 0 ? status_.booted_ns : loop.now_ns();
   if (status_.phase == BH_PHASE_CREATED && !status_.cause) {
     publisher_.store = nullptr; // nothing has happened that a reader would look for
-  } else if (!rolling_back_) {
+  } else if (status_.outcome != BH_OUTCOME_FAILED || status_.cause) {
     publisher_.freeze();
   }
   status_.phase = BH_PHASE_STOPPING;

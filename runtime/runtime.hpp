@@ -14,6 +14,7 @@
 #include "report/building/publisher.hpp"
 #include "report/storing/store.hpp"
 #include "services/local_party.hpp"
+#include "supervisor/change/running_config.hpp"
 #include "supervisor/health/saturation.hpp"
 #include "supervisor/health/watchdog.hpp"
 #include "supervisor/placement/crash_guard.hpp"
@@ -35,7 +36,7 @@ struct RuntimeOptions {
   HostLink* host_link = nullptr; // set in a helper process
 };
 
-class Runtime : SharedParts, Supervisor::Observer, control::Owner {
+class Runtime : SharedParts, Supervisor::Observer, RunningConfig::Owner, control::Owner {
 public:
   explicit Runtime(RuntimeOptions given);
   virtual ~Runtime();
@@ -58,8 +59,11 @@ public:
   const std::string& config_directory();
 
   // Before the start it sets the config, and after it reloads.
-  Result<void> configure(Result<Config> config);
   Result<void> configure_layers(std::span<const bh_config_layer> layers);
+
+  // As in change.h. `done` may be null, but for an upgrade.
+  Result<void> begin_change(ChangeKind kind, std::string_view id,
+                            std::span<const bh_config_layer> layers, Change::Done done) override;
 
   enum class Purpose { run, plan };
   Result<void> start(Purpose purpose);
@@ -88,28 +92,21 @@ public:
 private:
   void plugins_changed() override;
   void required_plugin_failed() override;
-  Result<void> read_again(const control::StoredLayers& layers) override;
-  [[nodiscard]] bool has_booted() const override { return has_reached(BH_PHASE_BOOTED); }
+  void use_top_level(const Config& config) override;
+  [[nodiscard]] ProtectedPlaces places_to_protect(const Config& config) override;
 
   Result<void> launch_lifeboat();
   void store_reports();
-  void adopt(Config config);
-  void apply(Config config);
-  void reload(Config config);
-  bool drop_optional_layers();
-  bool undo_reload();
-  void fall_back_to(Config config);
-  [[nodiscard]] Config present_config() const;
-  [[nodiscard]] ProtectedPlaces protect_places(const Config& config);
+  Result<void> set_boot_config(Result<Config> config);
+  void set_budget(const Config& config);
   void begin_records();
   void begin_stop();
   void finish_stop();
-  [[nodiscard]] bool has_reached(bh_phase phase) const;
+  [[nodiscard]] bool has_reached(bh_phase phase, std::uint64_t last_change) const;
 
   const RuntimeOptions options_;
   RuntimeStatus status_;
-  Config config_;
-  std::optional<Config> config_before_reload_; // until every plugin has come through the reload
+  Config boot_config_; // until the start
   std::string config_directory_;
 
   // Each part may use those above it, and is destroyed before them.
@@ -127,6 +124,7 @@ private:
   HelperIsolator isolator_{{options_.helper, options_.own_binary, options_.python, own_.quota}};
   Supervisor supervisor_{plugin_parts_, catalog_, isolator_, *this,
                          (options_.flags & BH_HOST_SAFE_MODE) != 0};
+  RunningConfig config_{*this, plugin_parts_, catalog_, supervisor_};
   const ReportSources report_sources_{status_, *this, supervisor_, host_};
   Publisher publisher_{report_sources_, loop.timers()};
   std::unique_ptr<os::Lifeboat> lifeboat_;
@@ -141,8 +139,7 @@ private:
   std::unique_ptr<char[]> memory_for_the_stop_;
 
   std::atomic<bool> stop_requested_ = false;
-  bool rolling_back_ = false; // a required plugin has failed, so the boot is being undone
-  bool closing_ = false;      // all plugins have stopped, and the host's compartment is torn down
+  bool closing_ = false; // all plugins have stopped, and the host's compartment is torn down
   bool closed_cleanly_ = true;
   Timer closing_deadline_;
 };

@@ -75,7 +75,7 @@ typedef uint32_t bh_phase;
 enum {
   BH_PHASE_CREATED = 0,
   BH_PHASE_BOOTING = 1,
-  BH_PHASE_BOOTED = 2,  /* every plugin has started, has failed, or waits for one that failed */
+  BH_PHASE_BOOTED = 2,  /* every plugin is up or down, as change.h explains */
   BH_PHASE_SETTLED = 3, /* and the plugins' background loading is over */
   BH_PHASE_STOPPING = 4,
   BH_PHASE_STOPPED = 5
@@ -139,8 +139,9 @@ BH_API bh_status BH_CALL bh_runtime_load_extension(bh_runtime* runtime, const ch
  *
  * After the start they reload: only the plugins whose entries changed are started, stopped or
  * restarted. A config that is bad, or in which a required plugin plainly cannot run, is refused,
- * and the running one stays. If a required plugin fails in the reload, the config before it is
- * brought back, with the restrictions of both and the event `reload_rolled_back`. [loop thread] */
+ * and the running one stays. If the reload keeps a required plugin from running, it is taken back
+ * but for its restrictions, with the event `reload_rolled_back`. change.h has a reload that gives
+ * its result. [loop thread] */
 BH_API bh_status BH_CALL bh_runtime_configure_file(bh_runtime* runtime, const char* path,
                                                    bh_error* error);
 BH_API bh_status BH_CALL bh_runtime_configure(bh_runtime* runtime, const bh_value* config,
@@ -158,8 +159,8 @@ BH_API const bh_context* BH_CALL bh_runtime_context(bh_runtime* runtime);
 BH_API bh_status BH_CALL bh_runtime_start(bh_runtime* runtime, bh_error* error);
 
 /* Runs the loop until the runtime has reached `phase` or a later one. If it is stopping by then,
- * runs until it has stopped. BOOTED and SETTLED also wait for a reload or restart that is under
- * way. Refused inside a callback. [loop thread] */
+ * runs until it has stopped. BOOTED and SETTLED also wait for the reloads, restarts and other
+ * changes that are under way at the call. Refused inside a callback. [loop thread] */
 BH_API bh_status BH_CALL bh_runtime_run(bh_runtime* runtime, bh_phase phase);
 
 /* Does the work that is ready. If there is none, waits up to `wait_ms` for some.
@@ -193,7 +194,8 @@ BH_API bh_status BH_CALL bh_runtime_stop(bh_runtime* runtime);
 
 /* Change one plugin of a running runtime, as the loop runs. Its dependents stop before it, and come
  * back after it. Enabling or restarting a failed plugin tries it again. Disabling one that a
- * required plugin needs is refused. A reload undoes an enable or a disable. [loop thread] */
+ * required plugin needs is refused. A disable lasts until a reload changes the plugin's entry, and
+ * an enable until the next reload. change.h has the same with a result. [loop thread] */
 BH_API bh_status BH_CALL bh_runtime_enable(bh_runtime* runtime, const char* id, bh_error* error);
 BH_API bh_status BH_CALL bh_runtime_disable(bh_runtime* runtime, const char* id, bh_error* error);
 BH_API bh_status BH_CALL bh_runtime_restart(bh_runtime* runtime, const char* id, bh_error* error);

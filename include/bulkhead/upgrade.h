@@ -16,8 +16,8 @@ BH_BEGIN_DECLARATIONS
  *   5. passes the held calls on.
  * Each step has a deadline. If one fails, the old instance goes on or the old code is started
  * again, and `done` says why. It fails with BH_ERROR_UNSUPPORTED for a plugin in the host's
- * process, with BH_ERROR_STATE for one that is not running, and with a retryable BH_ERROR_BUSY for
- * one that is being upgraded already.
+ * process, and with BH_ERROR_STATE for one that is not running. It waits for a restart or another
+ * upgrade of the plugin that is under way. change.h has an upgrade that brings a new entry too.
  *
  * It is an operation of the host's context. Cancelling it ends only the wait, and the upgrade goes
  * on. [loop thread] */

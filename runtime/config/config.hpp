@@ -33,12 +33,14 @@ struct HeldBack {
   bool operator==(const HeldBack&) const = default;
 };
 
+// The key `isolation`. With `automatic` a plugin runs in the host until it has done harm there.
+enum class Isolation : std::uint8_t { none, automatic, process };
+
 // A change of any of these restarts the plugin.
 struct PluginSettings {
   std::string use;  // as written
   std::string path; // absolute, if `use` is a library
-  bool isolated = false;
-  bool isolates_on_evidence = false; // `isolation: auto`
+  Isolation isolation = Isolation::none;
   std::optional<std::uint32_t> reserve;
   std::optional<std::uint32_t> limit;
   std::vector<std::string> needs;
@@ -54,6 +56,7 @@ struct PluginSettings {
   std::uint32_t heartbeat_timeout_ms = 5000;
   std::optional<HeldBack> held_back;
 
+  [[nodiscard]] bool isolated() const { return isolation == Isolation::process; }
   [[nodiscard]] bool is_python() const { return path.ends_with(".py"); }
 
   bool operator==(const PluginSettings&) const = default;
@@ -72,6 +75,7 @@ struct Waivers {
 struct PluginPolicy {
   bool required = false;
   bool disabled = false;
+  bool disabled_by_operator = false; // and not by its entry
   std::uint32_t start_timeout_ms = 10'000;
   std::uint32_t stop_timeout_ms = 5000;
   Restart restart = Restart::never;

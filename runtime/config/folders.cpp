@@ -115,7 +115,8 @@ PluginConfig discovered_entry(const std::string& id, const std::string& path) {
   PluginConfig plugin;
   plugin.id = id;
   plugin.settings.use = plugin.settings.path = path;
-  plugin.settings.isolated = plugin.policy.discovered = true;
+  plugin.settings.isolation = Isolation::process;
+  plugin.policy.discovered = true;
   return plugin;
 }
 

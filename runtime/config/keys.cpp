@@ -68,7 +68,9 @@ Key<PluginConfig> use_key() {
                 os::looks_like_path(plugin.settings.use)
                     ? os::library_meant(os::without_parent_steps(node.path(origin.directory)))
                     : "";
-            plugin.settings.isolated = plugin.settings.isolated || plugin.settings.is_python();
+            if (plugin.settings.is_python()) {
+plugin.settings.isolation = Isolation::process;
+}
           },
           [](const PluginConfig& plugin) {
             const std::string& use =
@@ -96,12 +98,11 @@ Key<PluginConfig> isolation_key() {
           bh::map({{"enum", bh::list({words[0], words[1], words[2], Value()})}}),
           [](const ConfigNode& node, const Origin&, PluginConfig& plugin) {
             const std::string_view word = words.at(node.choice(words));
-            plugin.settings.isolated = word == "process";
-            plugin.settings.isolates_on_evidence = word == "auto";
+            plugin.settings.isolation = word == "process" ? Isolation::process : word == "auto" ? Isolation::automatic : Isolation::none;
           },
           [](const PluginConfig& plugin) {
-            return Value(plugin.settings.isolated               ? "process"
-                         : plugin.settings.isolates_on_evidence ? "auto"
+            return Value(plugin.settings.isolated() ? "process"
+                         : plugin.settings.isolation == Isolation::automatic ? "auto"
                                                                 : "none");
           }};
 }
@@ -264,7 +265,7 @@ void settle_entry(const ConfigNode& entry, PluginSettings& settings) {
     fds["reserve"].refuse(
         fmt::format("is above the limit: {} against {}", *settings.reserve, *settings.limit));
   }
-  if (settings.is_python() && !settings.isolated) {
+  if (settings.is_python() && !settings.isolated()) {
     entry.refuse("is a plugin in Python, which runs only in a process of its own",
                  "remove `isolation`");
   }
@@ -272,7 +273,7 @@ void settle_entry(const ConfigNode& entry, PluginSettings& settings) {
        {std::tuple("a sandbox", settings.sandbox.has_value(), "sandbox: false"),
         {"a `memory_limit`", settings.memory_limit != 0, "memory_limit: off"},
         {"a `cpu_limit`", settings.cpu_percent != 0, "cpu_limit: off"}}) {
-    if (is_set && !settings.isolated && entry["isolation"]) {
+    if (is_set && !settings.isolated() && entry["isolation"]) {
       entry.refuse(fmt::format("has {}, which can only be enforced in a process of its own", what),
                    fmt::format("remove `isolation`, or add `{}`", without));
     }

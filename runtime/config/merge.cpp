@@ -122,7 +122,9 @@ private:
     const PluginConfig discovered = std::exchange(plugin, {plugin.id, {}, {}});
     if (is_from_earlier_layer) {
       keep_restrictions(plugin, discovered);
-      plugin.settings.isolated = discovered.policy.has_entry && discovered.settings.isolated;
+      if (!discovered.policy.has_entry && discovered.settings.isolated()) {
+        plugin.settings.isolation = Isolation::none;
+      }
     }
     displaced_.emplace_back(discovered.settings.path, discovered.id);
   }

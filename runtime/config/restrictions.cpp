@@ -62,8 +62,7 @@ bool may_restrict(const ConfigNode& entry) {
 
 void isolate_if_restricted(PluginSettings& settings) {
   if (settings.sandbox || settings.memory_limit != 0 || settings.cpu_percent != 0) {
-    settings.isolated = true;
-    settings.isolates_on_evidence = false;
+    settings.isolation = Isolation::process;
   }
 }
 
@@ -73,9 +72,7 @@ void keep_restrictions(PluginConfig& fallback, const PluginConfig& latest) {
   if (latest.settings.held_back) {
     settings.held_back = latest.settings.held_back;
   }
-  settings.isolated = settings.isolated || latest.settings.isolated;
-  settings.isolates_on_evidence =
-      !settings.isolated && (settings.isolates_on_evidence || latest.settings.isolates_on_evidence);
+  settings.isolation = std::max(settings.isolation, latest.settings.isolation);
   keep_sandbox(settings, latest.settings);
   keep_limits(settings, latest.settings);
   for (const bh_member& setting : latest.settings.config.members()) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "report/building/change_result.hpp"
 #include "report/building/report.hpp"
 #include "services/call_stream.hpp"
 #include "text/words.hpp"
@@ -13,9 +14,14 @@
 namespace bulkhead::control {
 namespace {
 
-constexpr std::uint32_t change_check_ms = 10;
 constexpr std::uint32_t stream_check_ms = 5;
 constexpr std::int64_t default_call_timeout_ms = 30'000;
+
+using ChangeCommand = std::pair<std::string_view, ChangeKind>;
+constexpr std::array change_commands{
+    ChangeCommand{"reload", ChangeKind::reload}, ChangeCommand{"restart", ChangeKind::restart},
+    ChangeCommand{"enable", ChangeKind::enable}, ChangeCommand{"disable", ChangeKind::disable},
+    ChangeCommand{"upgrade", ChangeKind::upgrade}};
 
 std::string_view text_member(View request, std::string_view key) {
   if (!request[key].is(BH_STRING)) {
@@ -30,7 +36,6 @@ Control::Control(Owner& owner, const PluginParts& parts, const ReportSources& so
                  Supervisor& supervisor, Party& host)
     : owner_(owner), parts_(parts), sources_(sources), supervisor_(supervisor), host_(host),
       server_(parts.shared, [this] { attend(); }), tracer_(parts.shared, parts.services),
-      change_check_(parts.shared.loop.timers(), [this] { check_changes(); }),
       stream_check_(parts.shared.loop.timers(), [this] { resume_streams(); }) {}
 
 bool Control::open() {
@@ -44,15 +49,6 @@ bool Control::open() {
   parts_.shared.journal.add(level, "control_unavailable", "",
                             "there is no control channel: " + opened.error().reason);
   return false;
-}
-
-// A change that has brought the host down gets its own result, not only word of the stop.
-bool Control::close() {
-  try {
-    check_changes();
-  } catch (const std::bad_alloc&) {
-  }
-  return server_.close();
 }
 
 void Control::attend() {
@@ -78,15 +74,14 @@ void Control::carry_out(const ExchangePointer& exchange) {
     exchange->finish(View(set_log_level(exchange->request())));
   } else if (command == "call") {
     call(exchange);
-  } else if (command == "upgrade") {
-    upgrade(exchange);
   } else if (command == "events") {
     follow_events(exchange);
   } else if (command == "trace") {
     follow_calls(exchange);
-  } else if (command == "restart" || command == "enable" || command == "disable" ||
-             command == "reload") {
-    begin_change(exchange);
+  } else if (const auto* const change =
+                 std::ranges::find(change_commands, command, &ChangeCommand::first);
+             change != change_commands.end()) {
+    begin_change(exchange, change->second);
   } else {
     fail(*exchange, {BH_ERROR_UNSUPPORTED, fmt::format("Bulkhead {} has no command `{}`",
                                                        BULKHEAD_VERSION, command.substr(0, 64))});
@@ -98,11 +93,11 @@ void Control::fail(Exchange& exchange, const Error& error) const {
 }
 
 PluginNode& Control::plugin_named(std::string_view id) const {
+  if (const Result<PluginNode*> found = supervisor_.find(id)) {
+    return **found;
+  }
   std::vector<std::string_view> ids;
-  for (PluginNode* plugin : supervisor_.plugins()) {
-    if (plugin->id() == id) {
-      return *plugin;
-    }
+  for (const PluginNode* plugin : supervisor_.plugins()) {
     ids.emplace_back(plugin->id());
   }
   id = id.substr(0, 256);
@@ -201,20 +196,6 @@ void Control::resume_streams() {
   }
 }
 
-void Control::upgrade(const ExchangePointer& exchange) {
-  const PluginNode& plugin = plugin_named(text_member(exchange->request(), "id"));
-  const auto done = [this, exchange, &plugin](const Result<void>& outcome) {
-    if (!outcome) {
-      return fail(*exchange, outcome.error());
-    }
-    const Value result = bh::map({{"id", plugin.id()}, {"version", plugin.manifest()->version}});
-    exchange->finish(View(result));
-  };
-  supervisor_.upgrade(plugin.id(), done).check();
-  parts_.shared.journal.add(BH_LOG_INFO, "operator_request", plugin.id(),
-                            "an operator asked to upgrade it");
-}
-
 void Control::follow_events(const ExchangePointer& exchange) {
   const bh_event_fn receive = [](void* user, const bh_event* event) {
     const Relay& relay = *static_cast<Relay*>(user);
@@ -260,114 +241,34 @@ void Control::end_abandoned_relays() {
   });
 }
 
-void Control::begin_change(const ExchangePointer& exchange) {
-  const std::string_view command = exchange->command();
+// A reload and an upgrade read the config again.
+void Control::begin_change(const ExchangePointer& exchange, ChangeKind kind) {
   if (sources_.status.phase >= BH_PHASE_STOPPING) {
     throw bh::Exception(BH_ERROR_STOPPED, "the host is stopping");
   }
-  Change change{exchange, parts_.shared.loop.now_ns()};
-  if (command != "reload") {
-    const std::string& id = plugin_named(text_member(exchange->request(), "id")).id();
-    if (command == "restart" && plugin_named(id).policy.disabled) {
-      throw bh::Exception(BH_ERROR_STATE, id + " is disabled",
-                          "run `bulkhead ctl enable " + id + "`");
+  const auto done = [this, exchange](const Change& change) {
+    const Result<Value> result = describe_change(sources_, change);
+    result ? exchange->finish(View(*result)) : fail(*exchange, result.error());
+  };
+  if (kind == ChangeKind::reload) {
+    if (layers.empty()) {
+      throw bh::Exception(BH_ERROR_STATE, "the host has no config to read again");
     }
-    (command == "restart" ? supervisor_.restart(id)
-                          : supervisor_.set_disabled(id, command == "disable"))
-        .check();
-    parts_.shared.journal.add(BH_LOG_INFO, "operator_request", id,
-                              fmt::format("an operator asked to {} it", command));
-  } else if (layers.empty()) {
-    throw bh::Exception(BH_ERROR_STATE, "the host has no config to read again");
-  } else if (std::ranges::any_of(changes_, [](const Change& other) {
-               return other.exchange->command() == "reload";
-             })) {
-    throw bh::Exception(Error{BH_ERROR_BUSY, "another reload is under way", "wait for it", true});
-  } else if (const Result<void> accepted = owner_.read_again(layers); !accepted) {
-    throw bh::Exception(accepted.status(), "the running config stays: " + accepted.error().reason,
-                        accepted.error().fix);
-  }
-  read_reload_events(changes_.emplace_back(std::move(change)));
-  change_check_.start(0);
-}
-
-// The journal keeps only its latest events, so it is read at every check.
-void Control::read_reload_events(Change& change) const {
-  for (const Journal::Event& event : parts_.shared.journal.events()) {
-    if (event.at_ns < change.began_ns || !event.plugin.empty()) {
-      continue;
+    if (const Result<void> accepted = owner_.begin_change(kind, {}, layers.view(), done);
+        !accepted) {
+      throw bh::Exception(accepted.status(), "the running config stays: " + accepted.error().reason,
+                          accepted.error().fix);
     }
-    if (event.code == "reloaded" && change.summary.empty()) {
-      change.summary = event.message;
-    } else if (event.code == "reload_rolled_back") {
-      change.rollback = event.message;
-    }
+    return;
   }
-}
-
-void Control::check_changes() {
-  change_check_.start(change_check_ms);
-  const bool stopping = sources_.status.phase >= BH_PHASE_STOPPING;
-  for (Change& change : changes_) {
-    read_reload_events(change);
-    try {
-      if (stopping || owner_.has_booted()) {
-        const Value result = change.exchange->command() == "reload"
-                                 ? result_of_reload(change)
-                                 : result_for_plugin(*change.exchange);
-        change.exchange->finish(View(result));
-      }
-    } catch (...) {
-      fail(*change.exchange, bh::current_error());
-    }
+  const PluginNode& plugin = plugin_named(text_member(exchange->request(), "id"));
+  if (kind == ChangeKind::restart && plugin.policy.disabled) {
+    throw bh::Exception(BH_ERROR_STATE, plugin.id() + " is disabled",
+                        "run `bulkhead ctl enable " + plugin.id() + "`");
   }
-  std::erase_if(changes_, [](const Change& change) { return change.exchange->is_over(); });
-  if (changes_.empty()) {
-    change_check_.stop();
-  }
-}
-
-Value Control::result_of_reload(const Change& change) const {
-  if (change.rollback) {
-    throw bh::Exception(BH_ERROR_FAILED, *change.rollback,
-                        sources_.status.phase >= BH_PHASE_STOPPING
-                            ? "the host has stopped, since a required plugin could not run then "
-                              "either; correct the config, and start the host again"
-                            : "correct the config, and run `bulkhead ctl reload` again");
-  }
-  if (sources_.status.phase >= BH_PHASE_STOPPING) {
-    throw bh::Exception(BH_ERROR_STOPPED, "the host began to stop before the reload was over",
-                        "see `bulkhead report`");
-  }
-  return bh::map({{"message", parts_.shared.log.redact(change.summary)},
-                  {"outcome", sources_.status.outcome == BH_OUTCOME_READY ? "ready" : "degraded"}});
-}
-
-Value Control::result_for_plugin(const Exchange& exchange) const {
-  const std::string& id = plugin_named(exchange.request()["id"].string()).id();
-  const Value report = build_report(sources_);
-  const View plugin = *std::ranges::find(report["plugins"].items(), id,
-                                         [](View each) { return each["id"].string(); });
-  const std::string_view state = plugin["state"].string();
-  const bool stopping = sources_.status.phase >= BH_PHASE_STOPPING;
-  const bool succeeded = exchange.command() == "disable"
-                             ? state == "disabled"
-                             : state == "active" || state == "degraded" || state == "idle";
-  if (succeeded && !stopping) {
-    return bh::map({{"id", id}, {"state", state}, {"cause", plugin["cause"]}});
-  }
-  std::string reason = fmt::format("{} is {}", id, state);
-  std::vector<std::string> awaited;
-  for (const View other : plugin["waiting_for"].items()) {
-    awaited.emplace_back(other.string());
-  }
-  if (!plugin["cause"].is_null()) {
-    reason = fmt::format("{} does not run: {}", id, plugin["cause"]["message"].string());
-  } else if (!awaited.empty()) {
-    reason += " for " + join_names(awaited);
-  }
-  throw bh::Exception(BH_ERROR_FAILED, reason + (stopping ? "; the host is stopping" : ""),
-                      std::string(plugin["cause"]["fix"].string_or("see `bulkhead status`")));
+  owner_.begin_change(kind, plugin.id(), layers.view(), done).check();
+  parts_.shared.journal.add(BH_LOG_INFO, "operator_request", plugin.id(),
+                            fmt::format("an operator asked to {} it", exchange->command()));
 }
 
 } // namespace bulkhead::control

@@ -12,11 +12,8 @@ namespace bulkhead::control {
 // What Control needs of the runtime that owns it.
 class Owner {
 public:
-  // Reloads the config from these.
-  virtual Result<void> read_again(const StoredLayers& layers) = 0;
-
-  // The boot is over, and so is any reload or restart.
-  [[nodiscard]] virtual bool has_booted() const = 0;
+  virtual Result<void> begin_change(ChangeKind kind, std::string_view id,
+                                    std::span<const bh_config_layer> layers, Change::Done done) = 0;
 
 protected:
   ~Owner() = default;
@@ -31,7 +28,7 @@ public:
   bool open();
 
   // As Server::close.
-  bool close();
+  bool close() { return server_.close(); }
 
   StoredLayers layers;
 
@@ -45,14 +42,6 @@ private:
     bh_handle handle = BH_NO_HANDLE;
   };
 
-  // A restart, enable, disable or reload whose result is not known yet.
-  struct Change {
-    ExchangePointer exchange;
-    std::uint64_t began_ns;
-    std::string summary{};
-    std::optional<std::string> rollback{};
-  };
-
   void attend();
   void carry_out(const ExchangePointer& exchange);
   void end_abandoned_relays();
@@ -64,15 +53,10 @@ private:
   void call(const ExchangePointer& exchange);
   static void BH_CALL pass_item(void* user, const bh_value* item);
   void resume_streams();
-  void upgrade(const ExchangePointer& exchange);
   void follow_events(const ExchangePointer& exchange);
   void follow_calls(const ExchangePointer& exchange);
 
-  void begin_change(const ExchangePointer& exchange);
-  void check_changes();
-  void read_reload_events(Change& change) const;
-  [[nodiscard]] Value result_of_reload(const Change& change) const;
-  [[nodiscard]] Value result_for_plugin(const Exchange& exchange) const;
+  void begin_change(const ExchangePointer& exchange, ChangeKind kind);
 
   Owner& owner_;
   const PluginParts& parts_;
@@ -82,8 +66,6 @@ private:
   Server server_;
   Tracer tracer_;
   std::list<Relay> relays_;
-  std::vector<Change> changes_;
-  Timer change_check_;
   Timer stream_check_;
 };
 

@@ -1,6 +1,5 @@
 #include "control/stored_layers.hpp"
 
-#include "config/layers.hpp"
 #include "value/packed.hpp"
 
 namespace bulkhead::control {
@@ -22,14 +21,14 @@ void StoredLayers::assign(std::span<const bh_config_layer> layers) {
   layers_ = std::move(copies);
 }
 
-Result<Config> StoredLayers::read(const std::string& directory) const {
+std::vector<bh_config_layer> StoredLayers::view() const {
   std::vector<bh_config_layer> layers;
   layers.reserve(layers_.size());
   for (const auto& [flags, path, value, setting] : layers_) {
     layers.push_back({sizeof(bh_config_layer), flags, path ? path->c_str() : nullptr,
                       value ? value->raw() : nullptr, setting ? setting->c_str() : nullptr});
   }
-  return read_layers(layers, directory, false);
+  return layers;
 }
 
 } // namespace bulkhead::control

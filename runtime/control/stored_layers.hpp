@@ -1,12 +1,14 @@
-// A copy of the layers that a host was configured with, so that `ctl reload` can read them again.
+// A copy of the layers that a host was configured with, so that `ctl` can read them again.
 #pragma once
 
 #include <bulkhead/config.h>
 
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
-#include "config/config.hpp"
+#include "base/result.hpp"
 
 namespace bulkhead::control {
 
@@ -15,8 +17,8 @@ public:
   void assign(std::span<const bh_config_layer> layers);
   [[nodiscard]] bool empty() const { return layers_.empty(); }
 
-  // As read_layers does for a host that runs.
-  [[nodiscard]] Result<Config> read(const std::string& directory) const;
+  // Valid until the next `assign`.
+  [[nodiscard]] std::vector<bh_config_layer> view() const;
 
 private:
   struct Layer {

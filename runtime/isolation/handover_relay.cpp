@@ -1,11 +1,6 @@
 #include "isolation/handover_relay.hpp"
 
 namespace bulkhead {
-namespace {
-
-constexpr std::uint32_t listener_slots_wait_ms = 1000;
-
-} // namespace
 
 void HandoverRelay::save(Module::Saved saved) {
   saved_ = std::move(saved);
@@ -15,11 +10,10 @@ void HandoverRelay::save(Module::Saved saved) {
 }
 
 // Sockets that were on their way are still taken, and closed.
-void HandoverRelay::go_on() {
+void HandoverRelay::cancel_save() {
   saved_ = nullptr;
   taken_ = {};
-  slots_.withdraw();
-  helper_.send(MessageType::go_on, {});
+  helper_.send(MessageType::cancel_save, {});
 }
 
 Result<void> HandoverRelay::give(const Handover& handover) {
@@ -66,26 +60,10 @@ bool HandoverRelay::receive(const Frame& frame) {
   helper_.expect_sockets(0);
   ++round_;
   taken_.state = frame.value(2);
-  if (const std::optional<Error> error = shortage_ ? shortage_ : frame.error(1)) {
-    finish(*error);
-  } else if (taken_.listeners.empty()) {
-    finish(std::move(taken_));
-  } else {
-    slots_.ask(SlotKind::process, static_cast<std::uint32_t>(taken_.listeners.size()),
-               listener_slots_wait_ms, [this](Result<Slots> slots) {
-                 if (!slots) {
-                   return finish(slots.error());
-                 }
-                 taken_.slots = std::move(*slots);
-                 finish(std::move(taken_));
-               });
-  }
+  const std::optional<Error> error = shortage_ ? shortage_ : frame.error(1);
+  Handover taken = std::exchange(taken_, {});
+  std::exchange(saved_, nullptr)(error ? Result<Handover>(*error) : std::move(taken));
   return true;
-}
-
-void HandoverRelay::finish(Result<Handover> result) {
-  std::exchange(saved_, nullptr)(std::move(result));
-  taken_ = {};
 }
 
 } // namespace bulkhead

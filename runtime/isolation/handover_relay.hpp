@@ -9,12 +9,11 @@ namespace bulkhead {
 
 class HandoverRelay : Pinned {
 public:
-  // `quota` pays for the listeners while they are in this process.
-  HandoverRelay(HelperProcess& helper, Quota& quota) : helper_(helper), slots_(quota) {}
+  explicit HandoverRelay(HelperProcess& helper) : helper_(helper) {}
 
   // As in Module.
   void save(Module::Saved saved);
-  void go_on();
+  void cancel_save();
 
   // Before the message `start`.
   Result<void> give(const Handover& handover);
@@ -24,10 +23,8 @@ public:
 
 private:
   void take_listener(const Frame& frame);
-  void finish(Result<Handover> result);
 
   HelperProcess& helper_;
-  SlotRequest slots_;
   std::uint64_t round_ = 0; // tells the answer to this `save` from a late one to the last
   Module::Saved saved_;
   Handover taken_;

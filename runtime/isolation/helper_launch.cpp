@@ -18,7 +18,8 @@ constexpr std::array launch_flags{std::pair("--sandbox", &HelperLaunch::sandboxe
                                   std::pair("--spawn", &HelperLaunch::spawn),
                                   std::pair("--dry-run", &HelperLaunch::dry_run)};
 
-constexpr std::array launch_lists{std::pair("--read", &HelperLaunch::read),
+constexpr std::array launch_lists{std::pair("--code-copy", &HelperLaunch::code_copy),
+                                  std::pair("--read", &HelperLaunch::read),
                                   std::pair("--write", &HelperLaunch::write),
                                   std::pair("--connect", &HelperLaunch::connect),
                                   std::pair("--listen", &HelperLaunch::listen),

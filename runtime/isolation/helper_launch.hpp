@@ -15,6 +15,9 @@ struct SandboxGrants;
 struct HelperLaunch {
   std::uint32_t cpu_percent = 0;
 
+  // Empty, or the path of a copy of the plugin's code to load, and that of the original.
+  std::vector<std::string> code_copy;
+
   bool sandboxed = false;
   bool best_effort = false;
   bool spawn = false;

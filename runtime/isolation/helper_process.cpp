@@ -9,7 +9,6 @@
 #include "os/helper.hpp"
 #include "os/library.hpp"
 #include "os/location.hpp"
-#include "supervisor/placement/placement.hpp"
 #include "text/words.hpp"
 
 namespace bulkhead {
@@ -81,12 +80,14 @@ ProtectedPlaces::OwnCode code_behind_helpers(const HelperOptions& options, bool 
   return code;
 }
 
-HelperProcess::HelperProcess(const HelperOptions& options, Plugin& plugin, Listener& listener)
-    : options_(options), plugin_(plugin), listener_(listener), request_(options.quota),
-      queue_(plugin.loop().make_queue(plugin.number())), channel_turn_([this] { take_turn(); }),
-      output_turn_([this] { read_output(); }),
-      kill_deadline_(plugin.loop().timers(), [this] { process_->signal(BH_SIGNAL_KILL); }) {
+HelperProcess::HelperProcess(const HelperOptions& options, Plugin& plugin, Listener& listener,
+                             std::shared_ptr<const KeptCode> code)
+    : options_(options), plugin_(plugin), listener_(listener), code_(std::move(code)),
+      request_(options.quota), queue_(plugin.loop().make_queue(plugin.number())),
+      channel_turn_([this] { take_turn(); }), output_turn_([this] { read_output(); }),
+      kill_deadline_(plugin.loop().timers(), [this] { kill_deadline_passed(); }) {
   request_.ask(SlotKind::process, descriptors_per_helper, 1000, [this](Result<Slots> slots) {
+    awaits_slots_ = false;
     if (!slots) {
       return listener_.ended(Error{BH_ERROR_QUOTA, "the budget has no 3 descriptors for a helper",
                                    plugin_.shared().budget.terms.remedy(), true});
@@ -109,7 +110,16 @@ void HelperProcess::spawn() {
     return spawned(spawner.error());
   }
   os::Command command;
-  command.arguments = HelperLaunch::of(plugin_).arguments();
+  command.descriptors = {
+      {0},
+      {1, BH_CHILD_OUTPUT_PIPE},
+      {2, BH_CHILD_SAME_AS, 1},
+      {.number = os::helper_channel, .kind = BH_CHILD_CHANNEL, .overlapped = true}};
+  HelperLaunch launch = HelperLaunch::of(plugin_);
+  if (code_) {
+    launch.code_copy = {code_->copy->lend_to(command), code_->path};
+  }
+  command.arguments = launch.arguments();
   command.arguments.insert(command.arguments.begin(), {*program, plugin_.id()}); // an id for `ps`
   if (plugin_.settings().is_python()) {
     if (const Result<void> changed = run_by_python(command.arguments, options_.python); !changed) {
@@ -117,16 +127,12 @@ void HelperProcess::spawn() {
     }
   }
   command.environment = helper_environment(plugin_);
-  command.descriptors = {
-      {0},
-      {1, BH_CHILD_OUTPUT_PIPE},
-      {2, BH_CHILD_SAME_AS, 1},
-      {.number = os::helper_channel, .kind = BH_CHILD_CHANNEL, .overlapped = true}};
   (*spawner)->spawn(std::move(command),
                     [this](Result<os::Spawned> made) { spawned(std::move(made)); });
 }
 
 void HelperProcess::spawned(Result<os::Spawned> made) {
+  code_.reset();
   if (!made) {
     slots_ = {};
     Error error = made.error();
@@ -169,10 +175,21 @@ void HelperProcess::exited(const bh_exit& ending) {
 void HelperProcess::terminate() {
   terminating_ = true;
   connection_.reset();
-  if (process_ && !kill_deadline_.running()) {
+  if (std::exchange(awaits_slots_, false)) {
+    request_.withdraw();
+    code_.reset();
+    kill_deadline_.start(0);
+  } else if (process_ && !kill_deadline_.running()) {
     process_->signal(BH_SIGNAL_TERMINATE);
     kill_deadline_.start(kill_deadline_ms);
   }
+}
+
+void HelperProcess::kill_deadline_passed() {
+  if (process_) {
+    return process_->signal(BH_SIGNAL_KILL);
+  }
+  listener_.ended(Error{BH_ERROR_CANCELLED, "its helper was not started"});
 }
 
 std::size_t HelperProcess::send(MessageType type, std::initializer_list<View> fields) {

@@ -6,7 +6,7 @@
 #include "flight/backtrace.hpp"
 #include "isolation/ring_inbox.hpp"
 #include "os/process.hpp"
-#include "supervisor/life/plugin.hpp"
+#include "supervisor/placement/isolator.hpp"
 
 namespace bulkhead {
 
@@ -38,8 +38,12 @@ public:
     ~Listener() = default;
   };
 
-  // Its output is logged under the plugin's id.
-  HelperProcess(const HelperOptions& options, Plugin& plugin, Listener& listener);
+  // Its output is logged under the plugin's id. Unless `code` is null, it loads that in place of
+  // the plugin's file.
+  HelperProcess(const HelperOptions& options, Plugin& plugin, Listener& listener,
+                std::shared_ptr<const KeptCode> code);
+
+  [[nodiscard]] bool is_running() const { return process_ != nullptr; }
 
   // It never blocks. What is sent before the helper runs waits for it. Gives the size of the frame.
   std::size_t send(MessageType type, std::initializer_list<View> fields);
@@ -61,7 +65,7 @@ public:
   // Whether bytes have come since this was last asked, and all were parts of one unfinished frame.
   bool is_inside_long_frame();
 
-  // Ends it and all its children at once. Nothing more is received.
+  // Ends it and all its children at once, or keeps it from being started. Nothing more is received.
   void terminate();
 
   [[nodiscard]] std::string last_output() const;
@@ -85,6 +89,7 @@ private:
   void take_turn();
   void release_spare_memory();
   void spawn();
+  void kill_deadline_passed();
   void spawned(Result<os::Spawned> made);
   void exited(const bh_exit& ending);
   void receive_all();
@@ -96,7 +101,9 @@ private:
   const HelperOptions& options_;
   Plugin& plugin_;
   Listener& listener_;
+  std::shared_ptr<const KeptCode> code_;
   SlotRequest request_;
+  bool awaits_slots_ = true;
   Slots slots_;
 
   // Reading what the helper sends takes turns with the plugins. It has a queue of its own, since

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "config/keys.hpp"
+#include "isolation/code_fetch.hpp"
 #include "isolation/handover_relay.hpp"
 #include "isolation/helper_process.hpp"
 #include "isolation/lock_relay.hpp"
@@ -18,20 +19,23 @@ constexpr std::uint32_t pings_per_timeout = 5;
 constexpr std::uint32_t ping_interval_when_off_ms = 1000; // the answers carry its usage
 constexpr std::uint32_t longest_exit_wait_ms = 1000;
 
-class IsolatedModule final : public Module, HelperProcess::Listener {
+class IsolatedModule final : public Module, RemoteProcess, HelperProcess::Listener {
 public:
-  IsolatedModule(const HelperOptions& options, Plugin& plugin)
-      : options_(options), plugin_(plugin) {}
+  IsolatedModule(const HelperOptions& options, Plugin& plugin, std::shared_ptr<const KeptCode> code)
+      : options_(options), plugin_(plugin), code_(std::move(code)),
+        file_(code_ ? std::optional(code_->file) : std::nullopt) {}
 
   void load() override {
     lifetime_ = new HelperLifetime(*this);
     plugin_.add(*lifetime_);
-    if (std::exchange(keeping_, Keeping::no) == Keeping::kept) {
+    if (std::exchange(standby_, Standby::no) == Standby::kept) {
       window_.reset();
       unanswered_pings_ = 0;
     } else {
-      helper_.emplace(options_, plugin_, static_cast<Listener&>(*this));
-      handover_.emplace(*helper_, options_.quota);
+      file_ = plugin_.library_file;
+      helper_.emplace(options_, plugin_, static_cast<Listener&>(*this), std::move(code_));
+      handover_.emplace(*helper_);
+      code_fetch_.emplace(*helper_);
       if (plugin_.settings().sandbox) {
         return; // until it has said what its grants lead to
       }
@@ -57,21 +61,28 @@ public:
   }
 
   void save(Saved saved) override { handover_->save(std::move(saved)); }
-  void go_on() override { handover_->go_on(); }
-  void keep_process() override { keeping_ = Keeping::wanted; }
-  [[nodiscard]] bool has_kept_process() const override { return keeping_ == Keeping::kept; }
-  void end_kept_process(std::function<void()> ended) override {
+  void cancel_save() override { handover_->cancel_save(); }
+  [[nodiscard]] std::optional<bh_file_info> earlier_file() const override { return file_; }
+  [[nodiscard]] RemoteProcess* remote() override { return this; }
+
+  void fetch_code(std::uint64_t size, Fetched fetched) override {
+    code_fetch_->begin(size, std::move(fetched));
+  }
+  void cancel_fetch() override { code_fetch_->cancel(); }
+  void keep() override { standby_ = Standby::wanted; }
+  [[nodiscard]] bool is_kept() const override { return standby_ == Standby::kept; }
+  void end_kept(std::function<void()> ended) override {
     kept_process_ended_ = std::move(ended);
     ask_to_exit();
   }
 
-  [[nodiscard]] std::optional<HelperUsage> remote_usage() const override { return usage_; }
-  [[nodiscard]] std::uint32_t remote_process() const override { return process_id_; }
+  [[nodiscard]] HelperUsage usage() const override { return usage_; }
+  [[nodiscard]] std::uint32_t process_id() const override { return process_id_; }
 
 private:
   // Whether the process outlives its instance. Once it is kept, the plugin's compartment serves
   // another helper, and nothing that this one sends may reach it.
-  enum class Keeping : std::uint8_t { no, wanted, instance_has_ended, kept };
+  enum class Standby : std::uint8_t { no, wanted, instance_has_ended, kept };
 
   // While the helper lives, the compartment has this operation. So its teardown ends the helper
   // first, and releases the plugin's locks only when no code can rely on them any more.
@@ -147,10 +158,10 @@ private:
   }
 
   void end_or_keep() {
-    if (keeping_ != Keeping::instance_has_ended || dead_) {
+    if (standby_ != Standby::instance_has_ended || dead_) {
       return ask_to_exit();
     }
-    keeping_ = Keeping::kept;
+    standby_ = Standby::kept;
     std::exchange(lifetime_, nullptr)->finish();
   }
 
@@ -173,7 +184,9 @@ private:
 
   void ask_to_exit() {
     heartbeat_.stop();
-
+    if (!helper_->is_running()) {
+      return helper_->terminate();
+    }
     exit_deadline_.start(std::min(plugin_.policy.stop_timeout_ms / 2, longest_exit_wait_ms));
     helper_->send(MessageType::end, {});
   }
@@ -204,7 +217,7 @@ private:
                           const char* fix) {
     helper_->terminate();
     heartbeat_.stop();
-    if (!std::exchange(dead_, true) && keeping_ != Keeping::kept) {
+    if (!std::exchange(dead_, true) && standby_ != Standby::kept) {
       plugin_.queue.resume_everything();
       plugin_.fail(
           {code, phase(), {status, reason + helper_->last_output(), fix}, helper_->backtrace()});
@@ -219,9 +232,10 @@ private:
   }
 
   void received(const Frame& frame) override {
-    if (keeping_ != Keeping::kept && !gate_.receive(frame) &&
+    if (standby_ != Standby::kept && !gate_.receive(frame) &&
         !relay_.receive(frame, plugin_.number()) && !status_.receive(frame) &&
-        !handover_->receive(frame) && !serve_lock_frame(plugin_, relay_, frame)) {
+        !handover_->receive(frame) && !code_fetch_->receive(frame) &&
+        !serve_lock_frame(plugin_, relay_, frame)) {
       receive_stage(frame);
     }
   }
@@ -249,7 +263,7 @@ private:
       break;
     case MessageType::stopped:
       if (is_stopping(plugin_.stage())) {
-        keeping_ = keeping_ == Keeping::wanted ? Keeping::instance_has_ended : keeping_;
+        standby_ = standby_ == Standby::wanted ? Standby::instance_has_ended : standby_;
         answer_hook();
       }
       break;
@@ -296,13 +310,13 @@ private:
   }
 
   void congested(bool is) override {
-    if (keeping_ != Keeping::kept) {
+    if (standby_ != Standby::kept) {
       plugin_.queue.set_all_paused(is && may_pause());
     }
   }
 
   void ended(Result<bh_exit> ending) override {
-    if (std::exchange(keeping_, Keeping::no) == Keeping::kept) {
+    if (std::exchange(standby_, Standby::no) == Standby::kept) {
       exit_deadline_.stop();
       dead_ = true;
       return kept_process_ended_ ? kept_process_ended_() : void();
@@ -332,9 +346,12 @@ private:
 
   const HelperOptions& options_;
   Plugin& plugin_;
+  std::shared_ptr<const KeptCode> code_; // until the helper has it
+  std::optional<bh_file_info> file_;
   std::optional<HelperProcess> helper_;
   std::optional<HandoverRelay> handover_;
-  Keeping keeping_ = Keeping::no;
+  std::optional<CodeFetch> code_fetch_;
+  Standby standby_ = Standby::no;
   std::function<void()> kept_process_ended_;
   CallRelay::Send send_ = [this](MessageType type, auto fields) { send_in_lane(type, fields); };
   CallRelay relay_{plugin_, plugin_.parts().services, send_, send_,
@@ -357,8 +374,9 @@ private:
 
 } // namespace
 
-std::unique_ptr<Module> HelperIsolator::make_isolated_module(Plugin& plugin) {
-  return std::make_unique<IsolatedModule>(options_, plugin);
+std::unique_ptr<Module> HelperIsolator::make_isolated_module(Plugin& plugin,
+                                                             std::shared_ptr<const KeptCode> code) {
+  return std::make_unique<IsolatedModule>(options_, plugin, std::move(code));
 }
 
 } // namespace bulkhead

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "isolation/helper_process.hpp"
-#include "supervisor/placement/placement.hpp"
+#include "supervisor/placement/isolator.hpp"
 
 namespace bulkhead {
 
@@ -10,7 +10,8 @@ class HelperIsolator final : public Isolator {
 public:
   explicit HelperIsolator(HelperOptions options) : options_(std::move(options)) {}
 
-  std::unique_ptr<Module> make_isolated_module(Plugin& plugin) override;
+  std::unique_ptr<Module> make_isolated_module(Plugin& plugin,
+                                               std::shared_ptr<const KeptCode> code) override;
   [[nodiscard]] Quota& helper_quota() const override { return options_.quota; }
   [[nodiscard]] const HelperOptions& options() const { return options_; }
 

@@ -1,5 +1,6 @@
 runtime_sources += files(
   'call_relay.cpp',
+  'code_fetch.cpp',
   'grant_resolver.cpp',
   'handover_relay.cpp',
   'helper_launch.cpp',

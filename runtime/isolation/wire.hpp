@@ -63,11 +63,13 @@ enum class MessageType : std::int64_t {
   credit,         // id, side, and the two numbers of an ItemCost
 
   // For an upgrade. `round` counts the host's requests.
-  save,     // round. To the helper
-  go_on,    // to the helper: the upgrade is called off
-  saved,    // round, error or null, state. To the host, after the listeners
-  state,    // value. To the helper, before `start`
-  listener, // address, number, and to the host the round. It has a socket
+  save,        // round. To the helper
+  cancel_save, // to the helper: the upgrade is called off
+  saved,       // round, error or null, state. To the host, after the listeners
+  state,       // value. To the helper, before `start`
+  listener,    // address, number, and to the host the round. It has a socket
+  send_code,   // round, offset. To the helper
+  code,        // round, error or null, the bytes of its plugin's file from there on. To the host
 
   events_taken, // subscription, how many in all. To the host
 };

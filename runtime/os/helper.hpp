@@ -25,6 +25,12 @@ struct ProcessUsage {
 // It needs no new descriptor.
 ProcessUsage own_usage();
 
+// The CPU time of all threads of another process, or 0 if that cannot be known.
+std::uint64_t cpu_ns_of(std::uint32_t process);
+
+// How many cores this process may run on.
+std::uint32_t usable_cores();
+
 // Gives back to the system what the allocator holds, and does not use.
 void release_free_memory();
 

@@ -12,6 +12,7 @@ runtime_sources += files(
   'posix/census.cpp',
   'posix/checked_path.cpp',
   'posix/child_process.cpp',
+  'posix/code_copy.cpp',
   'posix/cpu_throttle.cpp',
   'posix/descriptor_channel.cpp',
   'posix/directory.cpp',

@@ -30,6 +30,9 @@ private:
   std::intptr_t native_ = -1;
 };
 
+// A second way to the same socket.
+Result<OwnedSocket> duplicate_socket(std::intptr_t native);
+
 // For a listener or a connected stream.
 std::unique_ptr<Channel> adopt_socket(Scheduler& loop, OwnedSocket socket);
 

@@ -1,4 +1,5 @@
 runtime_sources += files(
+  'building/change_result.cpp',
   'building/publisher.cpp',
   'building/report.cpp',
   'building/sandbox.cpp',

@@ -1,9 +1,10 @@
-// What alters the supervisor's graph: a config, an order from the host, a newly loaded manifest.
+// The supervisor's graph: its entries, and the plans that are made from them and their manifests.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <unordered_set>
 
+#include "supervisor/change/config_changes.hpp"
 #include "supervisor/supervisor.hpp"
 
 namespace bulkhead {
@@ -35,13 +36,32 @@ Candidate with_services_of(const PluginSettings& settings, const PluginPolicy& p
 
 // An isolated plugin's own descriptors are in its helper's table.
 std::uint32_t reserve_in_host(const PluginNode& plugin) {
-  if (!plugin.isolated()) {
+  if (!plugin.placement.is_in_helper()) {
     return plugin.wanted_reserve();
   }
   return plugin.needs_helper() ? descriptors_per_helper : 0;
 }
 
-Candidate as_candidate(const PluginNode& plugin, bool unknown) {
+// Differs if a plan has changed anything that may start the plugin, stop it, or make it required.
+std::uint64_t digest_of_plan(const PluginNode& plugin) {
+  std::uint64_t digest = 4U | (plugin.plan_error ? 2U : 0U) | (plugin.required ? 1U : 0U);
+  digest = digest * 2 + (plugin.membership == Membership::left_out_by_safe_mode ? 1 : 0);
+  for (const auto& [provider, optional] : plugin.needs) {
+    if (!optional || !plugin.alternatives.empty()) {
+      digest = digest * 0x9E37'79B9'7F4A'7C15U + provider->number();
+    }
+  }
+  return digest;
+}
+
+bool must_await_manifests(WaitsFor waits_for, const Planned& planned) {
+  return waits_for == WaitsFor::any_manifest || planned.lacks_service ||
+         (waits_for == WaitsFor::optional_needs && planned.lacks_optional_service);
+}
+
+} // namespace
+
+Candidate Supervisor::as_candidate(const PluginNode& plugin) {
   const Stage stage = plugin.stage();
   return with_services_of(
       plugin.settings(), plugin.policy,
@@ -54,31 +74,12 @@ Candidate as_candidate(const PluginNode& plugin, bool unknown) {
        .running = is_live(stage),
        .reserve = reserve_in_host(plugin),
        .isolated = plugin.needs_helper(),
-       .has_helper = plugin.needs_helper() && plugin.helper_grant == HelperGrant::granted &&
-                     !is_unloaded(stage),
-       .unknown = unknown,
+       .has_helper = plugin.needs_helper() && plugin.planned_.helper == HelperGrant::granted &&
+                     (!is_unloaded(stage) || plugin.turn_ || plugin.replacement() != nullptr),
+       .unknown = plugin.assessment_.has(Condition::unknown),
        .claims = plugin.claims,
        .standing = plugin.membership == Membership::removed ? Standing::gone : Standing::listed});
 }
-
-// Whether `user` cannot run without `provider`.
-bool depends_on(const PluginNode::Dependency& user, const PluginNode& provider) {
-  const auto is_last_of = [&](const std::vector<PluginNode*>& providers) {
-    return std::ranges::count(providers, &provider) != 0 &&
-           std::ranges::all_of(providers, [&](const PluginNode* each) {
-             return each == &provider || each->off() ||
-                    each->availability() == Availability::absent;
-           });
-  };
-  return !user.optional || std::ranges::any_of(user.other->alternatives, is_last_of);
-}
-
-bool must_await_manifests(WaitsFor waits_for, const Planned& planned) {
-  return waits_for == WaitsFor::any_manifest || planned.lacks_service ||
-         (waits_for == WaitsFor::optional_needs && planned.lacks_optional_service);
-}
-
-} // namespace
 
 Result<void> Supervisor::add_host_service(const Provided& service, Party& host, void* self) {
   if (std::ranges::count(host_services_, service.name, &Provided::name) != 0) {
@@ -88,7 +89,9 @@ Result<void> Supervisor::add_host_service(const Provided& service, Party& host, 
   return {};
 }
 
-void Supervisor::apply(std::vector<PluginConfig> configs) {
+void Supervisor::apply(std::vector<PluginConfig> configs, Change& change) {
+  planned_ = false;
+  review_all();
   std::vector<PluginNode*> before = std::exchange(plugins_, {});
   std::unordered_set<const PluginNode*> kept;
   by_id_.reserve(configs.size());
@@ -102,58 +105,116 @@ void Supervisor::apply(std::vector<PluginConfig> configs) {
       made->offers().set_ranking(ranking);
       const std::string_view id = made->id();
       plugins_.push_back(by_id_.emplace(id, std::move(made)).first->second.get());
+      wait_for(change, *plugins_.back());
       continue;
     }
     PluginNode& plugin = *plugins_.emplace_back(found->second.get());
     kept.insert(&plugin);
-    if (plugin.membership == Membership::removed) {
-      plugin.membership = Membership::listed;
+    if (update_entry(plugin, std::move(config))) {
+      wait_for(change, plugin);
+      // What is put back after a failure is what ran before, and that may be kept code.
+      if (plugin.replacement() == nullptr && plugin.wish() != Wish::run) {
+        plugin.tries_its_file = !change.has_fallen_back;
+      }
     }
-    plugin.next_settings.reset();
-    if (plugin.settings() != config.settings) {
-      plugin.next_settings = std::make_unique<PluginSettings>(std::move(config.settings));
-    }
-    // Whoever turns a plugin off and on again wants it tried again.
-    plugin.restart_requested = plugin.restart_requested || config.policy.disabled;
-    // So does whoever changes the deadline of a start that has not succeeded.
-    if (plugin.policy.start_timeout_ms != config.policy.start_timeout_ms &&
-        plugin.stage() != Stage::running) {
-      plugin.restart_requested = true;
-    }
-    if (plugin.policy.log_level != config.policy.log_level) {
-      plugin.set_log_level(config.policy.log_level);
-    }
-    plugin.policy = std::move(config.policy);
     plugin.offers().set_ranking(ranking);
   }
   for (PluginNode* plugin : before) {
     if (!kept.contains(plugin)) {
-      plugin->membership = Membership::removed;
-      plugin->restart_requested = true;
       plugins_.push_back(plugin); // until it has stopped
+      if (std::exchange(plugin->membership, Membership::removed) != Membership::removed) {
+        plugin->starts_anew_ = true; // should it come back
+        wait_for(change, *plugin);
+      }
     }
   }
+}
+
+// Gives whether the new entry may start or stop it.
+bool Supervisor::update_entry(PluginNode& plugin, PluginConfig config) {
+  const PluginPolicy& now = plugin.policy;
+  const PluginPolicy& next = config.policy;
+  // Whoever changes the deadline of a start that has not succeeded wants it tried again.
+  const bool retries = now.start_timeout_ms != next.start_timeout_ms &&
+                       plugin.stage() != Stage::running && plugin.replacement() == nullptr;
+  const bool has_new_settings = plugin.entry_settings() != config.settings;
+  const bool is_touched = retries || has_new_settings || plugin.membership == Membership::removed ||
+                          now.disabled != next.disabled || now.required != next.required ||
+                          now.starts_on_demand != next.starts_on_demand;
+  if (plugin.membership == Membership::removed) {
+    plugin.membership = Membership::listed;
+  }
+  if (has_new_settings) {
+    const bool are_present =
+        plugin.replacement() == nullptr && plugin.settings() == config.settings;
+    plugin.next_settings =
+        are_present ? nullptr : std::make_unique<PluginSettings>(std::move(config.settings));
+  }
+  // So does whoever turns a plugin off and on again.
+  plugin.starts_anew_ = plugin.starts_anew_ || retries || next.disabled;
+  if (now.log_level != next.log_level) {
+    plugin.set_log_level(next.log_level);
+  }
+  plugin.policy = std::move(config.policy);
+  return is_touched;
+}
+
+void Supervisor::set_policy(PluginNode& plugin, PluginPolicy policy) {
+  const auto place = std::ranges::find(plugins_, &plugin) - plugins_.begin();
+  plugin.offers().set_ranking({policy.rank, static_cast<std::uint32_t>(place + 1)});
+  if (plugin.policy.log_level != policy.log_level) {
+    plugin.set_log_level(policy.log_level);
+  }
+  plugin.policy = std::move(policy);
   planned_ = false;
-  review_all();
+}
+
+void Supervisor::swap_settings(PluginNode& plugin, const PluginSettings& settings,
+                               SharedManifest manifest) {
+  planned_ = planned_ && settings == plugin.settings() &&
+             are_same_for_plan(plugin.planned_.manifest.get(), manifest.get());
+  plugin.reconfigure(settings);
+  plugin.adopt_manifest(std::move(manifest));
+  if (settings.isolated()) {
+    plugin.placement.where = Placement::Where::configured;
+  }
+}
+
+void Supervisor::keep_disabled(std::vector<PluginConfig>& configs) const {
+  for (PluginConfig& config : configs) {
+    const auto found = by_id_.find(config.id);
+    if (found == by_id_.end() || !found->second->policy.disabled_by_operator ||
+        found->second->membership == Membership::removed) {
+      continue;
+    }
+    PluginConfig written{config.id, found->second->entry_settings(), found->second->policy};
+    written.policy.disabled = false;
+    if (are_same_entry(written, config)) {
+      config.policy.disabled = config.policy.disabled_by_operator = true;
+    }
+  }
 }
 
 void Supervisor::welcome(PluginNode& plugin) {
   plugin.set_log_level(plugin.policy.log_level);
+  plugin.placement.where =
+      plugin.settings().isolated() ? Placement::Where::configured : Placement::Where::host;
   decide_probation(plugin);
   plugin.claims = claim_store_.find(plugin.id());
   // It will never be loaded, but what a built-in plugin provides is known anyway.
-  if (plugin.claims.empty() && (plugin.settings().held_back || plugin.policy.disabled)) {
-    const Result<SharedManifest> built_in = placement_.peek_manifest(plugin.settings());
-    for (const Provided& service :
-         built_in&&* built_in ? (*built_in)->provides : std::vector<Provided>()) {
+  if (plugin.claims.empty() && plugin.settings().path.empty() &&
+      (plugin.settings().held_back || plugin.policy.disabled)) {
+    const Result<SharedManifest> built_in = manifests_.peek(plugin.settings());
+    for (const Provided& service : built_in ? (*built_in)->provides : std::vector<Provided>()) {
       plugin.claims.push_back({service.name, (service.flags & BH_SERVICE_SHARED) != 0});
     }
   }
 }
 
 void Supervisor::decide_probation(PluginNode& plugin) const {
-  plugin.is_on_probation = safe_mode_ && !plugin.policy.required && !plugin.settings().path.empty();
-  if (plugin.is_on_probation && plugin.membership == Membership::left_out_by_safe_mode) {
+  plugin.is_on_probation_ =
+      safe_mode_ && !plugin.policy.required && !plugin.settings().path.empty();
+  if (plugin.is_on_probation_ && plugin.membership == Membership::left_out_by_safe_mode) {
     plugin.membership = Membership::listed; // its new library may provide what is needed
   }
 }
@@ -162,9 +223,7 @@ std::vector<PluginConfig> Supervisor::present_entries() const {
   std::vector<PluginConfig> entries;
   for (const PluginNode* plugin : plugins_) {
     if (plugin->membership != Membership::removed) {
-      entries.push_back({plugin->id(),
-                         plugin->next_settings ? *plugin->next_settings : plugin->settings(),
-                         plugin->policy});
+      entries.push_back({plugin->id(), plugin->entry_settings(), plugin->policy});
     }
   }
   return entries;
@@ -181,7 +240,7 @@ Result<void> Supervisor::check_required(const std::vector<PluginConfig>& configs
     if (present && (*present)->manifest() != nullptr &&
         (*present)->settings().use == settings.use) {
       manifest = (*present)->manifest();
-    } else if (const Result<SharedManifest> peeked = placement_.peek_manifest(settings); !peeked) {
+    } else if (const Result<SharedManifest> peeked = manifests_.peek(settings); !peeked) {
       load_errors[index] = peeked.error();
     } else {
       manifest = peeked->get(); // the catalog keeps it
@@ -196,7 +255,7 @@ Result<void> Supervisor::check_required(const std::vector<PluginConfig>& configs
          .needs = settings.needs,
          .required = policy.required,
          .disabled = policy.disabled,
-         .reserve = settings.isolated ? helper : reserve,
+         .reserve = settings.isolated() ? helper : reserve,
          .claims = present ? (*present)->claims : std::span<const ServiceClaim>()}));
   }
   const Plan plan = make_plan(candidates, host_services_, parts_.shared.budget.terms);
@@ -204,7 +263,9 @@ Result<void> Supervisor::check_required(const std::vector<PluginConfig>& configs
     const std::optional<Cause>& plan_error = plan.plugins[index].error;
     std::optional<Error> error = load_errors[index];
     if (configs[index].policy.disabled) {
-      error = Error{BH_ERROR_CONFIG, "it is disabled"};
+      error = configs[index].policy.disabled_by_operator
+                  ? Error{BH_ERROR_CONFIG, "an operator has disabled it", "enable it"}
+                  : Error{BH_ERROR_CONFIG, "it is disabled"};
     } else if (!error && plan_error &&
                (all_known || plan_error->code != CauseCode::missing_provider)) {
       error = plan_error->error;
@@ -219,99 +280,18 @@ Result<void> Supervisor::check_required(const std::vector<PluginConfig>& configs
   return {};
 }
 
-Result<PluginNode*> Supervisor::find(std::string_view id) const {
-  const auto found = by_id_.find(id);
-  if (found == by_id_.end() || found->second->membership == Membership::removed) {
-    return Error{BH_ERROR_NOT_FOUND, fmt::format("the config has no plugin `{}`", id)};
-  }
-  return found->second.get();
-}
-
-Result<void> Supervisor::set_disabled(std::string_view id, bool disabled) {
-  const Result<PluginNode*> found = find(id);
-  if (!found) {
-    return found.error();
-  }
-  PluginNode& plugin = **found;
-  const auto depends = [&](const PluginNode::Dependency& edge) {
-    return edge.other->required && depends_on(edge, plugin);
-  };
-  if (const auto user = std::ranges::find_if(plugin.dependents, depends);
-      disabled && user != plugin.dependents.end()) {
-    return Error{BH_ERROR_STATE,
-                 fmt::format("the required plugin {} needs {}", user->other->id(), id),
-                 "disable that one first"};
-  }
-  plugin.restart_requested =
-      plugin.restart_requested || disabled || has_failed_for_good(plugin.stage());
-  plugin.policy.disabled = disabled;
-  planned_ = false;
-  review(plugin);
-  return {};
-}
-
-Result<void> Supervisor::restart(std::string_view id) {
-  const Result<PluginNode*> found = find(id);
-  if (!found) {
-    return found.error();
-  }
-  if ((*found)->off()) {
-    return Error{BH_ERROR_STATE, fmt::format("{} is disabled", id), "enable it"};
-  }
-  (*found)->restart_requested = true;
-  demand(**found);
-  if ((*found)->hold() == Hold::restart) {
-    (*found)->set_holding(true); // so that no later call reaches the instance that is leaving
-  }
-  review(**found);
-  return {};
-}
-
-Result<void> Supervisor::upgrade(std::string_view id, std::function<void(Result<void>)> done) {
-  const Result<PluginNode*> found = find(id);
-  if (!found) {
-    return found.error();
-  }
-  PluginNode& plugin = **found;
-  if (!plugin.isolated()) {
-    return Error{
-        BH_ERROR_UNSUPPORTED,
-        fmt::format(
-            "{} runs in the host's process, where its old code stays loaded until the host ends",
-            id),
-        "give it `isolation: process` and reload, which loads the new library in a helper"};
-  }
-  if (plugin.upgrade) {
-    return Error{BH_ERROR_BUSY, fmt::format("{} is being upgraded already", id), "wait for that",
-                 true};
-  }
-  if (plugin.stage() != Stage::running || plugin.wish() != Wish::run || shutting_down_) {
-    return Error{BH_ERROR_STATE, fmt::format("{} does not run, so it has nothing to hand over", id),
-                 "restart it, which loads the new library too"};
-  }
-  plugin.upgrade =
-      std::make_unique<Upgrade>(plugin, placement_.isolator(),
-                                Upgrade::Hooks{[this, &plugin] { review(plugin); },
-                                               [this, &plugin](const Manifest& next) {
-                                                 return check_new_manifest(plugin, next);
-                                               },
-                                               std::move(done)});
-  review(plugin);
-  return {};
-}
-
 std::vector<Candidate> Supervisor::present_candidates() const {
   std::vector<Candidate> candidates;
   candidates.reserve(plugins_.size());
   for (const PluginNode* plugin : plugins_) {
-    candidates.push_back(as_candidate(*plugin, plugin->assessment_.has(Condition::unknown)));
+    candidates.push_back(as_candidate(*plugin));
   }
   return candidates;
 }
 
-// With this manifest in place of its own, every plugin that can run now must still be able to.
-Result<void> Supervisor::check_new_manifest(const PluginNode& plugin,
-                                            const Manifest& manifest) const {
+Result<void> Supervisor::check_fit(const PluginNode& plugin,
+                                   const std::optional<PluginConfig>& entry,
+                                   const Manifest& manifest) const {
   if (manifest.id != plugin.manifest()->id) {
     return Error{
         BH_ERROR_CONFLICT,
@@ -321,6 +301,11 @@ Result<void> Supervisor::check_new_manifest(const PluginNode& plugin,
   std::vector<Candidate> candidates = present_candidates();
   const auto place =
       static_cast<std::size_t>(std::ranges::find(plugins_, &plugin) - plugins_.begin());
+  if (entry) {
+    candidates[place] = with_services_of(entry->settings, entry->policy, candidates[place]);
+    candidates[place].needs = entry->settings.needs;
+    candidates[place].required = entry->policy.required;
+  }
   candidates[place].manifest = &manifest;
   const Plan plan = make_plan(candidates, host_services_, parts_.shared.budget.terms, safe_mode_);
   for (std::size_t index = 0; index < plugins_.size(); ++index) {
@@ -344,13 +329,14 @@ Result<void> Supervisor::check_new_manifest(const PluginNode& plugin,
 void Supervisor::retire_removed() {
   const auto has_left = [](const PluginNode* plugin) {
     return plugin->membership == Membership::removed && is_unloaded(plugin->stage()) &&
-           !plugin->upgrade;
+           plugin->replacements_.empty() && plugin->changes.empty() && !plugin->manifest_query_;
   };
   const auto left = std::stable_partition(plugins_.begin(), plugins_.end(), std::not_fn(has_left));
   order_.clear();
   for (auto count = plugins_.end() - left; count != 0; --count) {
     parts_.shared.log.set_level_of(plugins_.back()->id(), 0);
     retired_.emplace_back() = std::move(by_id_.extract(plugins_.back()->id()).mapped());
+    static_cast<Link<PluginNode>&>(*plugins_.back()).unlink();
     plugins_.pop_back();
   }
   // Calls that were on their way to one may still wait in its queue, to be refused.
@@ -378,38 +364,41 @@ void Supervisor::replan() {
   Budget& budget = parts_.shared.budget;
   Plan plan = make_plan(present_candidates(), host_services_, budget.terms, safe_mode_);
 
+  unreserved_ = plan.unreserved;
   std::uint32_t helpers = 0;
   for (const std::uint32_t index : plan.order) {
     PluginNode& plugin = *order_.emplace_back(plugins_[index]);
     adopt_plan(plugin, plan.plugins[index]);
-    helpers += plugin.helper_grant == HelperGrant::granted ? 1 : 0;
+    helpers += plugin.planned_.helper == HelperGrant::granted ? 1 : 0;
     review(plugin);
   }
-  budget.ledger.set_quota(placement_.helper_quota(), helpers * descriptors_per_helper,
-                          budget.ledger.budget());
+  budget.ledger.set_quota(helper_quota(), helpers * descriptors_per_helper, budget.ledger.budget());
   if (plan_is_complete_) {
-    placement_.manifests.store();
+    manifests_.store_cache();
     claim_store_.store();
   }
 }
 
 void Supervisor::adopt_plan(PluginNode& plugin, Planned& planned) {
-  plugin.awaits_manifests = !plan_is_complete_ && must_await_manifests(plugin.waits_for, planned);
+  PluginNode::AsPlanned& result = plugin.planned_;
+  result.manifest = plugin.shared_manifest();
+  result.awaits_manifests = !plan_is_complete_ && must_await_manifests(plugin.waits_for_, planned);
   // A manifest that is not known yet may be what makes it required.
   plugin.required = planned.required || (plugin.required && !plan_is_complete_);
   if (plan_is_complete_) {
-    plugin.waits_for = WaitsFor::required_needs;
+    plugin.waits_for_ = WaitsFor::required_needs;
     if (plugin.membership != Membership::removed) {
       plugin.membership =
           safe_mode_ && !planned.required ? Membership::left_out_by_safe_mode : Membership::listed;
     }
   }
   const bool wanted = !plugin.off() && !has_failed_for_good(plugin.stage());
-  plugin.helper_grant = HelperGrant::undecided;
+  result.has_reserve = wanted && planned.has_reserve;
+  result.helper = HelperGrant::undecided;
   if (plugin.needs_helper() && wanted) {
-    plugin.helper_grant = planned.has_reserve ? HelperGrant::granted : HelperGrant::denied;
+    result.helper = planned.has_reserve ? HelperGrant::granted : HelperGrant::denied;
   }
-  if (plugin.awaits_manifests && plugin.helper_grant != HelperGrant::denied) {
+  if (result.awaits_manifests && result.helper != HelperGrant::denied) {
     planned.error.reset(); // it may not hold once they are known
   }
   if (planned.error && !plugin.plan_error && wanted) {
@@ -423,10 +412,19 @@ void Supervisor::adopt_plan(PluginNode& plugin, Planned& planned) {
     }
   }
   // Its read in a helper may have failed for a reason that does not hold in its own place.
-  if (plan_is_complete_ && planned.required && std::exchange(plugin.is_on_probation, false)) {
-    plugin.restart_requested = true;
+  if (plan_is_complete_ && planned.required && std::exchange(plugin.is_on_probation_, false)) {
+    plugin.starts_anew_ = true;
     planned_ = false;
   }
+  connect(plugin, planned);
+  set_quota(plugin);
+  if (const std::uint64_t digest = digest_of_plan(plugin);
+      std::exchange(result.digest, digest) != digest) {
+    changes_.follow_plan(plugin);
+  }
+}
+
+void Supervisor::connect(PluginNode& plugin, const Planned& planned) {
   for (const auto& [to, optional] : planned.needs) {
     PluginNode& provider = *plugins_[to];
     plugin.needs.push_back({&provider, optional});
@@ -439,9 +437,45 @@ void Supervisor::adopt_plan(PluginNode& plugin, Planned& planned) {
     std::ranges::transform(providers, std::back_inserter(plugin.alternatives.emplace_back()),
                            [this](std::uint32_t index) { return plugins_[index]; });
   }
-  const bool reserves = wanted && planned.has_reserve && !plugin.isolated();
+}
+
+void Supervisor::set_quota(PluginNode& plugin) {
+  const bool reserves = plugin.planned_.has_reserve && !plugin.placement.is_in_helper();
   parts_.shared.budget.ledger.set_quota(plugin.quota, reserves ? plugin.wanted_reserve() : 0,
                                         plugin.wanted_limit());
+}
+
+// A restart or a start on demand mostly brings the manifest that the plan has already.
+void Supervisor::manifest_arrived(PluginNode& plugin) {
+  const PluginNode::AsPlanned& planned = plugin.planned_;
+  if (!plugin.assessment_.has(Condition::unknown) && planned.has_reserve &&
+      are_same_for_plan(planned.manifest.get(), plugin.manifest())) {
+    return set_quota(plugin);
+  }
+  plan_is_complete_ = false;
+  planned_ = planned_ && plugin.waits_for_ == WaitsFor::any_manifest;
+}
+
+void Supervisor::place(PluginNode& plugin) {
+  const bool was_in_helper = plugin.placement.is_in_helper();
+  placer_.place(plugin);
+  if (plugin.placement.is_in_helper() != was_in_helper) {
+    plugin.planned_.has_reserve = false;
+    plugin.planned_.helper = HelperGrant::undecided;
+  }
+}
+
+// Only when descriptors are short does it take a plan to say who gets them.
+void Supervisor::grant_helper(PluginNode& plugin) {
+  if (!planned_ || !plugin.planned_.has_reserve || unreserved_ < descriptors_per_helper) {
+    planned_ = false;
+    return;
+  }
+  unreserved_ -= descriptors_per_helper;
+  plugin.planned_.helper = HelperGrant::granted;
+  Ledger& ledger = parts_.shared.budget.ledger;
+  ledger.set_quota(helper_quota(), helper_quota().reserve() + descriptors_per_helper,
+                   ledger.budget());
 }
 
 } // namespace bulkhead

@@ -1,5 +1,6 @@
 #include "supervisor/plugin_node.hpp"
 
+#include "supervisor/manifest/library_identity.hpp"
 #include "supervisor/supervisor.hpp"
 
 namespace bulkhead {
@@ -8,7 +9,33 @@ Wish PluginNode::wish() const {
   if (policy.disabled || membership != Membership::listed) {
     return Wish::off;
   }
-  return restart_requested || next_settings ? Wish::restart : Wish::run;
+  // Anything else waits for the end of a replacement.
+  const Replacement* const under_way = replacement();
+  const bool restarts =
+      under_way != nullptr ? under_way->wants_old_stopped() : starts_anew_ || next_settings;
+  return restarts ? Wish::restart : Wish::run;
+}
+
+Replacement* PluginNode::replacement() {
+  return !replacements_.empty() && replacements_.front().has_begun() ? &replacements_.front()
+                                                                     : nullptr;
+}
+
+const Replacement* PluginNode::replacement() const {
+  return !replacements_.empty() && replacements_.front().has_begun() ? &replacements_.front()
+                                                                     : nullptr;
+}
+
+const PluginSettings& PluginNode::entry_settings() const {
+  if (next_settings) {
+    return *next_settings;
+  }
+  return replacement() != nullptr ? replacement()->settled_settings() : settings();
+}
+
+bool PluginNode::runs_kept_code() const {
+  return kept_code && library_file &&
+         library_identity(*library_file) == library_identity(kept_code->file);
 }
 
 std::optional<Cause> PluginNode::explain() const {
@@ -24,6 +51,9 @@ std::optional<Cause> PluginNode::explain() const {
   if (cause()) {
     return cause();
   }
+  if (stage() == Stage::running && setbacks && setbacks->is_in_crash_loop() && !plan_error) {
+    return setbacks->describe_crash_loop();
+  }
   if (self_report.degraded && !plan_error) {
     return Cause{CauseCode::reduced_function, CausePhase::run, *self_report.degraded};
   }
@@ -34,16 +64,16 @@ Hold PluginNode::hold() const {
   if (availability() != Availability::up) {
     return Hold::none;
   }
-  if (upgrade && upgrade->keeps_it_available()) {
-    return Hold::upgrade;
+  if (replacement() != nullptr && replacement()->keeps_it_available()) {
+    return Hold::replacement;
   }
-  if (demand == Demand::starting || is_moving_) {
+  if (demand_ == Demand::starting) {
     return Hold::demand;
   }
   return policy.holds_calls() && !awaits_demand() ? Hold::restart : Hold::none;
 }
 
-// A start on demand and an upgrade have deadlines of their own.
+// A start on demand and a replacement end in bounded time, and their holds with them.
 void PluginNode::set_holding(bool holding) {
   if (!holding) {
     return offers().end_hold();
@@ -53,23 +83,47 @@ void PluginNode::set_holding(bool holding) {
 }
 
 void PluginNode::was_named(std::string_view what) {
-  if (!settings().isolates_on_evidence || isolated()) {
-    return;
+  if (settings().isolation == Isolation::automatic && !placement.is_in_helper()) {
+    supervisor_.move_to_helper(*this, what);
   }
-  is_moving_ = true;
-  supervisor_.move_to_helper(*this, what);
+}
+
+void PluginNode::teardown_began() {
+  parts().events.announce(BH_TOPIC_ENDED, number(), [this] { return bh::map({{"id", id()}}); });
+}
+
+Plugin::AfterFailure PluginNode::after_failure() {
+  if (replacement() != nullptr && replacement()->falls_back()) {
+    return AfterFailure::again_at_once;
+  }
+  return supervisor_.is_dry_run() ? AfterFailure::nothing : AfterFailure::policy_decides;
+}
+
+Setbacks& PluginNode::note_setback() {
+  if (!setbacks) {
+    setbacks = std::make_unique<Setbacks>(loop().timers(), [this] { supervisor_.review(*this); });
+  }
+  return *setbacks;
+}
+
+void PluginNode::will_restart(std::uint32_t delay_ms, std::uint32_t time_left_ms) {
+  tries_its_file = false;
+  note_setback().failed(cause().value().error, delay_ms, time_left_ms);
 }
 
 void PluginNode::changed(Stage before) {
   if (stage() == Stage::running && before != Stage::running) {
-    demand = Demand::met;
-    is_moving_ = false;
+    demand_ = Demand::met;
+    tries_its_file = false;
+  }
+  if (stage() != before && (before == Stage::loading || before == Stage::starting)) {
+    turn_.reset();
   }
   if (stage() == Stage::failed && before != Stage::failed) {
     journal().add(BH_LOG_ERROR, "plugin_failed", id(), cause().value().error.reason);
   }
   if (before == Stage::loading && stage() != Stage::loading) {
-    supervisor_.load_ended(*this);
+    supervisor_.manifest_arrived(*this);
   }
   supervisor_.review(*this);
 }

@@ -3,9 +3,13 @@
 #pragma once
 
 #include <atomic>
+#include <list>
 
-#include "supervisor/change/upgrade.hpp"
+#include "supervisor/change/replacement.hpp"
 #include "supervisor/life/plugin.hpp"
+#include "supervisor/life/setbacks.hpp"
+#include "supervisor/manifest/manifest_source.hpp"
+#include "supervisor/placement/placement.hpp"
 #include "supervisor/plan/candidate.hpp"
 #include "supervisor/rules.hpp"
 
@@ -24,9 +28,7 @@ enum class WaitsFor : std::uint8_t {
   required_needs  // it only restarts: one may provide a service that it cannot do without
 };
 
-struct ManifestReader; // a tag, for the list of those that wait to read theirs
-
-class PluginNode final : public Plugin, public Link<PluginNode>, public Link<ManifestReader> {
+class PluginNode final : public Plugin, public Link<PluginNode> {
 public:
   PluginNode(Supervisor& supervisor, const PluginParts& parts, PluginConfig config)
       : Plugin(parts, std::move(config)), supervisor_(supervisor) {}
@@ -45,55 +47,37 @@ public:
   std::optional<Cause> plan_error;
   std::vector<ServiceClaim> claims; // they outlast its manifest
 
-  // In safe mode, until a plan has shown that it is required: only a helper may load its library.
-  bool is_on_probation = false;
-
-  WaitsFor waits_for = WaitsFor::any_manifest;
-  bool awaits_manifests = true;
-  HelperGrant helper_grant = HelperGrant::undecided; // if it is isolated
-
   // ---- From the host ----
 
   Membership membership = Membership::listed;
-  bool restart_requested = false;
   std::unique_ptr<PluginSettings> next_settings; // they apply once the instance has stopped
-
-  std::unique_ptr<Upgrade> upgrade;
 
   [[nodiscard]] Wish wish() const;
   [[nodiscard]] bool off() const { return wish() == Wish::off; }
 
-  // ---- From its callers ----
+  // Those of its entry. An upgrade may be trying out others.
+  [[nodiscard]] const PluginSettings& entry_settings() const;
 
-  enum class Demand : std::uint8_t { none, starting, met };
-  Demand demand = Demand::none;
-  [[nodiscard]] bool awaits_demand() const {
-    return is_on_probation || (policy.starts_on_demand && demand == Demand::none);
-  }
+  // ---- Its changes ----
 
-  // ---- From its placement ----
+  std::vector<Change*> changes; // those that wait for it to come to rest
+  std::unique_ptr<Setbacks> setbacks;
 
-  // It crashed an earlier boot, so it runs in a helper although the config does not say so.
-  bool quarantined = false;
+  [[nodiscard]] Setback setback() const { return setbacks ? setbacks->latest() : Setback::none; }
 
-  // With `isolation: auto`, what it did that moved it to a helper. Empty if nothing has.
-  std::string moved_because;
+  // ---- Its code ----
 
-  [[nodiscard]] bool isolated() const {
-    return settings().isolated || quarantined ||
-           (settings().isolates_on_evidence && !moved_because.empty());
-  }
+  Placement placement;
 
-  // Its present module gives the manifest, and starts no instance.
-  bool only_reads_manifest = false;
+  // From an upgrade that has not succeeded. It runs in place of the file at the entry's path,
+  // unless `tries_its_file`, which holds for an attempt that the host has asked for.
+  std::shared_ptr<KeptCode> kept_code;
+  bool tries_its_file = false;
 
-  // Whether a load would be for its manifest alone.
-  [[nodiscard]] bool needs_only_manifest() const {
-    return is_on_probation || (isolated() && awaits_demand());
-  }
+  [[nodiscard]] bool runs_kept_code() const;
 
   // Whether the plan has to set descriptors aside for its helper.
-  [[nodiscard]] bool needs_helper() const { return isolated() && !awaits_demand(); }
+  [[nodiscard]] bool needs_helper() const { return placement.is_in_helper() && !awaits_demand(); }
 
   // ---- From the supervisor ----
 
@@ -110,20 +94,49 @@ public:
 private:
   friend class Supervisor;
 
+  enum class Demand : std::uint8_t { none, starting, met };
+
+  // What the last plan has made of it. While that holds, it can restart without a new plan.
+  struct AsPlanned {
+    SharedManifest manifest;
+    bool has_reserve = false;
+    bool awaits_manifests = true;
+    HelperGrant helper = HelperGrant::undecided; // if it needs one
+    std::uint64_t digest = 0;                    // of all that may start or stop it
+  };
+
   void changed(Stage before) override;
   void was_named(std::string_view what) override;
-  [[nodiscard]] std::uint32_t patience_ms() const override {
-    return is_moving_ ? policy.stop_timeout_ms : grace_ms();
-  }
+  void teardown_began() override;
   void about_to_fail() override { set_holding(hold() != Hold::none); }
-  bool falls_back() override { return upgrade && upgrade->falls_back(); }
+  AfterFailure after_failure() override;
+  void will_restart(std::uint32_t delay_ms, std::uint32_t time_left_ms) override;
 
+  [[nodiscard]] bool awaits_demand() const {
+    return is_on_probation_ || (policy.starts_on_demand && demand_ == Demand::none);
+  }
+
+  // The one that has begun, or null.
+  [[nodiscard]] Replacement* replacement();
+  [[nodiscard]] const Replacement* replacement() const;
+
+  Setbacks& note_setback();
   [[nodiscard]] Hold hold() const;
   void set_holding(bool holding);
 
   Supervisor& supervisor_;
   Assessment assessment_;
-  bool is_moving_ = false; // from the host to a helper
+  AsPlanned planned_;
+  WaitsFor waits_for_ = WaitsFor::any_manifest;
+  Demand demand_ = Demand::none;
+  bool starts_anew_ = false; // once it has stopped, and whatever has failed before
+
+  // In safe mode, until a plan has shown that it is required: only a helper may load its library.
+  bool is_on_probation_ = false;
+
+  std::unique_ptr<StartQueue::Turn> turn_;
+  std::unique_ptr<ManifestSource::Query> manifest_query_;
+  std::list<Replacement> replacements_; // in the order of their turns
 
   std::uint32_t live_dependents_ = 0;
   std::uint32_t live_optional_dependents_ = 0;

@@ -15,7 +15,7 @@ Availability availability_in(const Situation& now) {
     return Availability::absent;
   }
   // Whatever is wrong with a new build, the old one comes back.
-  if (now.hold == Hold::upgrade && !now.shutting_down) {
+  if (now.hold == Hold::replacement && !now.shutting_down) {
     return Availability::up;
   }
   const bool broken = has_failed_for_good(now.stage) || now.has_plan_error;
@@ -25,7 +25,38 @@ Availability availability_in(const Situation& now) {
   const bool can_be_demanded = now.awaits_demand && now.has_manifest && now.is_planned &&
                                should_run(now) && now.needs == Availability::up;
   const bool holds = now.hold != Hold::none && !now.shutting_down;
-  return stays_running(now) || can_be_demanded || holds ? Availability::up : Availability::pending;
+  if (stays_running(now) || can_be_demanded || holds) {
+    return Availability::up;
+  }
+  return now.setback == Setback::overdue || now.needs == Availability::overdue
+             ? Availability::overdue
+             : Availability::pending;
+}
+
+// It does nothing until its neighbours, the plan or the host do something.
+bool is_waiting(const Situation& now) {
+  return (is_unloaded(now.stage) || now.stage == Stage::loaded || now.stage == Stage::backing_off) &&
+         !next_order(now) && !wants_manifest(now);
+}
+
+Progress progress_in(const Situation& now, Availability availability, ReportedState state) {
+  if (is_stuck(now.stage)) {
+    return Progress::down;
+  }
+  if (now.wish != Wish::run) {
+    return now.wish == Wish::off && is_unloaded(now.stage) ? Progress::off : Progress::under_way;
+  }
+  if (state == ReportedState::idle || (availability == Availability::up && stays_running(now))) {
+    return Progress::up;
+  }
+  const bool cannot_start = now.stage == Stage::failed || now.has_plan_error ||
+                            now.needs >= Availability::overdue;
+  if (now.setback == Setback::overdue || (cannot_start && is_waiting(now))) {
+    return Progress::down;
+  }
+  return now.is_dry_run && now.is_planned && now.has_manifest && is_waiting(now)
+             ? Progress::up
+             : Progress::under_way;
 }
 
 ReportedState state_in(const Situation& now, Availability availability) {
@@ -66,6 +97,11 @@ bool should_run(const Situation& situation) {
          situation.helper != HelperGrant::denied;
 }
 
+bool wants_manifest(const Situation& situation) {
+  return situation.needs_only_manifest && !situation.has_manifest &&
+         situation.stage == Stage::unloaded && should_run(situation);
+}
+
 Assessment assess(const Situation& situation) {
   const Stage stage = situation.stage;
   const Availability availability = availability_in(situation);
@@ -77,17 +113,17 @@ Assessment assess(const Situation& situation) {
     result.conditions[static_cast<std::size_t>(condition)] = holds;
   };
   set(Condition::live, is_live(stage));
-  set(Condition::busy, (!is_unloaded(stage) && stage != Stage::loaded && !up && !is_stuck(stage)) ||
-                           situation.upgrade_under_way);
-  set(Condition::reading,
-      situation.reads_manifest && !is_unloaded(stage) && stage != Stage::backing_off);
+  set(Condition::busy, !is_unloaded(stage) && stage != Stage::loaded && !up && !is_stuck(stage));
   set(Condition::unknown,
-      !situation.has_manifest &&
+      !situation.has_manifest && situation.setback == Setback::none &&
           (stage == Stage::loading || (stage == Stage::unloaded && should_run(situation))));
   set(Condition::unsettled, up && situation.reports_loading);
   set(Condition::degrading,
-      on && (availability == Availability::absent || situation.reports_degraded));
-  set(Condition::not_up, on && !up && (!available || situation.hold == Hold::restart));
+      on && (availability >= Availability::overdue || situation.reports_degraded));
+  set(Condition::not_up, on && !up && result.state != ReportedState::idle &&
+                             (!available || situation.hold == Hold::restart ||
+                              situation.setback != Setback::none));
+  result.progress = progress_in(situation, availability, result.state);
   result.holds_calls = available && (!up || situation.takes_no_calls);
   return result;
 }
@@ -99,7 +135,7 @@ std::optional<Trigger> next_order(const Situation& situation) {
   const bool dependents_allow = !situation.has_live_dependents || is_available;
   switch (situation.stage) {
   case Stage::unloaded:
-    if (situation.awaits_demand && (situation.has_manifest || !situation.may_read_manifest)) {
+    if (situation.needs_only_manifest || (situation.awaits_demand && situation.has_manifest)) {
       return std::nullopt;
     }
     return order_if(should_run(situation) && situation.helper != HelperGrant::undecided,
@@ -107,7 +143,7 @@ std::optional<Trigger> next_order(const Situation& situation) {
   case Stage::loading:
   case Stage::backing_off: return order_if(!should_run(situation), Trigger::stop);
   case Stage::loaded:
-    if (!should_run(situation) || situation.reads_manifest) {
+    if (!should_run(situation)) {
       return Trigger::stop;
     }
     // Dependents of its last instance stop first, so that none of them sees two.

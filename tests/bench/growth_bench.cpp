@@ -100,6 +100,25 @@ double replace_ten_plugins(int reloads) {
   });
 }
 
+// The helpers' own time is not counted.
+double start_fifty_on_demand(int entries) {
+  Value plugins = bh::list();
+  for (int index = 0; index < entries; ++index) {
+    plugins.push(bh::map({{"id", fmt::format("p{}", index)},
+                          {"use", "drill"},
+                          {"isolation", "process"},
+                          {"start", "on-demand"}}));
+  }
+  const bh::Host host;
+  host.configure(bh::map({{"plugins", plugins}}));
+  host.boot();
+  return cpu_seconds([&] {
+    for (int index = 0; index < std::min(entries, 50); ++index) {
+      host.wait(host.begin_change(bh::Change::restart(fmt::format("p{}", index)))).check();
+    }
+  });
+}
+
 double log_lines(int secrets) {
   const bh::Host host({.log = [](bh_log_level, const char*, const char*) {}});
   for (int index = 0; index < secrets; ++index) {
@@ -123,6 +142,7 @@ constexpr Growth growths[] = {{"plugins", boot_reload_and_stop, 1000, 12},
                               {"subscriptions", subscribe_publish_and_release, 2000, 12},
                               {"credentials", load_and_set, 2000, 12},
                               {"reloads", replace_ten_plugins, 300, 12},
+                              {"entries, 50 starts on demand", start_fifty_on_demand, 1000, 1.2},
                               {"secrets, 20,000 log lines", log_lines, 1000, 1.2}};
 
 double sample(std::string_view name, int size) {

@@ -59,7 +59,7 @@ plugins:
   BOOST_CHECK(config.ceiling == 512U && config.host_headroom == 32U);
   BOOST_CHECK(config.continue_on_required_failure && config.watchdog_ms == 3000);
   const auto& [id, settings, policy] = config.plugins.at(0);
-  BOOST_CHECK(id == "a" && settings.path.size() > settings.use.size() && settings.isolated);
+  BOOST_CHECK(id == "a" && settings.path.size() > settings.use.size() && settings.isolated());
   BOOST_CHECK(settings.needs == std::vector<std::string>({"b", "c"}));
   BOOST_CHECK(settings.reserve == 2U && settings.limit == 9U);
   BOOST_CHECK(settings.heartbeat_timeout_ms == 4000 && settings.memory_limit == 2ULL << 30U);
@@ -78,7 +78,7 @@ plugins:
   - {<<: *shared, id: b, use: drill, memory_limit: 1.5GiB, restart: always, max_restarts: 2}
 )");
   const auto& [id, settings, policy] = config.plugins.at(0);
-  BOOST_CHECK(settings.isolated && settings.memory_limit == 512U << 20U);
+  BOOST_CHECK(settings.isolated() && settings.memory_limit == 512U << 20U);
   BOOST_CHECK(settings.needs == std::vector<std::string>{"b"});
   BOOST_CHECK(policy.start_timeout_ms == 90'000 && policy.restart_limit() == UINT32_MAX);
   BOOST_CHECK_EQUAL(config.plugins.at(1).settings.memory_limit, 1536U << 20U);

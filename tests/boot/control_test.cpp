@@ -49,9 +49,9 @@ BOOST_AUTO_TEST_CASE(an_embedder_opts_in_and_is_steered) {
   // The reload reads the value that the host was given, which is long gone.
   BOOST_CHECK_EQUAL((*remote.send(yaml("{command: disable, id: a}")))["state"].string(),
                     "disabled");
-  remote.send(yaml("command: reload")).check();
-  BOOST_CHECK_EQUAL(plugin_entry(*remote.send(yaml("command: report")), "a")["state"].string(),
-                    "active");
+  CHECK_CONTAINS((*remote.send(yaml("command: reload")))["message"].string(),
+                 "nothing has changed; still disabled by an operator: a");
+  BOOST_CHECK_EQUAL((*remote.send(yaml("{command: enable, id: a}")))["state"].string(), "active");
   host.stop();
   host.join();
   BOOST_CHECK_EQUAL(remote.send(yaml("command: report")).status(), BH_ERROR_NOT_FOUND);

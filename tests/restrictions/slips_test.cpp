@@ -147,7 +147,7 @@ BOOST_AUTO_TEST_CASE(a_limit_that_is_empty_is_refused) {
 
 BOOST_AUTO_TEST_CASE(a_sandbox_or_a_limit_implies_a_helper_and_is_never_lifted_by_the_way) {
   for (const std::string keys : {"sandbox: true", "memory_limit: 1GiB", "cpu_limit: 50%"}) {
-    BOOST_CHECK(settings_of("isolation: none", keys).isolated);
+    BOOST_CHECK(settings_of("isolation: none", keys).isolated());
     const LayerFiles files("plugins: [{id: a, use: drill, " + keys + "}]",
                            "plugins: [{id: a, isolation: none}]");
     CHECK_CONTAINS(config_of(files).error().reason, "only be enforced in a process of its own");
@@ -164,7 +164,7 @@ struct FolderScene : LayerFiles {
     std::string ids;
     const Config config = *config_of(*this);
     for (const auto& [id, settings, policy] : config.plugins) {
-      const bool is = settings.sandbox && settings.isolated && settings.memory_limit != 0;
+      const bool is = settings.sandbox && settings.isolated() && settings.memory_limit != 0;
       ids.append(ids.empty() ? "" : " ").append(is ? "" : "!").append(id);
     }
     return ids;
@@ -193,7 +193,7 @@ BOOST_FIXTURE_TEST_CASE(and_a_new_build_that_a_later_layer_gives_its_plugin, Fol
   BOOST_CHECK_EQUAL(confined(folder + "\n" + entry, ""), "!p");
   write_file(app, "plugin_folders: plugins");
   write_file(user, entry);
-  BOOST_CHECK(!config_of(*this)->plugins.at(0).settings.isolated);
+  BOOST_CHECK(!config_of(*this)->plugins.at(0).settings.isolated());
 }
 
 BOOST_FIXTURE_TEST_CASE(and_by_any_name, FolderScene, *skipped_if(!has_links, "it needs links")) {

@@ -1,5 +1,6 @@
 // `isolation: auto`: in the host, until the evidence is against it.
 #include <boost/test/unit_test.hpp>
+#include <bulkhead/cpp/net.hpp>
 
 #include "services/counter_host.hpp"
 #include "support/platform.hpp"
@@ -30,7 +31,9 @@ BOOST_FIXTURE_TEST_CASE(
   wait_for([&] { return answered + failed == calls; });
   BOOST_CHECK_EQUAL(failed, 0);
   BOOST_CHECK_EQUAL(placement(*this), "process");
-  BOOST_CHECK_LT(calls - number("count"), 100); // those that it leaked in the host
+  BOOST_CHECK_EQUAL(number("count"), calls);
+  BOOST_CHECK_LT(report()["descriptors"]["unaccounted"].integer_or(calls),
+                 100); // leaked in the host
   BOOST_CHECK_EQUAL(take_trace(*this), "");
   CHECK_CONTAINS(report_text(), "isolated, since it opened descriptors outside its quota");
   BOOST_CHECK_EQUAL(outcome(), BH_OUTCOME_READY);
@@ -46,7 +49,7 @@ BOOST_FIXTURE_TEST_CASE(one_that_blocks_stays_isolated_until_its_library_changes
     host.call("counter", "block", bh::Value(300)).check();
     host.wait_for([&] { return placement(host) == "process"; });
     host.wait(std::move(under_way)).check();
-    BOOST_CHECK_EQUAL(host.call("counter", "count")->integer_or(-1), 0);
+    BOOST_CHECK_EQUAL(host.call("counter", "count")->integer_or(-1), 1);
     CHECK_CONTAINS(events_of(host.report(), "moved_to_helper").at(0)["message"].string(),
                    "kept the loop");
   }
@@ -59,6 +62,27 @@ BOOST_FIXTURE_TEST_CASE(one_that_blocks_stays_isolated_until_its_library_changes
   BOOST_CHECK_EQUAL(next_boot(), "process it kept the loop for more than 40 ms");
   install(1);
   BOOST_CHECK_EQUAL(next_boot(), "none ");
+}
+
+BOOST_FIXTURE_TEST_CASE(a_move_hands_over_the_state_and_the_listeners_or_does_not_happen,
+                        CounterHost) {
+  boot_yaml("watchdog: 40ms\n" +
+            config_of(counter("a", "isolation: auto, config: {listen: true}")));
+  call("counter", "saving", bh::Value("fails")).check();
+  const std::int64_t port = number("port");
+  BOOST_CHECK_EQUAL(number("add"), 1);
+  call("counter", "block", bh::Value(300)).check();
+  wait_for([&] { return !events_of(report(), "move_failed").empty(); });
+  BOOST_CHECK(placement(*this) == "none" && number("add") == 2);
+
+  call("counter", "saving", bh::Value("works")).check();
+  call("counter", "block", bh::Value(300)).check();
+  wait_for([&] { return placement(*this) == "process"; });
+  BOOST_CHECK(number("add") == 3 && number("port") == port);
+  const bh::TcpConnection server =
+      *wait(bh::Network(context()).connect("127.0.0.1", static_cast<std::uint32_t>(port)));
+  wait(server.write("+")).check();
+  BOOST_CHECK_EQUAL(*wait(server.read()), "k");
 }
 
 BOOST_AUTO_TEST_CASE(one_that_has_crashed_its_host_stays_isolated_after_a_clean_run) {

@@ -8,6 +8,7 @@ test_programs += {
     'limits_test.cpp',
     'on_demand_test.cpp',
     'providers_test.cpp',
+    'rollback_test.cpp',
     'service_model_test.cpp',
     'topic_index_test.cpp',
     'upgrade_test.cpp',

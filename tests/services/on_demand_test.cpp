@@ -2,6 +2,7 @@
 #include <boost/test/unit_test.hpp>
 
 #include "services/counter_host.hpp"
+#include "support/allocations.hpp"
 
 using namespace bulkhead::test;
 
@@ -79,6 +80,23 @@ BOOST_FIXTURE_TEST_CASE(the_cache_follows_the_library_and_may_be_damaged_or_dele
   }
   remove_file(cache);
   BOOST_CHECK_EQUAL(version_seen(*this, true), "0007");
+}
+
+// Allocations stand for work: a new plan would make some for every entry.
+BOOST_AUTO_TEST_CASE(a_start_costs_the_same_among_ten_times_as_many_entries) {
+  const auto cost_among = [](int entries) {
+    CounterHost host;
+    std::string all = host.counter("a", "isolation: process, start: on-demand");
+    for (int number = 1; number < entries; ++number) {
+      all += fmt::format(", {{id: p{}, use: drill, isolation: process, start: on-demand}}", number);
+    }
+    host.boot_with(all);
+    const std::uint64_t before = allocations();
+    BOOST_CHECK_EQUAL(host.who(), "a");
+    host.wait(host.begin_change(bh::Change::restart("a"))).check();
+    return allocations() - before;
+  };
+  BOOST_CHECK_LT(cost_among(500), cost_among(50) + 100);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

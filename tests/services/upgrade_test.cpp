@@ -233,16 +233,20 @@ BOOST_AUTO_TEST_CASE(a_unix_datagram_socket_keeps_its_file_and_its_senders,
 }
 
 BOOST_FIXTURE_TEST_CASE(what_cannot_be_upgraded_says_what_to_do, CounterHost) {
-  boot_with(counter("a"), counter("b", "shared: counter, isolation: process, start: on-demand"));
+  boot_with(counter("a", "shared: counter"),
+            counter("b", "shared: counter, isolation: process, start: on-demand"));
   const bh::Error in_host = wait(upgrade("a")).error();
   CHECK_CONTAINS(in_host.reason, "its old code stays loaded");
   CHECK_CONTAINS(in_host.fix, "`isolation: process`");
   CHECK_CONTAINS(wait(upgrade("b")).error().fix, "restart it");
   BOOST_CHECK_EQUAL(wait(upgrade("c")).status(), BH_ERROR_NOT_FOUND);
   BOOST_CHECK_EQUAL(who("counter@b"), "b");
-  auto first = upgrade("b");
+  int ended = 0;
+  for (int begun = 0; begun < 8; ++begun) {
+    upgrade("b").then([&](const auto& result) { ended += result ? 1 : 0; });
+  }
   BOOST_CHECK_EQUAL(wait(upgrade("b")).status(), BH_ERROR_BUSY);
-  wait(std::move(first)).check();
+  wait_for([&] { return ended == 8; });
 }
 
 BOOST_AUTO_TEST_SUITE_END()

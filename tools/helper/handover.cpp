@@ -1,17 +1,30 @@
 #include "handover.hpp"
 
-#include <fmt/format.h>
-
-#include <tuple>
-
 #include "send.hpp"
 #include "stream/kept_listeners.hpp"
-#include "value/packed.hpp"
 
 namespace bulkhead::helper {
 namespace {
 
 constexpr std::uint32_t unused_listeners_kept_ms = 1000;
+
+Result<void> send_listeners(std::uint64_t round, const StateSaver::State& state) {
+  for (const auto& [address, number, socket] : state.sockets) {
+    if (Result<void> sent = send_with_socket(
+            MessageType::listener, {text_field(address), number_field(number), number_field(round)},
+            socket);
+        !sent) {
+      return sent;
+    }
+  }
+  return {};
+}
+
+void send_state(std::uint64_t round, const Result<StateSaver::State>& state) {
+  const Result<void> sent = state ? send_listeners(round, *state) : state.error();
+  send(MessageType::saved, {number_field(round), sent ? Value() : error_field(sent.error()),
+                            sent ? state->value : View()});
+}
 
 } // namespace
 
@@ -19,21 +32,21 @@ bool HandoverSide::receive(const Frame& frame) {
   auto& listeners = plugin_.part<PluginListeners>();
   switch (frame.type()) {
   case MessageType::save:
-    round_ = frame.number(0);
-    listeners.set_paused(true);
-    patience_ends_ns_ = plugin_.loop().now_ns() + plugin_.grace_ms() * ns_per_ms;
     // The host holds back further events. Those that are here belong in the state.
-    is_asked_ = true;
+    asked_in_round_ = frame.number(0);
     if (!plugin_.queue.after_waiting_tasks(caught_up_)) {
-      save_when_clients_are_served();
+      save();
     }
     break;
-  case MessageType::go_on: go_on(); break;
+  case MessageType::cancel_save:
+    asked_in_round_.reset();
+    saver_.reset();
+    break;
   case MessageType::state:
     plugin_.inherited_state = frame.value(0);
+    saver_.reset();
     drop_unused_.stop();
     listeners.inherited.clear();
-    listeners.paused = false;
     listeners.are_handed_over = true; // if this start fails, another instance gets them
     break;
   case MessageType::listener:
@@ -44,62 +57,10 @@ bool HandoverSide::receive(const Frame& frame) {
   return true;
 }
 
-// A client that stays connected must not hold up the upgrade for long.
-void HandoverSide::save_when_clients_are_served() {
-  if (!is_asked_ || plugin_.stage() != Stage::running) {
-    return; // the host has called it off, or learns why
+void HandoverSide::save() {
+  if (const std::optional<std::uint64_t> round = std::exchange(asked_in_round_, std::nullopt)) {
+    saver_.emplace(plugin_, [round = *round](const auto& state) { send_state(round, state); });
   }
-  if (plugin_.part<PluginListeners>().has_connections() &&
-      plugin_.loop().now_ns() < patience_ends_ns_) {
-    return next_look_.start(1);
-  }
-  is_asked_ = false;
-  plugin_.ask_for_state(*this);
-}
-
-void HandoverSide::answer(Result<View> state) {
-  const Result<std::size_t> size = state ? measure_value(*state) : state.error();
-  const Result<void> sent = size ? send_listeners() : size.error();
-  send(MessageType::saved,
-       {number_field(round_), sent ? Value() : error_field(sent.error()), sent ? *state : View()});
-}
-
-Result<void> HandoverSide::send_listeners() {
-  auto& listeners = plugin_.part<PluginListeners>();
-  std::vector<std::tuple<const Listening*, std::uint64_t, std::intptr_t>> sockets;
-  std::uint64_t count = 0;
-  listeners.open.for_each([&](const Listening& listener) {
-    ++count;
-    for (const std::intptr_t socket : listener.native_sockets()) {
-      sockets.emplace_back(&listener, count, socket);
-    }
-  });
-  if (sockets.size() > os::most_passed_sockets) {
-    return Error{BH_ERROR_TOO_LARGE,
-                 fmt::format("it has {} listening sockets, and at most {} can be handed over",
-                             sockets.size(), os::most_passed_sockets),
-                 "restart it"};
-  }
-  for (const auto& [listener, number, socket] : sockets) {
-    if (Result<void> sent = send_with_socket(
-            MessageType::listener,
-            {text_field(listener->address()), number_field(number), number_field(round_)}, socket);
-        !sent) {
-      return sent;
-    }
-  }
-  listeners.are_handed_over = true;
-  return {};
-}
-
-void HandoverSide::go_on() {
-  is_asked_ = false;
-  if (handle() != BH_NO_HANDLE) {
-    plugin_.remove(*this);
-  }
-  auto& listeners = plugin_.part<PluginListeners>();
-  listeners.are_handed_over = false;
-  listeners.set_paused(false);
 }
 
 // Many plugins answer their start first, and listen just after.

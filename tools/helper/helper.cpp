@@ -9,6 +9,7 @@
 #include "flight/backtrace.hpp"
 #include "hosted_plugin.hpp"
 #include "isolation/ring_inbox.hpp"
+#include "os/code_copy.hpp"
 #include "os/helper.hpp"
 #include "remote_locks.hpp"
 #include "sandbox.hpp"
@@ -36,7 +37,7 @@ class BacktracePrinter final : os::FaultObserver {
 
 class Helper {
 public:
-  Helper(os::Doorbell& doorbell, ScriptLoader load_script) {
+  Helper(os::Doorbell& doorbell, ScriptLoader load_script, const std::string& code_copy) {
     RuntimeOptions options;
 
     options.flags = BH_HOST_NO_STORED_REPORT;
@@ -53,6 +54,7 @@ public:
     runtime.open().check();
     runtime.shared().audit.end();
     runtime.catalog().load_script = load_script;
+    runtime.catalog().code_copy = code_copy;
     Loop& loop = runtime.shared().loop;
     reading_.reset(new RunQueue(loop.make_queue(no_sender))); // NOLINT(*-make-unique): it is pinned
     inbox_.emplace(loop, doorbell, SharedRings::to_helper(doorbell.memory()), *reading_, readable_);
@@ -98,6 +100,9 @@ private:
     if (config.settings.path.empty()) {
       abi::add_bundled_plugins(runtime.catalog());
     }
+    if (const std::string& copy = runtime.catalog().code_copy; !copy.empty()) {
+      os::prepare_load_of_copy(copy, config.settings.path);
+    }
     if (config.settings.sandbox) {
       set_granted_topics(*config.settings.sandbox);
     }
@@ -126,14 +131,20 @@ void bh_helper_main(int count, char** arguments, bulkhead::ScriptLoader load_scr
   using namespace bulkhead;
   try {
     // The first two are this program and the plugin's id.
-    const HelperLaunch launch =
+    HelperLaunch launch =
         HelperLaunch::from_arguments(std::span(arguments, count).subspan(std::min(count, 2)));
     os::become_helper(launch.cpu_percent).check();
     os::Doorbell& doorbell = helper::connect_to_host();
     helper::send(MessageType::hello,
                  {text_field(BULKHEAD_VERSION), number_field(os::process_id())});
+    const std::string code_copy = launch.code_copy.empty() ? "" : launch.code_copy.front();
+    if (!code_copy.empty()) {
+      for (std::string& library : os::libraries_of_copy(code_copy, launch.code_copy.back())) {
+        launch.libraries.push_back(std::move(library));
+      }
+    }
     if (!launch.sandboxed || helper::enter_sandbox(launch)) {
-      (new helper::Helper(doorbell, load_script))->serve();
+      (new helper::Helper(doorbell, load_script, code_copy))->serve();
     }
   } catch (...) {
     std::fprintf(stderr, "bulkhead-helper: %s\n", bh::current_error().reason.c_str());

@@ -37,14 +37,11 @@ private:
 
 HostedPlugin::HostedPlugin(const PluginParts& parts, const Catalog& catalog, ChannelLink& link,
                            PluginConfig config)
-    : Plugin(parts, std::move(config)), catalog_(catalog),
+    : Plugin(parts, std::move(config), Side::helper), catalog_(catalog),
       relay_(
           host_, parts.services,
           [&link](MessageType type, auto fields) { link.send_after_calls(type, fields); }, send,
           CallRelay::Peer::host) {
-  keeps_deadlines_ = false;
-  checks_descriptions_ = false;
-  policy.restart = Restart::never;
   link.send_calls_of(*this, host_);
   send_other_calls_to_host();
   load(make_local_module(*this, catalog));
@@ -76,6 +73,7 @@ void HostedPlugin::receive(const Frame& frame) {
     break;
   case MessageType::event: receive_event(frame); break;
   case MessageType::log_level: log().set_level(frame.small(0)); break;
+  case MessageType::send_code: code_.send_piece(frame); break;
   case MessageType::ping: send_heartbeat(); break;
   case MessageType::load: // after an upgrade has failed
     clear_failure();

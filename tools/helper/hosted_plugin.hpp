@@ -4,6 +4,7 @@
 #include "channel_link.hpp"
 #include "handover.hpp"
 #include "isolation/call_relay.hpp"
+#include "loaded_code.hpp"
 #include "services/relayed_party.hpp"
 #include "supervisor/life/plugin.hpp"
 
@@ -36,6 +37,7 @@ private:
   RelayedParty host_{shared()};
   SenderId sender_ = no_sender; // the lane of what the host sends next
   CallRelay relay_;
+  LoadedCode code_{settings()};
   HandoverSide handover_{*this};
   Timer heartbeat_{loop().timers(), [this] { send_heartbeat(); }};
   FunctionTask send_stage_{[this] { send_stage(); }};

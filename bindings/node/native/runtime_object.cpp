@@ -22,7 +22,6 @@ Napi::Function Runtime::define(Napi::Env env) {
                                       InstanceMethod<&Runtime::provide>("provide"),
                                       InstanceMethod<&Runtime::call>("call"),
                                       InstanceMethod<&Runtime::providers>("providers"),
-                                      InstanceMethod<&Runtime::upgrade>("upgrade"),
                                       InstanceMethod<&Runtime::lock>("lock"),
                                       InstanceMethod<&Runtime::subscribe>("subscribe"),
                                       InstanceMethod<&Runtime::publish>("publish"),
@@ -239,16 +238,6 @@ Napi::Value Runtime::describe(Arguments info) {
   bh_error error;
   check(info.Env(), bh_runtime_describe(raw(info.Env()), nullptr, &made, &error), error);
   return take(info.Env(), made);
-}
-
-void Runtime::change(Arguments info) {
-  const std::string verb = text(info[0], "the change");
-  const std::string id = text(info[1], "a plugin's id");
-  const auto function = verb == "enable"    ? bh_runtime_enable
-                        : verb == "disable" ? bh_runtime_disable
-                                            : bh_runtime_restart;
-  bh_error error;
-  check(info.Env(), function(raw(info.Env()), id.c_str(), &error), error);
 }
 
 } // namespace bulkhead::node

@@ -78,7 +78,6 @@ private:
   Napi::Value outcome(Arguments info);
   Napi::Value report(Arguments info);
   Napi::Value describe(Arguments info);
-  void change(Arguments info);
 
   // ---- services.cpp: calls, streams, events and locks ----
 
@@ -97,7 +96,7 @@ private:
   void provide(Arguments info);
   Napi::Value call(Arguments info);
   Napi::Value providers(Arguments info);
-  Napi::Value upgrade(Arguments info);
+  Napi::Value change(Arguments info);
   Napi::Value lock(Arguments info);
   Napi::Value subscribe(Arguments info);
   void publish(Arguments info);

@@ -1,7 +1,7 @@
 // The part of Runtime that is about calls, streams, events and locks.
+#include <bulkhead/change.h>
 #include <bulkhead/ext/lock.h>
 #include <bulkhead/ext/providers.h>
-#include <bulkhead/upgrade.h>
 
 #include "runtime_object.hpp"
 #include "text.hpp"
@@ -152,11 +152,28 @@ Napi::Value Runtime::providers(Arguments info) {
   });
 }
 
-Napi::Value Runtime::upgrade(Arguments info) {
-  const std::string id = text(info[0], "a plugin's id");
-  return begin(info.Env(), "the upgrade", [&](Target& target) {
-    const auto done = [](void* user, const bh_error* error) { on_value(user, error, nullptr); };
-    return bh_runtime_upgrade(runtime_, id.c_str(), done, &target, &target.handle);
+// Takes the kind, the plugin's id unless it is a reload, and a config or undefined.
+Napi::Value Runtime::change(Arguments info) {
+  const bh_change_kind kind = whole_number(info[0]);
+  const std::string id = kind == BH_CHANGE_KIND_RELOAD ? "" : text(info[1], "a plugin's id");
+  const bool has_path = info[2].IsString();
+  const std::string path = has_path ? text(info[2], "the config's path") : "";
+  const Converted config(info[2], "config");
+  const bh_config_layer layer{sizeof layer, 0, has_path ? path.c_str() : nullptr,
+                              has_path ? nullptr : config.raw(), nullptr};
+  const bh_config_layer* const layers[] = {&layer, nullptr};
+  const bh_change_request wanted{
+      sizeof wanted, kind, kind == BH_CHANGE_KIND_RELOAD ? nullptr : id.c_str(),
+      kind != BH_CHANGE_KIND_RELOAD && info[2].IsUndefined() ? nullptr : layers};
+  return begin(info.Env(), "the change", [&](Target& target) {
+    bh_error error;
+    const bh_status status =
+        bh_runtime_change(runtime_, &wanted, on_value, &target, &target.handle, &error);
+    if (status != BH_OK) {
+      targets_.erase(double{target.id});
+      check(info.Env(), status, error);
+    }
+    return status;
   });
 }
 

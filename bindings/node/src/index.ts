@@ -1,7 +1,7 @@
 import { Driver } from './driver.js'
 import { type Event, EventInbox } from './events.js'
 import type { Items } from './items.js'
-import { addon, Kind, milliseconds, Phase, RequestFlag, translated } from './native.js'
+import { addon, ChangeKind, Kind, milliseconds, Phase, RequestFlag, translated } from './native.js'
 import { serve, type Service } from './services.js'
 import { Stream } from './stream.js'
 import { BulkheadError, type Input, type Value } from './values.js'
@@ -58,6 +58,20 @@ export interface Report {
   plugins: { id: string; required: boolean; state: string; cause: { code: string; message: string; fix: string } | null; details: Value }[]
   events: { code: string; plugin: string | null; message: string }[]
   [field: string]: unknown
+}
+
+export interface ReloadResult {
+  /** What has changed. */
+  message: string
+  outcome: Exclude<Outcome, 'failed'>
+}
+
+/** A plugin at the end of a change, as in the report. */
+export interface PluginResult {
+  id: string
+  state: string
+  cause: Report['plugins'][number]['cause']
+  version: string | null
 }
 
 // The runtime cannot take an exception, and Node 20 would drop it.
@@ -228,26 +242,37 @@ export class Host {
     }
   }
 
-  /** Throws if the config is refused. Otherwise it takes effect as the loop runs, as the next three do. */
-  reload(config: Config): void {
-    translated(() => this.#driver.native.configure(config))
+  /**
+   * Throws at once if it is refused, as the next three do. The promise settles when the plugins that it concerns are
+   * up or down, and rejects if it was rolled back. You need not await it.
+   */
+  reload(config: Config): Promise<ReloadResult> {
+    return this.#change(ChangeKind.reload, undefined, config)
   }
 
-  restart(id: string): void {
-    translated(() => this.#driver.native.change('restart', id))
+  /** It rejects if the plugin has not come up. */
+  restart(id: string): Promise<PluginResult> {
+    return this.#change(ChangeKind.restart, id)
   }
 
-  enable(id: string): void {
-    translated(() => this.#driver.native.change('enable', id))
+  enable(id: string): Promise<PluginResult> {
+    return this.#change(ChangeKind.enable, id)
   }
 
-  disable(id: string): void {
-    translated(() => this.#driver.native.change('disable', id))
+  disable(id: string): Promise<PluginResult> {
+    return this.#change(ChangeKind.disable, id)
   }
 
-  /** Runs an isolated plugin's new library. It rejects if the old code had to go on. */
-  async upgrade(id: string): Promise<void> {
-    await this.#driver.run((native) => native.upgrade(id))
+  /** Runs an isolated plugin's new library, with its entry in `config` if that is given. It rejects if the old code had to go on. */
+  async upgrade(id: string, config?: Config): Promise<PluginResult> {
+    return this.#change(ChangeKind.upgrade, id, config)
+  }
+
+  #change<T>(kind: ChangeKind, id: string | undefined, config?: Config): Promise<T> {
+    const operation = translated(() => this.#driver.native.change(kind, id, config))
+    const result = this.#driver.run<T>(() => operation)
+    result.catch(() => {}) // the report and the log have the failure too
+    return result
   }
 
   /**

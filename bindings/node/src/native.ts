@@ -4,6 +4,7 @@ import { BulkheadError, type Input, type Value } from './values.js'
 
 export const enum Kind { done, failed, event, request, abandoned, item, finished, credit }
 export const enum Phase { created, booting, booted, settled, stopping, stopped }
+export const enum ChangeKind { reload = 1, restart, enable, disable, upgrade }
 export const enum RequestFlag { takesItems = 1, sendsItems = 2 }
 
 export interface ErrorRecord {
@@ -34,11 +35,10 @@ export interface Runtime {
   outcome(): 0 | 1 | 2
   report(asText: boolean): unknown
   describe(): Record<string, Value>
-  change(verb: 'enable' | 'disable' | 'restart', id: string): void
   provide(service: string): void
   call(service: string, method: string, args: Input, timeoutMs: number, flags: number): number
   providers(service: string): number
-  upgrade(id: string): number
+  change(kind: ChangeKind, id: string | undefined, config: Input): number
   lock(path: string, waitMs: number): number
   subscribe(topic: string): number
   publish(topic: string, value: Input): void

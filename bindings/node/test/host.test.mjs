@@ -144,6 +144,23 @@ test('it logs, describes, upgrades and reloads', async (t) => {
   await until(() => host.report().plugins.length === 0)
 })
 
+test('a change gives its result, and need not be awaited', async (t) => {
+  const counter = entry('counter', 'process')
+  const failing = { ...counter, config: { fail: true } }
+  const host = await boot(t, [counter])
+  assert.deepEqual(await host.restart('counter'), { id: 'counter', state: 'active', cause: null, version: '0000' })
+  await host.call('counter', 'add')
+  await assert.rejects(host.upgrade('counter', { plugins: [failing] }), /goes on, with its old entry/)
+  await host.upgrade('counter', { plugins: [{ ...counter, fds: { limit: 9 } }] })
+  assert.deepEqual([await host.call('counter', 'count'), host.report().plugins[0].fds.limit], [1, 9])
+  assert.equal((await host.disable('counter')).state, 'disabled')
+  assert.throws(() => host.restart('counter'), /is disabled/)
+  assert.throws(() => host.reload({ plugin: [] }), /plugin/)
+  assert.equal((await host.reload({ plugins: [failing] })).outcome, 'degraded')
+  host.restart('counter')
+  await assert.rejects(host.enable('counter'), /it fails in its start/)
+})
+
 test('an idle host does not poll, and a busy one lets timers run', async (t) => {
   const host = await boot(t, [entry('probe', 'none')])
   await host.settled()

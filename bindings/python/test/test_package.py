@@ -544,7 +544,7 @@ class Plugins(Scene):
         def install(build):
             return self.write("probe.py", PROBE.read_text().replace("BUILD = 0", f"BUILD = {build}"))
 
-        host = self.boot(install(1))
+        host = self.boot(install(1), restart="on-failure", restart_delay="1ms", hold_calls="1m")
         self.assertEqual(host.call("probe", "add"), [1, 1])
         install(2)
         host.upgrade("p")
@@ -553,6 +553,22 @@ class Plugins(Scene):
         self.assertIn("this build does not start", self.failure(host.upgrade, "p").reason)
         self.assertEqual(host.call("probe", "add"), [2, 3])
         self.assertEqual(host.call("probe", "wait_for_others", timeout=60), [True, True])
+        self.failure(host.call, "probe", "leave", {"politely": False})
+        self.assertEqual(host.call("probe", "add"), [2, 1])
+
+    def test_a_change_gives_its_result(self):
+        def config(**keys):
+            return {"plugins": [{"id": "p", "use": str(PROBE), **keys}]}
+
+        host = self.boot()
+        self.assertEqual(host.restart("p"), {"id": "p", "state": "active", "cause": None, "version": "2.5"})
+        host.call("probe", "add")
+        self.assertIn("with its old entry", self.failure(host.upgrade, "p", config(config={"refuse": True})).reason)
+        host.upgrade("p", config(config={"answer": 42}))
+        self.assertEqual([host.call("probe", "describe")["config"], host.call("probe", "add")], [{"answer": 42}, [0, 2]])
+        self.assertEqual(host.disable("p")["state"], "disabled")
+        self.assertEqual(host.reload(config(config={"refuse": True}))["outcome"], "degraded")
+        self.assertIn("it refuses its config", self.failure(host.enable, "p").reason)
 
     def test_a_sandbox_confines_it(self):
         host = self.boot(sandbox={"provides": "probe"})

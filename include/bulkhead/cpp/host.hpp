@@ -1,6 +1,6 @@
-// host.h, config.h, describe.h and upgrade.h in C++. A host links to libbulkhead. A failure throws
-// bh::Exception, unless the function returns a Result. Each function is for the thread that its C
-// namesake is for.
+// host.h, config.h, change.h, describe.h and upgrade.h in C++. A host links to libbulkhead. A
+// failure throws bh::Exception, unless the function returns a Result. Each function is for the
+// thread that its C namesake is for.
 //
 //   bh::Host host({.home = "/var/lib/app"});
 //   host.configure_file("bulkhead.yaml");
@@ -14,6 +14,7 @@
 #include <memory>
 #include <vector>
 
+#include "../change.h"
 #include "../config.h"
 #include "../describe.h"
 #include "../host.h"
@@ -41,6 +42,25 @@ struct ConfigLayer {
   std::optional<Value> value{};         // of the same shape
   std::optional<std::string> setting{}; // such as "plugins.sessions.config.batch=16"
   std::uint32_t flags = 0;              // BH_LAYER_OPTIONAL
+};
+
+// bh_change_request, for Host::begin_change.
+struct Change {
+  bh_change_kind kind;
+  std::string id{};
+  std::vector<ConfigLayer> layers{};
+
+  static Change reload(std::vector<ConfigLayer> config) {
+    return {BH_CHANGE_KIND_RELOAD, {}, std::move(config)};
+  }
+  static Change restart(std::string plugin) { return {BH_CHANGE_KIND_RESTART, std::move(plugin)}; }
+  static Change enable(std::string plugin) { return {BH_CHANGE_KIND_ENABLE, std::move(plugin)}; }
+  static Change disable(std::string plugin) { return {BH_CHANGE_KIND_DISABLE, std::move(plugin)}; }
+
+  // With `config`, the plugin gets the entry that it has there.
+  static Change upgrade(std::string plugin, std::vector<ConfigLayer> config = {}) {
+    return {BH_CHANGE_KIND_UPGRADE, std::move(plugin), std::move(config)};
+  }
 };
 
 class Host {
@@ -127,15 +147,7 @@ public:
     attempt(bh_runtime_configure_file, runtime_, path.c_str()).check();
   }
   void configure_layers(const std::vector<ConfigLayer>& layers) const {
-    std::list<bh_config_layer> raw;
-    std::vector<const bh_config_layer*> list(layers.size() + 1);
-    for (std::size_t index = 0; index < layers.size(); ++index) {
-      const auto& [path, value, setting, flags] = layers[index];
-      raw.push_back({sizeof(bh_config_layer), flags, path ? path->c_str() : nullptr,
-                     value ? value->raw() : nullptr, setting ? setting->c_str() : nullptr});
-      list[index] = &raw.back();
-    }
-    attempt(bh_runtime_configure_layers, runtime_, list.data()).check();
+    attempt(bh_runtime_configure_layers, runtime_, RawLayers(layers).list.data()).check();
   }
 
   // ---- Running ----
@@ -231,7 +243,22 @@ public:
     static_cast<void>(begun.release());
   }
 
-  // Each changes one plugin, as the loop runs.
+  // Begins a change, or throws its refusal. Dropping the Operation ends only the wait for its
+  // result.
+  //
+  //   bh::Result<bh::Value> result = host.wait(host.begin_change(bh::Change::restart("greeter")));
+  Operation<Value> begin_change(const Change& wanted) const {
+    const RawLayers layers(wanted.layers);
+    const bh_change_request raw{sizeof raw, wanted.kind,
+                                wanted.kind == BH_CHANGE_KIND_RELOAD ? nullptr : wanted.id.c_str(),
+                                wanted.layers.empty() ? nullptr : layers.list.data()};
+    return Operation<Value>::begin(
+        context().raw(), [&](bh_value_fn done, void* user, bh_handle* operation) {
+          attempt(bh_runtime_change, runtime_, &raw, done, user, operation).check();
+        });
+  }
+
+  // Each changes one plugin as the loop runs, and gives no result.
   void enable(const std::string& id) const {
     attempt(bh_runtime_enable, runtime_, id.c_str()).check();
   }
@@ -241,6 +268,7 @@ public:
   void restart(const std::string& id) const {
     attempt(bh_runtime_restart, runtime_, id.c_str()).check();
   }
+
   Operation<> upgrade(const std::string& id) const {
     return Operation<>::begin(context().raw(), [&](auto done, void* user, bh_handle* operation) {
       context().check(bh_runtime_upgrade(runtime_, id.c_str(), done, user, operation),
@@ -308,6 +336,21 @@ public:
 
 private:
   struct Callbacks;
+
+  // They point into the layers that they are made from.
+  struct RawLayers {
+    explicit RawLayers(const std::vector<ConfigLayer>& layers) {
+      for (const auto& [path, value, setting, flags] : layers) {
+        each.push_back({sizeof(bh_config_layer), flags, path ? path->c_str() : nullptr,
+                        value ? value->raw() : nullptr, setting ? setting->c_str() : nullptr});
+        list.push_back(&each.back());
+      }
+      list.push_back(nullptr);
+    }
+
+    std::list<bh_config_layer> each;
+    std::vector<const bh_config_layer*> list;
+  };
 
   struct Service {
     const Callbacks& owner;

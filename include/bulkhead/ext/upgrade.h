@@ -1,4 +1,5 @@
-/* What an instance gets from the one that it replaces in an upgrade. Since 1.1.
+/* What an instance gets from the one that it replaces in an upgrade, or when `isolation: auto`
+ * moves it to a helper. Since 1.1.
  *
  * Listening sockets need no code: a `listen` with the same address, begun before the start is
  * answered or within a second after, gives the old instance's socket, with the clients that wait on
@@ -14,7 +15,7 @@
 typedef struct bh_upgrade_ext {
   uint32_t size;
 
-  /* What the old instance's `save` replied, or a null pointer if this start is no upgrade. It lasts
+  /* What the old instance's `save` replied, or a null pointer if this start is neither. It lasts
    * from `create` until the start is answered. It may come from an older or a newer version, and
    * after a failed upgrade the old version gets it back. Fail the start if you cannot read it.
    * [loop thread] */

@@ -39,6 +39,9 @@ public:
     if (siginfo_t info{}; !collected_ && look(info, WNOWAIT)) {
       ::kill(leads_group_ ? -id_ : id_, number);
       ::kill(id_, number == SIGKILL ? SIGKILL : 0); // it may have left its group
+      if (number == SIGTERM) {
+        ::kill(leads_group_ ? -id_ : id_, SIGCONT); // one that is stopped could not act on it
+      }
     } else if (pidfd_ && leads_group_) {
       kernel_once(SYS_pidfd_send_signal, pidfd_.get(), number, 0, pidfd_signal_process_group);
     }

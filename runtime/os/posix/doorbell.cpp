@@ -286,6 +286,11 @@ OwnedSocket::~OwnedSocket() {
   const Descriptor closed(static_cast<int>(native_));
 }
 
+Result<OwnedSocket> duplicate_socket(std::intptr_t native) {
+  const int copy = ::fcntl(static_cast<int>(native), F_DUPFD_CLOEXEC, 3);
+  return copy >= 0 ? Result<OwnedSocket>(OwnedSocket(copy)) : system_error(errno, "cannot copy a socket");
+}
+
 std::unique_ptr<Channel> adopt_socket(Scheduler& loop, OwnedSocket socket) {
   Descriptor descriptor(static_cast<int>(socket.release()));
   ::fcntl(descriptor.get(), F_SETFL, O_NONBLOCK);

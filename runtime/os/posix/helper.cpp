@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <uv.h>
 
 #include <array>
 #include <csignal>
@@ -124,6 +125,7 @@ Result<void> become_helper(std::uint32_t cpu_percent) {
   sigemptyset(&watched);
   sigaddset(&watched, SIGCHLD);
   sigaddset(&watched, SIGTERM);
+  sigaddset(&watched, SIGHUP); // a warden that is stopped when its host dies gets this, and SIGCONT
   ::sigprocmask(SIG_BLOCK, &watched, nullptr);
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   const pid_t host = ::getppid();
@@ -152,6 +154,19 @@ ProcessUsage own_usage() {
   }
   return {static_cast<std::uint64_t>(cpu.tv_sec) * 1'000'000'000 + cpu.tv_nsec,
           pages * ::getpagesize()};
+}
+
+std::uint64_t cpu_ns_of(std::uint32_t process) {
+  clockid_t clock{};
+  timespec cpu{};
+  if (::clock_getcpuclockid(static_cast<pid_t>(process), &clock) == 0) {
+    ::clock_gettime(clock, &cpu);
+  }
+  return static_cast<std::uint64_t>(cpu.tv_sec) * 1'000'000'000 + cpu.tv_nsec;
+}
+
+std::uint32_t usable_cores() {
+  return uv_available_parallelism();
 }
 
 void release_free_memory() {

@@ -1,4 +1,5 @@
-// libraries_brought_by, of sandbox.hpp.
+// libraries_brought_by of sandbox.hpp, and the helper's part of code_copy.hpp.
+#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -6,6 +7,7 @@
 #include <set>
 
 #include "os/location.hpp"
+#include "os/code_copy.hpp"
 #include "os/posix/elf_file.hpp"
 #include "os/sandbox.hpp"
 
@@ -40,7 +42,12 @@ public:
     if (!file || found.size() == most_own_libraries || !found.insert(real).second) {
       return;
     }
-    const ElfFile::Needs needs = file->needs();
+    add_needs(file->needs(), path, real, std::move(directories));
+  }
+
+  // Those of a library that lies at `path`, which leads to `real`.
+  void add_needs(const ElfFile::Needs& needs, const std::string& path, const std::string& real,
+                 std::vector<std::string> directories) {
     add_search_path(directories, needs.run_path, parent_directory(path));
     add_search_path(directories, needs.run_path, parent_directory(real));
     for (const std::string& name : needs.libraries) {
@@ -61,17 +68,40 @@ private:
   std::size_t tried_ = 0;
 };
 
-} // namespace
-
-std::vector<std::string> libraries_brought_by(std::span<const std::string> libraries) {
+std::vector<std::string> directories_of_environment() {
   std::vector<std::string> directories;
   const char* const search_path = std::getenv("LD_LIBRARY_PATH");
   add_search_path(directories, search_path != nullptr ? search_path : "", ".");
+  return directories;
+}
+
+} // namespace
+
+std::vector<std::string> libraries_brought_by(std::span<const std::string> libraries) {
+  const std::vector<std::string> directories = directories_of_environment();
   LibrarySearch search;
   for (const std::string& path : libraries) {
     search.add(path, directories);
   }
   return {search.found.begin(), search.found.end()};
+}
+
+std::vector<std::string> libraries_of_copy(const std::string& copy, const std::string& original) {
+  LibrarySearch search;
+  if (const Result<ElfFile> file = ElfFile::open(copy)) {
+    search.add_needs(file->needs(), original, real_path(original), directories_of_environment());
+  }
+  return {search.found.begin(), search.found.end()};
+}
+
+// The loader takes a library that is loaded already for one of the same soname. One that needs
+// another of the list loads in a later round.
+void prepare_load_of_copy(const std::string& copy, const std::string& original) {
+  std::vector<std::string> left = libraries_of_copy(copy, original);
+  while (std::erase_if(left, [](const std::string& path) {
+           return ::dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL) != nullptr;
+         }) != 0) {
+  }
 }
 
 } // namespace bulkhead::os

@@ -20,7 +20,7 @@ namespace bulkhead::os {
 namespace {
 
 constexpr std::uint32_t full_table_retry_ms = 20;
-constexpr int full_table_retries = 50;
+constexpr std::uint64_t full_table_wait_ns = 1000 * ns_per_ms; // for each, from when it was asked
 
 // One message of one byte, with descriptors.
 class DescriptorMessage : Pinned {
@@ -115,6 +115,7 @@ public:
                            : nullptr;
     PendingSpawn& pending = pending_.emplace_back(std::move(command), std::move(done));
     pending.tether_user = std::move(tether_user);
+    pending.give_up_ns = loop_.timers().now_ns() + full_table_wait_ns;
     if (!passed.empty() && !DescriptorMessage().send(near_.get(), passed, MSG_DONTWAIT)) {
       const int failure = errno;
       pending.id =
@@ -131,6 +132,7 @@ private:
     Command command;
     Done done;
     std::shared_ptr<const void> tether_user; // null for a child without a tether
+    std::uint64_t give_up_ns = 0;
     Result<int> id = 0;
     FailedAccess failed;
     std::atomic<bool> attempted = false; // the socket orders the threads too, which TSan cannot see
@@ -181,7 +183,7 @@ private:
     std::vector<int> numbers;
     const bool arrived = message.receive(near_.get(), numbers, MSG_PEEK);
     std::vector<Descriptor> received(numbers.begin(), numbers.end());
-    const bool postponed = arrived && message.cut_short() && retries_++ < full_table_retries;
+    const bool postponed = arrived && message.cut_short() && loop_.timers().now_ns() < pending_.front().give_up_ns;
     readiness_.await(!postponed, false, *this);
     if (postponed) {
       retry_.start(full_table_retry_ms);
@@ -191,17 +193,21 @@ private:
     }
     char byte = 0;
     kernel(SYS_read, near_.get(), &byte, 1);
-    retries_ = 0;
     PendingSpawn& pending = pending_.front();
     errno = pending.failed.code;
     note_denial(pending.failed.access, pending.failed.path);
-    const Done done = std::move(pending.done);
-    Result<Spawned> spawned = pending.id ? assemble(pending, received) : pending.id.error();
+    Done done = std::move(pending.done);
+    std::unique_ptr<Process> useless;
+    Result<Spawned> spawned = pending.id ? assemble(pending, received, useless) : pending.id.error();
     pending_.pop_front();
+    if (useless) {
+      return abandon(std::move(useless), [done = std::move(done), error = spawned.error()] { done(error); });
+    }
     done(std::move(spawned));
   }
 
-  Result<Spawned> assemble(const PendingSpawn& pending, std::vector<Descriptor>& received) {
+  // If the child's pipes are lost, it goes to `useless`.
+  Result<Spawned> assemble(const PendingSpawn& pending, std::vector<Descriptor>& received, std::unique_ptr<Process>& useless) {
     const auto& wanted = pending.command.descriptors;
     const auto count =
         static_cast<std::size_t>(std::ranges::count_if(wanted, &ChildDescriptor::is_stream));
@@ -210,7 +216,7 @@ private:
                                 pending.tether_user),
                     {}};
     if (received.size() < count) {
-      abandon(std::move(spawned.process));
+      useless = std::move(spawned.process);
       return system_error(EMFILE, "cannot take the pipes of " + pending.command.arguments[0]);
     }
     for (const ChildDescriptor& descriptor : wanted) {
@@ -224,11 +230,13 @@ private:
     return spawned;
   }
 
-  void abandon(std::unique_ptr<Process> process) {
+  // The failure is reported only once the child is gone, so that a stop leaves none behind.
+  void abandon(std::unique_ptr<Process> process, std::function<void()> report) {
     Process* const killed = abandoned_.emplace_back(std::move(process)).get();
     killed->signal(BH_SIGNAL_KILL);
-    killed->await_end([this, killed](const bh_exit&) {
+    killed->await_end([this, killed, report = std::move(report)](const bh_exit&) {
       std::erase_if(abandoned_, [killed](const auto& each) { return each.get() == killed; });
+      report();
     });
   }
 
@@ -238,7 +246,6 @@ private:
   int far_number_;
   Readiness readiness_;
   Timer retry_{loop_.timers(), [this] { loop_.defer(*this); }};
-  int retries_ = 0;
   std::deque<PendingSpawn> pending_;
   std::vector<std::unique_ptr<Process>> abandoned_;
   Tethers tethers_;

@@ -15,6 +15,16 @@
 namespace bulkhead::os {
 namespace {
 
+Result<OwnedSocket> open_described_socket(WSAPROTOCOL_INFOW& description) {
+  const SOCKET socket =
+      ::WSASocketW(FROM_PROTOCOL_INFO, FROM_PROTOCOL_INFO, FROM_PROTOCOL_INFO, &description, 0,
+                   WSA_FLAG_OVERLAPPED | WSA_FLAG_NO_HANDLE_INHERIT);
+  if (socket == INVALID_SOCKET) {
+    return last_error("take", "a socket");
+  }
+  return OwnedSocket(static_cast<std::intptr_t>(socket));
+}
+
 constexpr char bell_byte = '\xb7';
 constexpr char socket_byte = '\xb8';
 
@@ -170,13 +180,7 @@ private:
   static Result<OwnedSocket> open_socket(const std::string& bytes) {
     WSAPROTOCOL_INFOW description{};
     std::memcpy(&description, bytes.data(), sizeof description);
-    const SOCKET socket =
-        ::WSASocketW(FROM_PROTOCOL_INFO, FROM_PROTOCOL_INFO, FROM_PROTOCOL_INFO, &description, 0,
-                     WSA_FLAG_OVERLAPPED | WSA_FLAG_NO_HANDLE_INHERIT);
-    if (socket == INVALID_SOCKET) {
-      return last_error("take", "a socket");
-    }
-    return OwnedSocket(static_cast<std::intptr_t>(socket));
+    return open_described_socket(description);
   }
 
   bool in_host_;
@@ -231,6 +235,14 @@ Result<std::unique_ptr<Doorbell>> Doorbell::accept(std::size_t size) {
   }
   return std::unique_ptr<Doorbell>(std::make_unique<PipeDoorbell>(
       nullptr, std::move(view), Handle(offer.room), static_cast<DWORD>(offer.host_process)));
+}
+
+Result<OwnedSocket> duplicate_socket(std::intptr_t native) {
+  WSAPROTOCOL_INFOW description{};
+  if (::WSADuplicateSocketW(static_cast<SOCKET>(native), ::GetCurrentProcessId(), &description) != 0) {
+    return last_error("copy", "a socket");
+  }
+  return open_described_socket(description);
 }
 
 OwnedSocket::~OwnedSocket() {

@@ -103,6 +103,25 @@ ProcessUsage own_usage() {
   return {nanoseconds(used.ru_utime) + nanoseconds(used.ru_stime), resident};
 }
 
+std::uint64_t cpu_ns_of(std::uint32_t process) {
+  const Handle opened(::OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, FALSE, process));
+  FILETIME created{};
+  FILETIME ended{};
+  FILETIME kernel{};
+  FILETIME user{};
+  if (opened) {
+    ::GetProcessTimes(opened.get(), &created, &ended, &kernel, &user);
+  }
+  const auto nanoseconds = [](FILETIME time) {
+    return (std::uint64_t{time.dwHighDateTime} << 32U | time.dwLowDateTime) * 100;
+  };
+  return nanoseconds(kernel) + nanoseconds(user);
+}
+
+std::uint32_t usable_cores() {
+  return uv_available_parallelism();
+}
+
 void release_free_memory() {
   ::HeapCompact(::GetProcessHeap(), 0);
 }

@@ -14,6 +14,7 @@ sandbox_sources = files('enter_sandbox.cpp')
 runtime_sources += windows_base_sources + files(
   'census.cpp',
   'child_process.cpp',
+  'code_copy.cpp',
   'command_line.cpp',
   'doorbell.cpp',
   'event_loop.cpp',

@@ -129,7 +129,7 @@ private:
     std::vector<const PluginNode*> found;
     const bool stopping = sources_.status.phase >= BH_PHASE_STOPPING;
     for (const auto& [other, optional] : plugin.needs) {
-      const bool holds_up = other->availability() == Availability::absent
+      const bool holds_up = other->availability() >= Availability::overdue
                                 ? !optional
                                 : other->availability() == Availability::pending && !stopping;
       if (holds_up && plugin.state() == ReportedState::waiting) {
@@ -137,7 +137,7 @@ private:
       }
     }
     const auto is_absent = [](const PluginNode* other) {
-      return other->availability() == Availability::absent;
+      return other->availability() >= Availability::overdue;
     };
     for (const std::vector<PluginNode*>& providers : plugin.alternatives) {
       if (plugin.state() == ReportedState::waiting && std::ranges::all_of(providers, is_absent)) {
@@ -216,7 +216,6 @@ private:
   }
 
   Value describe(const PluginNode& plugin) {
-    const Module* const module = plugin.module();
     const Quota& quota = plugin.quota;
     const std::optional<HelperUsage> helper = helper_usage_of(plugin);
     const bh_quota_usage usage =
@@ -224,16 +223,16 @@ private:
                : bh_quota_usage{0, 0, 0, quota.in_use(), quota.peak(), 0, quota.denied};
     const PluginSettings& settings = plugin.settings();
     const bool timed = plugin.start_began_ns != 0 && plugin.start_ended_ns != 0;
-    const std::uint32_t process = module != nullptr ? module->remote_process() : 0;
+    const std::uint32_t process = plugin.remote() != nullptr ? plugin.remote()->process_id() : 0;
     return bh::map({
         {"id", plugin.id()},
         {"required", plugin.required || plugin.policy.required},
         {"version", plugin.manifest() != nullptr ? Value(plugin.manifest()->version) : Value()},
         {"library", settings.path.empty() ? settings.use : settings.path},
         {"manifest", plugin.manifest() != nullptr ? outline_manifest(*plugin.manifest()) : Value()},
-        {"isolation", plugin.isolated() ? "process" : "none"},
-        {"isolated_because", plugin.isolated() && settings.isolates_on_evidence
-                                 ? Value("it " + plugin.moved_because)
+        {"isolation", plugin.placement.is_in_helper() ? "process" : "none"},
+        {"isolated_because", plugin.placement.where == Placement::Where::moved
+                                 ? Value("it " + plugin.placement.harm)
                                  : Value()},
         {"pid", process != 0 ? Value(process) : Value()},
         {"sandbox", describe_sandbox(plugin)},
@@ -313,7 +312,7 @@ private:
                     {"host_headroom", terms.headroom},
                     {"runtime", terms.runtime},
                     {"budget", terms.budget() - std::min(terms.budget(), ledger.unaccounted())},
-                    {"helper_reserve", sources_.supervisor.helper_reserve()},
+                    {"helper_reserve", sources_.supervisor.helper_quota().reserve()},
                     {"open", sources_.shared.audit.open()},
                     {"unaccounted", sources_.shared.audit.unaccounted()},
                     {"in_use", ledger.in_use()},

@@ -40,7 +40,7 @@ private:
     Value plugins = bh::list();
     describe(sources_.host, nullptr, plugins);
     for (const PluginNode* plugin : sources_.supervisor.plugins()) {
-      describe(*plugin, plugin->module(), plugins);
+      describe(*plugin, plugin->remote(), plugins);
     }
     value_ = bh::map({{"limit", sources_.shared.budget.terms.limit},
                       {"open", open},
@@ -51,7 +51,7 @@ private:
     finish(std::move(result));
   }
 
-  void describe(const Compartment& compartment, const Module* module, Value& plugins) const {
+  void describe(const Compartment& compartment, const RemoteProcess* helper, Value& plugins) const {
     const Quota& quota = compartment.quota;
     Value kinds;
     for (std::size_t index = 0; index < slot_kind_names.size(); ++index) {
@@ -59,8 +59,7 @@ private:
         kinds.add(slot_kind_names[index], held);
       }
     }
-    const auto remote = module != nullptr ? module->remote_usage() : std::nullopt;
-    const std::uint32_t isolated = remote ? remote->descriptors.in_use : 0;
+    const std::uint32_t isolated = helper != nullptr ? helper->usage().descriptors.in_use : 0;
     const std::uint32_t raw = sources_.shared.audit.likely_opened_by(compartment);
     for (const auto& [name, count] : {std::pair("isolated", isolated), {"raw", raw}}) {
       if (count != 0) {

@@ -18,7 +18,7 @@ std::uint64_t loop_ns_of(const Compartment& compartment) {
 
 std::optional<HelperUsage> helper_usage_of(const Plugin& plugin) {
   std::optional<HelperUsage> usage =
-      plugin.module() != nullptr ? plugin.module()->remote_usage() : std::nullopt;
+      plugin.remote() != nullptr ? std::optional(plugin.remote()->usage()) : std::nullopt;
   if (usage) { // a helper may claim any number, and a value holds 63 bits
     for (std::uint64_t* const claimed : {&usage->descriptors.denied, &usage->memory_bytes}) {
       *claimed = std::min<std::uint64_t>(*claimed, INT64_MAX);

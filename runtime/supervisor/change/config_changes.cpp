@@ -22,13 +22,60 @@ std::vector<std::string> differing_keys(View before, View after) {
   return keys;
 }
 
+using EntriesById = std::unordered_map<std::string_view, const PluginConfig*>;
+
+EntriesById entries_by_id(const Config& config) {
+  EntriesById entries;
+  for (const PluginConfig& entry : config.plugins) {
+    entries.emplace(entry.id, &entry);
+  }
+  return entries;
+}
+
+const PluginConfig* find_entry(const EntriesById& entries, std::string_view id) {
+  const auto found = entries.find(id);
+  return found != entries.end() ? found->second : nullptr;
+}
+
 } // namespace
 
-std::string describe_changes(const Config& before, const Config& after) {
-  std::unordered_map<std::string_view, const PluginConfig*> earlier;
+bool are_same_entry(const PluginConfig& one, const PluginConfig& other) {
+  return one.settings == other.settings && entry_keys().write(one) == entry_keys().write(other);
+}
+
+Config take_back(const Config& before, const Config& after, const Config& present,
+                 const std::set<std::string>& in_any_case) {
+  const EntriesById entries_before = entries_by_id(before);
+  const EntriesById entries_after = entries_by_id(after);
+  const EntriesById entries_now = entries_by_id(present);
+  const auto goes_back = [&](const std::string& id) {
+    const PluginConfig* const reloaded = find_entry(entries_after, id);
+    const PluginConfig* const now = find_entry(entries_now, id);
+    return in_any_case.contains(id) ||
+           (reloaded != nullptr && now != nullptr ? are_same_entry(*reloaded, *now)
+                                                  : reloaded == now);
+  };
+  const bool top_level_goes_back =
+      differing_keys(top_level_keys().write(after), top_level_keys().write(present)).empty();
+  Config result = top_level_goes_back ? before : present;
+  result.plugins.clear();
+  result.notes.clear();
   for (const PluginConfig& entry : before.plugins) {
-    earlier.emplace(entry.id, &entry);
+    if (const PluginConfig* const kept =
+            goes_back(entry.id) ? &entry : find_entry(entries_now, entry.id)) {
+      result.plugins.push_back(*kept);
+    }
   }
+  for (const PluginConfig& entry : present.plugins) {
+    if (!entries_before.contains(entry.id) && !goes_back(entry.id)) {
+      result.plugins.push_back(entry);
+    }
+  }
+  return result;
+}
+
+std::string describe_changes(const Config& before, const Config& after) {
+  EntriesById earlier = entries_by_id(before);
   std::vector<std::string> added;
   std::vector<std::string> removed;
   std::vector<std::string> restarted;

@@ -33,6 +33,7 @@ enum class CauseCode : std::uint8_t {
   exited,
   heartbeat_missed,
   bad_message,
+  crash_loop,
 };
 
 inline constexpr std::array cause_code_names{"config_invalid",
@@ -56,8 +57,9 @@ inline constexpr std::array cause_code_names{"config_invalid",
                                              "crashed",
                                              "exited",
                                              "heartbeat_missed",
-                                             "bad_message"};
-static_assert(cause_code_names.size() == static_cast<std::size_t>(CauseCode::bad_message) + 1);
+                                             "bad_message",
+"crash_loop"};
+static_assert(cause_code_names.size() == static_cast<std::size_t>(CauseCode::crash_loop) + 1);
 
 enum class CausePhase : std::uint8_t { config, load, plan, create, start, run, stop };
 

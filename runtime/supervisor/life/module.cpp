@@ -5,6 +5,7 @@
 #include "os/library.hpp"
 #include "services/declared_schemas.hpp"
 #include "supervisor/life/plugin.hpp"
+#include "supervisor/life/state_saver.hpp"
 #include "text/words.hpp"
 
 namespace bulkhead {
@@ -22,9 +23,9 @@ Result<Manifest> load_library(const std::string& path) {
   }
 }
 
-Result<Manifest> load_script(const std::string& path, ScriptLoader load) {
+Result<Manifest> load_script(const std::string& path, const std::string& source, ScriptLoader load) {
   bh_error error{};
-  const bh_plugin* const plugin = load(path.c_str(), &error);
+  const bh_plugin* const plugin = load(path.c_str(), source.c_str(), &error);
   return plugin != nullptr ? read_manifest(plugin) : Error::from(error);
 }
 
@@ -41,10 +42,11 @@ public:
     if (settings.path.empty()) {
       return plugin_.loaded(catalog_.find(settings.use));
     }
+    const std::string& file = catalog_.code_copy.empty() ? settings.path : catalog_.code_copy;
     Result<Manifest> manifest = Error{};
     plugin_.enter([&] {
-      manifest = catalog_.load_script != nullptr ? load_script(settings.path, catalog_.load_script)
-                                                 : load_library(settings.path);
+      manifest = catalog_.load_script != nullptr ? load_script(settings.path, file, catalog_.load_script)
+                                                 : load_library(file);
     });
     plugin_.loaded(manifest ? Result<SharedManifest>(share(*std::move(manifest)))
                             : manifest.error());
@@ -67,6 +69,7 @@ public:
   }
 
   void end() override {
+    cancel_save();
     if (schemas_ != nullptr) {
       schemas_->clear(); // the next instance may be of another build
     }
@@ -75,7 +78,27 @@ public:
     }
   }
 
+  void save(Saved saved) override {
+    saver_ = std::make_unique<StateSaver>(plugin_, [saved = std::move(saved)](const Result<StateSaver::State>& state) {
+      saved(state ? copy_of(*state) : state.error());
+    });
+  }
+
+  void cancel_save() override { saver_.reset(); }
+
 private:
+  static Result<Handover> copy_of(const StateSaver::State& state) {
+    Handover handover{Value(state.value), {}};
+    for (const auto& [address, number, native] : state.sockets) {
+      Result<os::OwnedSocket> socket = os::duplicate_socket(native);
+      if (!socket) {
+        return socket.error();
+      }
+      handover.listeners.push_back({std::string(address), number, *std::move(socket)});
+    }
+    return handover;
+  }
+
   Result<void> call_create(const Manifest& manifest) try {
     bh_error error{};
     const bh_value* const config =
@@ -93,6 +116,20 @@ private:
   DeclaredSchemas* schemas_ = nullptr;
   void* self_ = nullptr;
   decltype(Manifest::destroy) destroy_ = nullptr;
+  std::unique_ptr<StateSaver> saver_;
+};
+
+class FailingModule final : public Module {
+public:
+  FailingModule(Plugin& plugin, Cause cause) : plugin_(plugin), cause_(std::move(cause)) {}
+
+  void load() override { plugin_.fail(cause_); }
+  Result<void*> create(const Manifest&) override { return cause_.error; }
+  void end() override {}
+
+private:
+  Plugin& plugin_;
+  Cause cause_;
 };
 
 } // namespace
@@ -103,6 +140,10 @@ std::unique_ptr<Module> make_local_module(Plugin& plugin, const Catalog& catalog
 
 std::unique_ptr<Module> make_local_module(Plugin& plugin, const Catalog& catalog, Manifest known) {
   return std::make_unique<LocalModule>(plugin, catalog, share(std::move(known)));
+}
+
+std::unique_ptr<Module> make_failing_module(Plugin& plugin, Cause cause) {
+  return std::make_unique<FailingModule>(plugin, std::move(cause));
 }
 
 Result<void> Catalog::add(const bh_plugin* plugin, bool bundled) {

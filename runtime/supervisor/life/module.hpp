@@ -1,6 +1,7 @@
 // Where a plugin's code is: linked in, in a library, or in a helper process.
 #pragma once
 
+#include <bulkhead/ext/fs.h>
 #include <bulkhead/ext/quota.h>
 
 #include <functional>
@@ -9,6 +10,7 @@
 #include <unordered_map>
 
 #include "config/config.hpp"
+#include "os/code_copy.hpp"
 #include "stream/kept_listeners.hpp"
 #include "supervisor/life/cause.hpp"
 #include "supervisor/manifest/manifest.hpp"
@@ -26,11 +28,39 @@ struct HelperUsage {
   std::uint64_t memory_bytes = 0;
 };
 
-// What goes from one instance to the next in an upgrade.
+// What goes from one instance to the next in an upgrade or a move.
 struct Handover {
   Value state;
   std::vector<KeptListener> listeners;
   Slots slots{}; // for the listeners, while they are in this process
+};
+
+// The process in which an isolated plugin runs.
+class RemoteProcess {
+public:
+  [[nodiscard]] virtual HelperUsage usage() const = 0;
+
+  // 0 until it has said, and once it has ended.
+  [[nodiscard]] virtual std::uint32_t process_id() const = 0;
+
+  // Ends it and all that it has started, without asking the plugin.
+  virtual void kill() noexcept = 0;
+
+  // It is to outlive the instance, with the library loaded.
+  virtual void keep() = 0;
+  [[nodiscard]] virtual bool is_kept() const = 0;
+
+  // `ended` follows later, once `is_kept` is false.
+  virtual void end_kept(std::function<void()> ended) = 0;
+
+  // Fetches the file that it has loaded, which has `size` bytes. `fetched` is not called after
+  // `cancel_fetch`.
+  using Fetched = std::function<void(Result<std::unique_ptr<os::CodeCopy>>)>;
+  virtual void fetch_code(std::uint64_t size, Fetched fetched) = 0;
+  virtual void cancel_fetch() = 0;
+
+protected:
+  ~RemoteProcess() = default;
 };
 
 // One of these serves one instance, from its load to its end. Only one that an upgrade has kept is
@@ -51,33 +81,21 @@ public:
   virtual void sender_paused(SenderId, bool) {}
   virtual void log_level_changed(bh_log_level) {}
 
-  // The runtime is being abandoned without a teardown. Nothing of the plugin's should outlive that.
-  virtual void kill() noexcept {}
-
-  // ---- For an upgrade. Only a module in a helper has them. ----
-
-  // The running instance stops accepting clients, and is asked for its state. `go_on` undoes that,
-  // and `saved` is not called after it.
+  // The running instance stops accepting clients, and is asked for its state. `cancel_save` undoes
+  // that, and `saved` is not called after it.
   using Saved = std::function<void(Result<Handover>)>;
   virtual void save(Saved) {}
-  virtual void go_on() {}
+  virtual void cancel_save() {}
 
-  // Its process is to outlive the instance, with the library loaded.
-  virtual void keep_process() {}
-  [[nodiscard]] virtual bool has_kept_process() const { return false; }
+  // The file whose code it is going to load, unless that is whichever lies at the entry's path.
+  [[nodiscard]] virtual std::optional<bh_file_info> earlier_file() const { return std::nullopt; }
 
-  // `ended` follows later, once `has_kept_process` is false.
-  virtual void end_kept_process(std::function<void()>) {}
-
-  // Nothing if the plugin runs in this process.
-  [[nodiscard]] virtual std::optional<HelperUsage> remote_usage() const { return std::nullopt; }
-
-  // The process that the plugin runs in, if it is not this one.
-  [[nodiscard]] virtual std::uint32_t remote_process() const { return 0; }
+  // Null if the plugin runs in this process.
+  [[nodiscard]] virtual RemoteProcess* remote() { return nullptr; }
 };
 
-// Gives the manifest of a plugin in Python, or null and the error.
-using ScriptLoader = const bh_plugin* (*)(const char* path, bh_error* error);
+// Gives the manifest of a plugin in Python, or null and the error. Its text is at `source`.
+using ScriptLoader = const bh_plugin* (*)(const char* path, const char* source, bh_error* error);
 
 // The plugins that a config can `use` by name.
 class Catalog {
@@ -92,6 +110,9 @@ public:
   // Only a helper that Python runs has one.
   ScriptLoader load_script = nullptr;
 
+  // Only in a helper: where its plugin's code is, if not at the entry's path.
+  std::string code_copy;
+
 private:
   struct Entry {
     SharedManifest manifest;
@@ -105,5 +126,12 @@ std::unique_ptr<Module> make_local_module(Plugin& plugin, const Catalog& catalog
 
 // For a library that this process has loaded already. It does not look at the file.
 std::unique_ptr<Module> make_local_module(Plugin& plugin, const Catalog& catalog, Manifest known);
+
+inline Cause cause_of_holding_back(const HeldBack& held) {
+  return {CauseCode::config_invalid, CausePhase::config, {BH_ERROR_CONFIG, held.reason, held.fix}};
+}
+
+// Its load fails, with this cause.
+std::unique_ptr<Module> make_failing_module(Plugin& plugin, Cause cause);
 
 } // namespace bulkhead

@@ -27,6 +27,9 @@ constexpr std::uint64_t usual_lateness_ns = 20 * ns_per_ms;
 constexpr std::uint32_t longest_grace_ms = 1000;
 constexpr std::uint32_t part_of_a_drain_ms = 50;
 
+// For what a teardown waits for from the system, such as the end of a process that it has killed.
+constexpr std::uint32_t extra_teardown_ms = 5000;
+
 std::uint32_t doubled(std::uint32_t first, std::uint32_t times, std::uint32_t most) {
   return static_cast<std::uint32_t>(
       std::min<std::uint64_t>(std::uint64_t{first} << std::min(times, 24U), std::max(first, most)));
@@ -52,9 +55,9 @@ Error without_secrets(const Log& log, const std::string& id, CauseCode code, Err
 
 } // namespace
 
-Plugin::Plugin(const PluginParts& parts, PluginConfig config)
+Plugin::Plugin(const PluginParts& parts, PluginConfig config, Side side)
     : LocalParty(parts.shared, std::move(config.id), this), policy(std::move(config.policy)),
-      parts_(parts), settings_(std::move(config.settings)),
+      parts_(parts), side_(side), settings_(std::move(config.settings)),
       deadline_(loop().timers(), [this] { deadline_timer_fired(); }) {}
 
 void Plugin::reconfigure(PluginSettings settings) {
@@ -90,7 +93,7 @@ void Plugin::take(Trigger trigger, std::uint32_t deadline_ms) {
   // The teardown of a start that failed is part of that start.
   if (!is_closing(stage_) && !is_stuck(stage_)) {
     crash_guarded =
-        (stage_ == Stage::loading || stage_ == Stage::starting) && !module_->remote_usage();
+        (stage_ == Stage::loading || stage_ == Stage::starting) && remote() == nullptr;
   }
   if (before == Stage::draining) {
     queue.cancel_after_waiting_tasks();
@@ -112,7 +115,7 @@ void Plugin::take(Trigger trigger, std::uint32_t deadline_ms) {
 }
 
 void Plugin::set_deadline(std::uint32_t deadline_ms) {
-  if (!keeps_deadlines_ && stage_ != Stage::draining) {
+  if (side_ == Side::helper && stage_ != Stage::draining) {
     return deadline_.stop();
   }
   if (stage_ == Stage::loading || stage_ == Stage::starting) {
@@ -171,12 +174,6 @@ void Plugin::count_jobs(int change) {
   parts_.crash_guard.note_jobs(*this, crash_guarded && jobs_ != 0);
 }
 
-void Plugin::teardown_began() {
-  if (!is_trial_) {
-    parts_.events.announce(BH_TOPIC_ENDED, number(), [this] { return bh::map({{"id", id()}}); });
-  }
-}
-
 bool Plugin::can_use(std::string_view service, std::uint32_t version) const {
   return !manifest_ || std::ranges::all_of(manifest_->needs, [&](const Need& need) {
     return need.service != service || need.allows(version);
@@ -199,9 +196,9 @@ std::uint32_t Plugin::start_time_left_ms() {
 
 void Plugin::load(std::unique_ptr<Module> module) {
   module_ = std::move(module);
-  library_file.reset();
+  library_file = module_->earlier_file();
   keeps_credentials = false;
-  if (!settings_.path.empty()) {
+  if (!library_file && !settings_.path.empty()) {
     if (const Result<bh_file_info> file = os::stat_path({nullptr, settings_.path.c_str()})) {
       library_file = *file;
     }
@@ -210,17 +207,8 @@ void Plugin::load(std::unique_ptr<Module> module) {
   module_->load();
 }
 
-bool Plugin::adopt_manifest(SharedManifest manifest) {
-  if (!check_settings(manifest->description, id(), settings_.config, policy)) {
-    return false;
-  }
-  manifest_ = std::move(manifest);
-  clear_failure(); // of an earlier attempt to read it, whose deadline must not count for the start
-  return true;
-}
-
 void Plugin::loaded(Result<SharedManifest> manifest) {
-  if (manifest && checks_descriptions_) {
+  if (manifest && side_ == Side::host) {
     if (const Result<void> sound = check_description((*manifest)->description); !sound) {
       manifest = sound.error();
     }
@@ -229,10 +217,10 @@ void Plugin::loaded(Result<SharedManifest> manifest) {
     return fail({CauseCode::load_failed, CausePhase::load, manifest.error()});
   }
   manifest_ = std::move(*manifest);
-  if (library_file && !module_->remote_usage()) {
+  if (library_file && remote() == nullptr) {
     library_file = parts_.libraries.add(settings_.path, *library_file, id());
   }
-  if (checks_descriptions_) {
+  if (side_ == Side::host) {
     if (const Result<void> fits =
             check_settings(manifest_->description, id(), settings_.config, policy);
         !fits) {
@@ -249,10 +237,10 @@ void Plugin::loaded(Result<SharedManifest> manifest) {
 void Plugin::start() {
   // A helper refuses its plugin at the limit. The host's side has handles of its own, and lags
   // behind, so its limit only guards against a helper that is broken.
-  max_handles = (module_->remote_usage() ? 2 : 1) * BH_MAX_HANDLES;
+  max_handles = (remote() != nullptr ? 2 : 1) * BH_MAX_HANDLES;
   max_jobs = settings_.max_jobs;
   max_children = settings_.max_children;
-  is_audited_closely = settings_.isolates_on_evidence && !module_->remote_usage();
+  is_audited_closely = settings_.isolation == Isolation::automatic && remote() == nullptr;
   Bindings bindings;
   for (const auto& [service, provider] : settings_.bind) {
     bindings.emplace_back(service, fmt::format("{}@{}", service, provider));
@@ -371,7 +359,7 @@ void Plugin::drain() {
   // The other half of `hold_calls` is for the stop and the next start.
   const std::uint32_t share_of_hold_ms =
       policy.holds_calls() ? std::min(policy.hold_calls_ms / 2, policy.stop_timeout_ms) : 0;
-  take(Trigger::stop, awaits_answers ? std::max(patience_ms(), share_of_hold_ms) : grace_ms());
+  take(Trigger::stop, awaits_answers ? std::max(grace_ms(), share_of_hold_ms) : grace_ms());
   if (awaits_answers) {
     when_all_answered(drained_);
   } else if (!queue.after_waiting_tasks(drained_)) {
@@ -407,23 +395,43 @@ void Plugin::deadline_passed() {
                   "it did not finish stopping within " + duration_text(policy.stop_timeout_ms));
     begin_closing(Trigger::time_out);
   } else if (is_closing(stage_)) {
-    const Error error{BH_ERROR_TIMEOUT,
-                      "one of its jobs has not returned, so the instance cannot be destroyed",
-                      "restart the host, and give the plugin `isolation: process`"};
-    journal().add(BH_LOG_ERROR, "stuck", id(), error.reason);
-    if (!attempt_has_failed(stage_)) {
-      cause_ = Cause{CauseCode::stuck, CausePhase::stop, error};
-    }
-    take(Trigger::time_out);
+    teardown_is_late();
   } else {
     take(Trigger::time_out);
   }
+}
+
+// `stop_timeout` is for the plugin's own code. However short it is, the runtime finishes its part.
+void Plugin::teardown_is_late() {
+  const bool waits_for_job = remote() == nullptr && usage.unfinished_jobs != 0;
+  if (!waits_for_job && !std::exchange(teardown_has_extra_time_, true)) {
+    if (remote() != nullptr) {
+      remote()->kill();
+    }
+    return set_deadline(extra_teardown_ms);
+  }
+  Error error{BH_ERROR_TIMEOUT,
+              "one of its jobs has not returned, so the instance cannot be destroyed",
+              "restart the host, and give the plugin `isolation: process`"};
+  if (!waits_for_job) {
+    error.reason = remote() != nullptr && remote()->process_id() != 0
+                       ? "its helper has been killed, but has not ended"
+                       : "the system has not finished one of its operations, so the instance "
+                         "cannot be destroyed";
+    error.fix = "look for a disk or a network share that does not answer";
+  }
+  journal().add(BH_LOG_ERROR, "stuck", id(), error.reason);
+  if (!attempt_has_failed(stage_)) {
+    cause_ = Cause{CauseCode::stuck, CausePhase::stop, error};
+  }
+  take(Trigger::time_out);
 }
 
 void Plugin::begin_closing(Trigger trigger) {
   if (hook_request_.handle() != BH_NO_HANDLE) {
     remove(hook_request_);
   }
+  teardown_has_extra_time_ = false;
   take(trigger, policy.stop_timeout_ms);
   close([this] { closed(); }, grace_ms());
 }
@@ -457,10 +465,12 @@ std::optional<std::uint32_t> Plugin::next_attempt_ms() {
     error.reason += fmt::format(" (tried {} times in {})", retries_ + 1,
                                 duration_text(policy.start_timeout_ms));
   }
+  const std::uint32_t time_left_ms =
+      cause_->code == CauseCode::start_timeout ? 0 : start_time_left_ms();
   retries_ = 0;
   give_up_ns_ = 0;
-  if (falls_back()) {
-    return 0;
+  if (const AfterFailure next = after_failure(); next != AfterFailure::policy_decides) {
+    return next == AfterFailure::again_at_once ? std::optional<std::uint32_t>(0) : std::nullopt;
   }
   // A library that does not load now will not load in a moment either.
   if (policy.restart == Restart::never || cause_->code == CauseCode::load_failed ||
@@ -477,6 +487,7 @@ std::optional<std::uint32_t> Plugin::next_attempt_ms() {
   const std::uint32_t delay =
       doubled(policy.restart_delay_ms, recent_restarts_++, longest_restart_delay_ms);
   ++restarts_;
+  will_restart(delay, time_left_ms);
   journal().add(BH_LOG_WARNING, "plugin_restarting", id(),
                 fmt::format("restarting in {}: {}", duration_text(delay), error.reason));
   return delay;

@@ -28,8 +28,6 @@ struct PluginParts {
 
 class Plugin : InstanceObserver, public LocalParty {
 public:
-  Plugin(const PluginParts& parts, PluginConfig config);
-
   [[nodiscard]] const PluginSettings& settings() const { return settings_; }
   PluginPolicy policy;
 
@@ -37,9 +35,11 @@ public:
   void reconfigure(PluginSettings settings);
   void clear_failure();
 
-  // Only while it is unloaded. Takes a manifest that has passed its check before, in place of a
-  // load. False if the settings do not fit it, which a load then reports.
-  bool adopt_manifest(SharedManifest manifest);
+  // Only while it is unloaded. Takes a manifest that was read elsewhere, in place of a load.
+  void adopt_manifest(SharedManifest manifest) { manifest_ = std::move(manifest); }
+
+  // This much time has passed in which it was not allowed to try.
+  void postpone_start_deadline(std::uint64_t waited_ns) { give_up_ns_ += give_up_ns_ != 0 ? waited_ns : 0; }
 
   // ---- Orders ----
 
@@ -60,7 +60,7 @@ public:
 
   // ---- For its module ----
 
-  // What the next instance gets from the last, during an upgrade.
+  // What the next instance gets from the last, during an upgrade or a move.
   const Handover* handover = nullptr;
 
   [[nodiscard]] const PluginParts& parts() const { return parts_; }
@@ -73,7 +73,11 @@ public:
 
   [[nodiscard]] Stage stage() const { return stage_; }
   [[nodiscard]] const Manifest* manifest() const { return manifest_.get(); }
+  [[nodiscard]] const SharedManifest& shared_manifest() const { return manifest_; }
   [[nodiscard]] Module* module() const { return module_.get(); }
+
+  // Null unless its present or latest instance was loaded in a helper.
+  [[nodiscard]] RemoteProcess* remote() const { return module_ ? module_->remote() : nullptr; }
 
   // Why the present or the latest instance failed.
   [[nodiscard]] const std::optional<Cause>& cause() const { return cause_; }
@@ -99,22 +103,20 @@ protected:
   // Its instance is about to be withdrawn after a failure. It may hold the calls first.
   virtual void about_to_fail() {}
 
-  // Whether this failed attempt is followed by another at once, whatever the restart policy says.
-  virtual bool falls_back() { return false; }
+  // What follows an attempt that has failed, and that is not retried for its error's sake.
+  enum class AfterFailure : std::uint8_t { policy_decides, again_at_once, nothing };
+  virtual AfterFailure after_failure() { return AfterFailure::nothing; }
 
-  // How long the calls that it has begun may delay its stop, if new ones are held.
-  [[nodiscard]] virtual std::uint32_t patience_ms() const { return grace_ms(); }
+  // The policy has decided on a restart. `time_left_ms` is what is left of its `start_timeout`.
+  virtual void will_restart(std::uint32_t /*delay_ms*/, std::uint32_t /*time_left_ms*/) {}
 
   [[nodiscard]] Offers& offers() { return offers_; }
 
-  // It only loads a library, beside the plugin whose id it has.
-  bool is_trial_ = false;
+  // In a helper, the deadlines of a start and a stop are the host's to keep. So is the check of its
+  // schemas and settings, since only the host knows their files and lines.
+  enum class Side : std::uint8_t { host, helper };
 
-  // In a helper, the deadlines of a start and a stop are the host's to keep.
-  bool keeps_deadlines_ = true;
-
-  // So is the check of its schemas and settings, since only the host knows their files and lines.
-  bool checks_descriptions_ = true;
+  Plugin(const PluginParts& parts, PluginConfig config, Side side = Side::host);
 
 private:
   // The request that the plugin's `start` or `stop` answers.
@@ -131,7 +133,7 @@ private:
   void entering_guarded_callback() override;
   void left_guarded_callback() override;
   void count_jobs(int change) override;
-  void teardown_began() override;
+  void teardown_began() override {}
   void sender_paused(SenderId sender, bool paused) override {
     module_->sender_paused(sender, paused);
   }
@@ -148,6 +150,7 @@ private:
   void set_deadline(std::uint32_t deadline_ms);
   void deadline_timer_fired();
   void deadline_passed();
+  void teardown_is_late();
   void call_stop(Trigger trigger);
   void become_running();
   void drain();
@@ -157,6 +160,7 @@ private:
   [[nodiscard]] std::uint32_t start_time_left_ms();
 
   const PluginParts& parts_;
+  const Side side_;
   PluginSettings settings_;
   std::unique_ptr<Module> module_;
   SharedManifest manifest_;
@@ -170,6 +174,7 @@ private:
   std::uint64_t used_at_timer_start_ns_ = 0;
   std::uint32_t drain_left_ms_ = 0;
   int jobs_ = 0;
+  bool teardown_has_extra_time_ = false;
 
   std::optional<Cause> cause_;
   std::uint64_t give_up_ns_ = 0; // when retries of this start end

@@ -85,6 +85,16 @@ Result<Provided> read_service(const bh_service* service) {
   return Provided{whole.name, whole.version, whole.serve, whole.abandoned, whole.flags};
 }
 
+bool are_same_for_plan(const Manifest* one, const Manifest* other) {
+  const auto as_planned = [](const Provided& service) {
+    return std::tie(service.name, service.version, service.flags);
+  };
+  return one == other ||
+         (one != nullptr && other != nullptr && one->needs == other->needs &&
+          one->reserve == other->reserve && one->limit == other->limit &&
+          std::ranges::equal(one->provides, other->provides, {}, as_planned, as_planned));
+}
+
 Result<Manifest> read_manifest(const bh_plugin* plugin) {
   if (plugin == nullptr) {
     return malformed("it is null");

@@ -18,6 +18,8 @@ struct Need {
   std::uint32_t max_version = 0; // 0: none
   bool optional = false;
 
+  bool operator==(const Need&) const = default;
+
   [[nodiscard]] bool allows(std::uint32_t version) const {
     return version >= min_version && (max_version == 0 || version <= max_version);
   }
@@ -44,6 +46,9 @@ using SharedManifest = std::shared_ptr<const Manifest>;
 inline SharedManifest share(Manifest manifest) {
   return std::make_shared<const Manifest>(std::move(manifest));
 }
+
+// Whether a plan that was made for one holds for the other. Either may be null.
+bool are_same_for_plan(const Manifest* one, const Manifest* other);
 
 Result<Manifest> read_manifest(const bh_plugin* plugin);
 Result<Provided> read_service(const bh_service* service);

@@ -156,9 +156,10 @@ public:
                          candidate.reserve, terms.arithmetic(), terms.budget() - left, left),
              fmt::format("lower its `fds.reserve`, or {}", terms.remedy()));
     }
+    unreserved_ = left;
   }
 
-  Plan take() { return {std::move(plugins_), std::move(order_)}; }
+  Plan take() { return {std::move(plugins_), std::move(order_), unreserved_}; }
 
 private:
   struct Offer {
@@ -358,6 +359,7 @@ private:
   std::pmr::unordered_map<std::string_view, std::pmr::vector<Offer>> offers_;
   std::vector<std::string> unknown_;
   bool incomplete_ = false;
+  std::uint32_t unreserved_ = 0;
 };
 
 } // namespace

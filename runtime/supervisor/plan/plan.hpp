@@ -37,6 +37,7 @@ struct Planned {
 struct Plan {
   std::vector<Planned> plugins;     // one for each candidate
   std::vector<std::uint32_t> order; // each after all that it needs
+  std::uint32_t unreserved = 0;     // what is left of the budget
 };
 
 // In safe mode, those that are not required get no reserve.

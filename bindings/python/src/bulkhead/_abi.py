@@ -24,6 +24,7 @@ BH_HOST_CONTROL = 4
 BH_PHASE_BOOTED = 2
 BH_PHASE_SETTLED = 3
 BH_PHASE_STOPPED = 5
+BH_CHANGE_KIND_RELOAD, BH_CHANGE_KIND_RESTART, BH_CHANGE_KIND_ENABLE, BH_CHANGE_KIND_DISABLE, BH_CHANGE_KIND_UPGRADE = range(1, 6)
 BH_NEED_OPTIONAL = 1
 BH_SERVICE_SHARED = 1
 BH_SERVICE_TAKES_ITEMS = 2
@@ -160,6 +161,14 @@ class bh_host_options(Structure):
         ("helper", text),
         ("python", text),
     ]
+
+
+class bh_config_layer(Structure):
+    _fields_ = [("size", c_uint32), ("flags", c_uint32), ("path", text), ("value", text), ("setting", text)]
+
+
+class bh_change_request(Structure):
+    _fields_ = [("size", c_uint32), ("kind", c_uint32), ("id", text), ("layers", address)]
 
 
 class bh_item_callbacks(Structure):

@@ -14,13 +14,14 @@ from typing import Any, Literal
 from . import _abi, _callbacks
 from ._context import AnyPath, Context, log_level_of
 from ._errors import BulkheadError, Status, check_status, checked
-from ._link import Link, gives_nothing, wake
+from ._link import Link, gives_value, wake
 from ._printable import printable, printable_name
-from ._provider import Provider, Service
+from ._provider import PointerList, Provider, Service
 from ._values import Encoded, take
 
 Config = AnyPath | Mapping[str, object]
 Outcome = Literal["ready", "degraded", "failed"]
+ChangeResult = asyncio.Future[dict[str, Any]]
 
 _OUTCOMES: tuple[Outcome, ...] = "ready", "degraded", "failed"
 _EXIT_WAIT = 60.0
@@ -69,6 +70,7 @@ class AsyncHost(Context):
         super().__init__(Link(self._library.bh_runtime_context(self._handle), loop))
         self._owner = os.getpid(), threading.get_ident()
         self._descriptor = c_int32(-1)
+        self._has_started = False
         self._phase = c_uint32()
         self._phase_changed: asyncio.Future[None] = loop.create_future()
         self._providers: dict[int, tuple[Service, Provider]] = {}
@@ -78,7 +80,7 @@ class AsyncHost(Context):
         try:
             for name, target in (services or {}).items():
                 self._provide(name, target)
-            self.reload(config)
+            self._configure(config)
             checked(self._library.bh_runtime_descriptor, self._runtime, byref(self._descriptor))
             loop.add_reader(self._descriptor.value, self._step)
         except BaseException:
@@ -89,6 +91,7 @@ class AsyncHost(Context):
         """Waits until each plugin has started or failed. If a required one has failed, it closes and raises."""
         try:
             checked(self._library.bh_runtime_start, self._runtime)
+            self._has_started = True
             await self._reach(_abi.BH_PHASE_BOOTED)
             if self.outcome == "failed":
                 fixes = (plugin["cause"]["fix"] for plugin in self.report()["plugins"] if plugin["required"] and plugin["cause"])
@@ -163,27 +166,56 @@ class AsyncHost(Context):
         """What each plugin offers, by its id."""
         return dict(take(self._library.bh_runtime_describe, self._runtime, None))
 
-    def reload(self, config: Config) -> None:
-        """This and the next three order a change, which takes effect as the loop runs."""
+    def reload(self, config: Config) -> ChangeResult:
+        """This and the next four begin a change, or raise its refusal. You need not await the result.
+
+        It comes when the plugins concerned are up or down. That of a reload has `message` and `outcome`,
+        and is an error if it was rolled back.
+        """
+        if self._has_started:
+            return self._change(_abi.BH_CHANGE_KIND_RELOAD, None, config)
+        self._configure(config)
+        result: ChangeResult = self._link.loop.create_future()
+        result.set_result({"message": "the host has not booted yet", "outcome": self.outcome})
+        return result
+
+    def restart(self, id: str) -> ChangeResult:
+        """The result has the plugin's `id`, `state`, `cause` and `version`, or is an error if it has not come up."""
+        return self._change(_abi.BH_CHANGE_KIND_RESTART, id)
+
+    def enable(self, id: str) -> ChangeResult:
+        return self._change(_abi.BH_CHANGE_KIND_ENABLE, id)
+
+    def disable(self, id: str) -> ChangeResult:
+        return self._change(_abi.BH_CHANGE_KIND_DISABLE, id)
+
+    def upgrade(self, id: str, config: Config | None = None) -> ChangeResult:
+        """With `config`, the plugin gets the entry that it has there."""
+        return self._change(_abi.BH_CHANGE_KIND_UPGRADE, id, config)
+
+    def _configure(self, config: Config) -> None:
         if isinstance(config, Mapping):
             checked(self._library.bh_runtime_configure, self._runtime, Encoded(config, "config"))
         else:
             checked(self._library.bh_runtime_configure_file, self._runtime, _abi.c_path(config))
 
-    def restart(self, id: str) -> None:
-        checked(self._library.bh_runtime_restart, self._runtime, _abi.c_text(id))
+    def _change(self, kind: int, id: str | None, config: Config | None = None) -> ChangeResult:
+        layer = _abi.bh_config_layer(size=sizeof(_abi.bh_config_layer))
+        if isinstance(config, Mapping):
+            encoded = Encoded(config, "config")
+            layer.value = encoded._as_parameter_
+        elif config is not None:
+            layer.path = _abi.c_path(config)
+        layers = PointerList([layer])
+        change = _abi.bh_change_request(sizeof(_abi.bh_change_request), kind, None if id is None else _abi.c_text(id), None if config is None else layers.address)
 
-    def enable(self, id: str) -> None:
-        checked(self._library.bh_runtime_enable, self._runtime, _abi.c_text(id))
+        def begin(_context: int, done: object, user: int, operation: object) -> int:
+            checked(self._library.bh_runtime_change, self._runtime, byref(change), done, c_void_p(user), operation)
+            return 0
 
-    def disable(self, id: str) -> None:
-        checked(self._library.bh_runtime_disable, self._runtime, _abi.c_text(id))
-
-    def upgrade(self, id: str) -> "asyncio.Future[None]":
-        def begin(_context: int, done: object, user: int, operation: object) -> Any:
-            return self._library.bh_runtime_upgrade(self._runtime, _abi.c_text(id), done, c_void_p(user), operation)
-
-        return self._link.begin("upgrade", begin, gives_nothing)
+        result = self._link.begin("change", begin, gives_value)
+        result.add_done_callback(lambda ended: ended.cancelled() or ended.exception())  # so asyncio does not warn of it
+        return result
 
     @property
     def _runtime(self) -> c_void_p:

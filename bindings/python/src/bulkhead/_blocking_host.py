@@ -248,17 +248,18 @@ class Host:
     def stopped(self) -> None:
         self._thread.run(self._host.stopped)
 
-    def reload(self, config: Config) -> None:
-        self._thread.run(lambda: self._host.reload(config))
+    def reload(self, config: Config) -> dict[str, Any]:
+        """This and the next four wait for the result of their change."""
+        return dict(self._thread.run(lambda: self._host.reload(config)))
 
-    def restart(self, id: str) -> None:
-        self._thread.run(lambda: self._host.restart(id))
+    def restart(self, id: str) -> dict[str, Any]:
+        return dict(self._thread.run(lambda: self._host.restart(id)))
 
-    def enable(self, id: str) -> None:
-        self._thread.run(lambda: self._host.enable(id))
+    def enable(self, id: str) -> dict[str, Any]:
+        return dict(self._thread.run(lambda: self._host.enable(id)))
 
-    def disable(self, id: str) -> None:
-        self._thread.run(lambda: self._host.disable(id))
+    def disable(self, id: str) -> dict[str, Any]:
+        return dict(self._thread.run(lambda: self._host.disable(id)))
 
-    def upgrade(self, id: str) -> None:
-        self._thread.run(lambda: self._host.upgrade(id))
+    def upgrade(self, id: str, config: Config | None = None) -> dict[str, Any]:
+        return dict(self._thread.run(lambda: self._host.upgrade(id, config)))

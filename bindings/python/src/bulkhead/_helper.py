@@ -29,13 +29,13 @@ def _store_error(exception: BaseException, address: int) -> int:
     return int(raw.status)
 
 
-def _find_class(path: Path) -> type[Plugin]:
+def _find_class(path: Path, text: Path) -> type[Plugin]:
     """It reads no .pyc, which could be that of the version before an upgrade."""
     module = sys.modules["bulkhead_plugin"] = types.ModuleType("bulkhead_plugin")
     module.__file__ = str(path)
     sys.path.append(str(path.parent))  # last, so that no file beside it replaces a library
     try:
-        source = path.read_bytes()
+        source = text.read_bytes()
     except OSError as error:
         status = Status.NOT_FOUND if isinstance(error, FileNotFoundError) else Status.IO
         raise BulkheadError(status, f"cannot open {path}: {error.strerror}", "install the plugin or correct `use`") from None
@@ -75,10 +75,10 @@ class _Instance(Provider):
 
 
 class _Manifest:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, text: Path) -> None:
         # Its descriptors are opened before the plugin's quota is set, and do not count against that.
         self._guest = GuestLoop()
-        kind = self._kind = _find_class(path)
+        kind = self._kind = _find_class(path, text)
         declared = kind._declaration
         name = declared.id or path.stem
         self._config = Signature(kind.__init__)
@@ -121,9 +121,10 @@ class _Manifest:
 _manifests: list[_Manifest] = []
 
 
-def _load(path: bytes, error: int) -> int | None:
+def _load(path: bytes, text: bytes, error: int) -> int | None:
+    """`text` is `path`, or a copy of what that had before an upgrade that failed."""
     try:
-        _manifests.append(_Manifest(Path(os.fsdecode(path))))
+        _manifests.append(_Manifest(Path(os.fsdecode(path)), Path(os.fsdecode(text))))
     except BaseException as exception:
         _store_error(exception, error)
         return None
@@ -146,4 +147,4 @@ def main() -> None:
     words = [*sys.argv, *(f"--python-{_kind_of(place)}={place}" for place in places if place.exists())]
     del sys.argv[1:]
     arguments = (c_char_p * len(words))(*map(os.fsencode, words))
-    _abi.library().bh_helper_main(len(words), arguments, CFUNCTYPE(c_void_p, c_char_p, c_void_p)(_load))
+    _abi.library().bh_helper_main(len(words), arguments, CFUNCTYPE(c_void_p, c_char_p, c_char_p, c_void_p)(_load))

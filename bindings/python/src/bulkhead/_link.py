@@ -56,7 +56,7 @@ class Link:
             self.table.release(self.address, resource)
 
     def begin(self, name: str, function: Any, done: Any, *arguments: Any) -> "asyncio.Future[Any]":
-        """`done` is one of the three below. `arguments` are those between the context and that."""
+        """`done` is one of the two below. `arguments` are those between the context and that."""
         operation = _Operation(self)
         number = _callbacks.register(operation)
         try:
@@ -106,6 +106,5 @@ class _Operation(asyncio.Future[Any]):
             self.link.release(resource)
 
 
-gives_nothing = _callbacks.entry(_abi.bh_done_fn, "complete", is_last=True)
 gives_value = _callbacks.entry(_abi.bh_value_fn, "complete", is_last=True)
 gives_resource = _callbacks.entry(_abi.bh_resource_fn, "complete_with_resource", is_last=True)

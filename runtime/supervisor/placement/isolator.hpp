@@ -1,0 +1,36 @@
+// What the supervisor needs of isolation/, which is a layer above it.
+#pragma once
+
+#include "supervisor/life/plugin.hpp"
+
+namespace bulkhead {
+
+// A helper takes this many in the host: its channel, its output and its process.
+inline constexpr std::uint32_t descriptors_per_helper = 3;
+
+// The code that a plugin ran when an upgrade began, after its file had been replaced.
+struct KeptCode {
+  std::string path;
+  bh_file_info file;
+  Slots slot;
+  std::unique_ptr<os::CodeCopy> copy;
+
+  // The library_identity of the file at `path` that this code runs in place of.
+  std::string unproven_file{};
+};
+
+class Isolator {
+public:
+  // The plugin's code runs in a helper process. Its compartment in this process acts for it. Unless
+  // `code` is null, that is loaded in place of the plugin's file.
+  virtual std::unique_ptr<Module> make_isolated_module(Plugin& plugin,
+                                                       std::shared_ptr<const KeptCode> code) = 0;
+
+  // What the helpers' descriptors in this process are charged to.
+  [[nodiscard]] virtual Quota& helper_quota() const = 0;
+
+protected:
+  ~Isolator() = default;
+};
+
+} // namespace bulkhead

@@ -1,0 +1,153 @@
+// What is asked of one plugin: by the host, by a caller, or by the evidence against it.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "supervisor/supervisor.hpp"
+
+namespace bulkhead {
+namespace {
+
+constexpr std::size_t most_changes_of_a_plugin = 256;
+constexpr std::size_t most_upgrades_of_a_plugin = 8;
+
+// Whether `user` cannot run without `provider`.
+bool depends_on(const PluginNode::Dependency& user, const PluginNode& provider) {
+  const auto is_last_of = [&](const std::vector<PluginNode*>& providers) {
+    return std::ranges::count(providers, &provider) != 0 &&
+           std::ranges::all_of(providers, [&](const PluginNode* each) {
+             return each == &provider || each->off() ||
+                    each->availability() == Availability::absent;
+           });
+  };
+  return !user.optional || std::ranges::any_of(user.other->alternatives, is_last_of);
+}
+
+} // namespace
+
+Result<PluginNode*> Supervisor::find(std::string_view id) const {
+  const auto found = by_id_.find(id);
+  if (found == by_id_.end() || found->second->membership == Membership::removed) {
+    return Error{BH_ERROR_NOT_FOUND, fmt::format("the config has no plugin `{}`", id)};
+  }
+  return found->second.get();
+}
+
+// A plugin that is changed during the boot is a part of the boot again.
+void Supervisor::wait_for(Change& change, PluginNode& plugin) {
+  changes_.wait_for(change, plugin);
+  if (Change* const boot = changes_.boot()) {
+    changes_.wait_for(*boot, plugin);
+  }
+  review(plugin);
+}
+
+Result<void> Supervisor::check_request(ChangeKind kind, const PluginNode& plugin) {
+  if (kind == ChangeKind::restart && plugin.off()) {
+    return Error{BH_ERROR_STATE, fmt::format("{} is disabled", plugin.id()), "enable it"};
+  }
+  const auto depends = [&](const PluginNode::Dependency& edge) {
+    return edge.other->required && depends_on(edge, plugin);
+  };
+  if (const auto user = std::ranges::find_if(plugin.dependents, depends);
+      kind == ChangeKind::disable && user != plugin.dependents.end()) {
+    return Error{BH_ERROR_STATE,
+                 fmt::format("the required plugin {} needs {}", user->other->id(), plugin.id()),
+                 "disable that one first"};
+  }
+  return {};
+}
+
+Result<void> Supervisor::request(ChangeKind kind, std::string_view id, Change::Done done) {
+  const Result<PluginNode*> found = find(id);
+  if (Result<void> allowed = found ? check_request(kind, **found) : found.error(); !allowed) {
+    return allowed;
+  }
+  PluginNode& plugin = **found;
+  if (done && plugin.changes.size() >= most_changes_of_a_plugin) {
+    return Error{BH_ERROR_BUSY, fmt::format("256 changes wait for {} already", id),
+                 "wait for those", true};
+  }
+  // A request whose result nobody wants needs no second change of its kind.
+  const auto same =
+      done ? plugin.changes.end() : std::ranges::find(plugin.changes, kind, &Change::kind);
+  Change& change =
+      same != plugin.changes.end() ? **same : changes_.begin(kind, plugin.id(), std::move(done));
+  if (kind == ChangeKind::restart) {
+    plugin.tries_its_file = true;
+    start_anew(plugin, change);
+    demand(plugin);
+    return {};
+  }
+  wait_for(change, plugin);
+  const bool disables = kind == ChangeKind::disable;
+  // Whoever turns a plugin off and on again, or enables one that has failed, wants it tried again.
+  if (disables || has_failed_for_good(plugin.stage()) || plugin.setback() == Setback::overdue) {
+    plugin.starts_anew_ = plugin.tries_its_file = true;
+  }
+  plugin.policy.disabled_by_operator =
+      disables && (!plugin.policy.disabled || plugin.policy.disabled_by_operator);
+  plugin.policy.disabled = disables;
+  planned_ = false;
+  return {};
+}
+
+void Supervisor::start_anew(PluginNode& plugin, Change& change) {
+  wait_for(change, plugin);
+  plugin.starts_anew_ = true;
+  if (plugin.hold() == Hold::restart && plugin.replacement() == nullptr) {
+    plugin.set_holding(true); // so that no later call reaches the instance that is leaving
+  }
+}
+
+Result<void> Supervisor::upgrade(std::string_view id, std::optional<PluginConfig> entry,
+                                 Change::Done done) {
+  const Result<PluginNode*> found = find(id);
+  if (Result<void> possible = found ? check_upgrade(**found, entry) : found.error(); !possible) {
+    return possible;
+  }
+  PluginNode& plugin = **found;
+  if (plugin.replacements_.size() >= most_upgrades_of_a_plugin) {
+    return Error{BH_ERROR_BUSY, fmt::format("8 upgrades of {} wait for their turn already", id),
+                 "wait for those", true};
+  }
+  if (plugin.off() || shutting_down_) {
+    return nothing_to_upgrade(plugin);
+  }
+  Change& change = changes_.begin(ChangeKind::upgrade, plugin.id(), std::move(done));
+  review(plugin);
+  try {
+    plugin.replacements_.emplace_back(*this, plugin, change, std::move(entry));
+  } catch (const std::bad_alloc&) {
+    change.result = Error{BH_ERROR_MEMORY};
+  }
+  return {};
+}
+
+void Supervisor::demand(PluginNode& plugin) {
+  if (plugin.awaits_demand() && !plugin.is_on_probation_) {
+    plugin.demand_ = PluginNode::Demand::starting;
+    review(plugin);
+  }
+}
+
+void Supervisor::move_to_helper(PluginNode& plugin, std::string_view what) {
+  if (!plugin.replacements_.empty()) {
+    return;
+  }
+  placer_.record_harm(plugin, what);
+  if (!is_live(plugin.stage()) || plugin.off() || shutting_down_) {
+    return;
+  }
+  const bool is_up = assess(situation_of(plugin)).progress == Progress::up;
+  review(plugin);
+  Replacement& move = plugin.replacements_.emplace_back(
+      *this, plugin, changes_.begin(ChangeKind::move, plugin.id()), std::nullopt);
+  // At once, so that no call that waits in its queue does the same harm again.
+  if (is_up && plugin.changes.empty()) {
+    move.begin_move();
+    plugin.set_holding(plugin.hold() != Hold::none);
+  }
+}
+
+} // namespace bulkhead
