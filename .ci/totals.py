@@ -23,6 +23,9 @@ def unittest_cases(output: str, verdict: str) -> int:
 def explain(log: Path, name: str, result: str, output: str) -> None:
     lines = output.splitlines()
     print(f"{result}: {name} in {log.parents[1]}")
+    if result.startswith("TIMEOUT"):
+        for case in re.findall(r'Entering test case "(.*?)"', output)[-1:]:
+            print(f"  the last case that began is {case}")
     for line in [line for line in lines if FAILURE.search(line)][:8] or lines[-8:]:
         print(f"  {line[:400]}")
 

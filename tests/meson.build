@@ -21,7 +21,7 @@ subdir('plugins')
 #
 # The topics are linked into a few Boost.Test programs.
 folders_of_programs = {
-  'test-runtime': ['authors', 'boot', 'budget', 'descriptions', 'doctor', 'examples', 'fairness', 'isolation', 'restrictions', 'services', 'spawn', 'supervision'],
+  'test-runtime': ['authors', 'boot', 'budget', 'chaos', 'descriptions', 'doctor', 'examples', 'fairness', 'isolation', 'restrictions', 'services', 'spawn', 'supervision'],
   'test-files': ['fs', 'lock', 'credentials', 'sessions', 'text', 'value'],
   'test-yaml': ['yaml'], # apart, since `./dev test --newest` runs it alone
 }
@@ -46,7 +46,7 @@ test_environment = {
   'BULKHEAD_SOURCE': meson.project_source_root(),
   'WINEPATH': meson.project_build_root(), # where the examples find the DLL
 }
-options = ['--report_level=short', '--color_output=no', '--catch_system_errors=no']
+options = ['--report_level=short', '--log_level=test_suite', '--color_output=no', '--catch_system_errors=no']
 foreach program, topics : topics_of_programs
   all_sources = []
   dependencies = [test_support_dep]

@@ -50,7 +50,7 @@ private:
   Services& services_;
   Send send_;
   Send send_in_turn_;
-  ItemRelay items_{send_in_turn_};
+  ItemRelay items_{agent_.loop().timers(), send_in_turn_};
   Peer peer_;
   std::unordered_map<std::uint64_t, Incoming> incoming_;
 };

@@ -44,6 +44,11 @@ public:
     side_.give_back(cost);
   }
 
+  void return_credit_soon() {
+    stop_owing();
+    side_.owner().defer(*this);
+  }
+
 private:
   [[nodiscard]] bool accepts_items() const override { return true; }
   [[nodiscard]] bool keeps_deadline() const override { return false; }
@@ -63,15 +68,12 @@ private:
     relay_.owing_.push_back(*this);
     relay_.owed_memory_ += cost.memory;
     if (relay_.owed_memory_ > most_owed_memory) {
-      relay_.owing_.for_each([](RelayedEnd& each) { each.return_credit_soon(); });
+      relay_.return_all_credit();
     } else if (owed_.credit >= credit_worth_a_message) {
       return_credit_soon();
+    } else if (!relay_.late_credit_.running()) {
+      relay_.late_credit_.start(longest_credit_delay_ms);
     }
-  }
-
-  void return_credit_soon() {
-    stop_owing();
-    side_.owner().defer(*this);
   }
 
   void stop_owing() {
@@ -107,6 +109,10 @@ private:
   std::size_t uncredited_ = 0; // received, and not credited yet
   ItemCost owed_;              // the part of that which the reader has taken
 };
+
+void ItemRelay::return_all_credit() {
+  owing_.for_each([](RelayedEnd& each) { each.return_credit_soon(); });
+}
 
 void ItemRelay::relay(StreamSide& side, Role role, std::uint64_t id) {
   const Role there = role == Role::caller ? Role::provider : Role::caller;

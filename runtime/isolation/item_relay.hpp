@@ -18,7 +18,8 @@ public:
   // The side that a message is for.
   enum class Role : std::uint8_t { caller, provider };
 
-  explicit ItemRelay(SendMessage send) : send_(std::move(send)) {}
+  ItemRelay(TimerQueue& timers, SendMessage send)
+      : send_(std::move(send)), late_credit_(timers, [this] { return_all_credit(); }) {}
 
   // Makes `side` stand in for a side in the other process. `id` is the call's in the messages.
   void relay(StreamSide& side, Role role, std::uint64_t id);
@@ -30,11 +31,14 @@ public:
 private:
   class RelayedEnd;
 
+  void return_all_credit();
+
   SendMessage send_;
 
   // The streams that have credit to return, and the memory that it stands for.
   List<RelayedEnd> owing_;
   std::size_t owed_memory_ = 0;
+  Timer late_credit_;
 };
 
 } // namespace bulkhead

@@ -18,6 +18,9 @@ void LocalStreamEnd::set_callbacks(const bh_item_callbacks* callbacks) {
 
 bool LocalStreamEnd::ask_for_credit() {
   wants_credit_ = !side_.has_credit();
+  if (wants_credit_ && !late_wake_) {
+    late_wake_.emplace(side_.owner().loop().timers(), [this] { wake(); });
+  }
   return !wants_credit_;
 }
 
@@ -38,10 +41,16 @@ void LocalStreamEnd::receive_finish() {
 void LocalStreamEnd::items_taken(ItemCost, std::size_t still_waiting) {
   if (still_waiting <= BH_ITEMS_WINDOW / 2) {
     wake();
+  } else if (wants_credit_ && still_waiting < BH_ITEMS_WINDOW && late_wake_ &&
+             !late_wake_->running()) {
+    late_wake_->start(longest_credit_delay_ms);
   }
 }
 
 void LocalStreamEnd::wake() {
+  if (late_wake_) {
+    late_wake_->stop();
+  }
   if (std::exchange(wants_credit_, false) && callbacks_.credit != nullptr) {
     side_.owner().defer(*this);
   }

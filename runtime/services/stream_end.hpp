@@ -6,9 +6,11 @@
 #include <bulkhead/ext/items.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "base/result.hpp"
 #include "base/task.hpp"
+#include "base/timer.hpp"
 
 namespace bulkhead {
 
@@ -35,6 +37,10 @@ struct ItemCost {
     memory -= other.memory;
   }
 };
+
+// Credit is passed on in batches, but never held back for longer than this. A reader may stop at
+// any item until its writer has gone on, as when both sides send.
+inline constexpr std::uint32_t longest_credit_delay_ms = 2;
 
 class StreamEnd : Pinned {
 public:
@@ -94,6 +100,7 @@ private:
   bh_item_callbacks callbacks_{};
   bool has_callbacks_ = false;
   bool wants_credit_ = false;
+  std::optional<Timer> late_wake_; // from when it first lacks credit
 };
 
 } // namespace bulkhead

@@ -52,6 +52,19 @@ bh::Task<> send_numbers(const bh::ItemCall& stream, int count, int& sent) {
   stream.finish();
 }
 
+BOOST_AUTO_TEST_CASE(a_writer_learns_of_its_credit_also_if_the_reader_stops_after_a_few_items) {
+  for (const std::string place : both_places) {
+    const StreamingHost host(place);
+    const bh::ItemCall stream = host.open("numbers", "count: 3000");
+    host.wait_for([&] { return host.number("sent") >= 256; }); // a window
+    for (int taken = 0; taken < 10; ++taken) {
+      host.wait(stream.next()).check();
+    }
+    host.wait_for([&] { return host.number("sent") >= 266; });
+    BOOST_CHECK_LE(host.sent_when_stalled(), 267);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(items_come_in_order_and_then_the_one_end) {
   for (const std::string place : both_places) {
     const StreamingHost host(place);
