@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <chrono>
+#include <thread>
 
 #include "control/endpoints.hpp"
 #include "control/protocol.hpp"
@@ -14,6 +15,14 @@ namespace {
 
 // A host that runs at all sends a line every second.
 constexpr std::chrono::seconds longest_silence(5);
+
+// Before another try with a host that had no room.
+constexpr std::chrono::milliseconds pause_when_full(20);
+
+Error host_is_silent(std::uint32_t pid) {
+  return {BH_ERROR_TIMEOUT, fmt::format("the host, process {}, has been silent for 5 s", pid),
+          "see whether that process is suspended, or held by a debugger"};
+}
 
 // JSON can take six bytes for one.
 constexpr std::size_t longest_answer_line = std::size_t{7} * BH_VALUE_MAX_SIZE;
@@ -45,12 +54,13 @@ public:
       if (*count != 0) {
         heard_at = std::chrono::steady_clock::now();
       } else if (std::chrono::steady_clock::now() - heard_at > longest_silence) {
-        return Error{BH_ERROR_TIMEOUT,
-                     fmt::format("the host, process {}, has been silent for 5 s", pid_),
-                     "see whether that process is suspended, or held by a debugger"};
+        return host_is_silent(pid_);
       }
     }
   }
+
+  // Whether the host has said that it had no room, and so has not read the request.
+  [[nodiscard]] bool was_turned_away() const { return was_turned_away_; }
 
 private:
   std::optional<Result<Value>> take_bytes(std::string_view bytes) {
@@ -69,12 +79,13 @@ private:
   }
 
   // Words that a later release may add are passed over.
-  std::optional<Result<Value>> take_line(std::string_view line) const {
+  std::optional<Result<Value>> take_line(std::string_view line) {
     const std::string_view word = line.substr(0, line.find(' '));
     Result<Value> value = parse_json(line.substr(word.size()));
     if (!value) {
       return Error{value.status(), "the host's answer cannot be read: " + value.error().reason};
     }
+    was_turned_away_ = was_turned_away_ || word == full_word;
     if (word == reply_word) {
       return value;
     }
@@ -91,13 +102,47 @@ private:
   std::uint32_t pid_;
   const std::function<bool(View)>& receive_item_;
   std::string line_;
+  bool was_turned_away_ = false;
 };
 
 Error explain_denial(Error error) {
   if (error.status == BH_ERROR_DENIED) {
-    error.fix = "run this command as the user who runs the host";
+    error.fix = "run this command as the user who runs the host, or as root";
   }
   return error;
+}
+
+// Nothing if nobody listens there. It tries for as long as the host says that it is full: every
+// client ahead is answered or dropped in bounded time.
+std::optional<Result<Value>> ask_endpoint(const Endpoint& endpoint, std::string_view line,
+                                          const std::function<bool(View)>& receive_item) {
+  for (auto heard_at = std::chrono::steady_clock::now();;
+       std::this_thread::sleep_for(pause_when_full)) {
+    const auto connection = os::LocalConnection::connect(endpoint.path);
+    if (connection.status() == BH_ERROR_NOT_FOUND) {
+      return std::nullopt;
+    }
+    // The system's queue is full too, which is also how a suspended host ends up.
+    if (connection.status() == BH_ERROR_BUSY) {
+      if (std::chrono::steady_clock::now() - heard_at > longest_silence) {
+        return host_is_silent(endpoint.pid);
+      }
+      continue;
+    }
+    if (!connection) {
+      return explain_denial(connection.error());
+    }
+    // The request may hold a secret, which a stranger's process must not get.
+    if (!(*connection)->client_is_entitled()) {
+      return another_user();
+    }
+    Conversation conversation(**connection, endpoint.pid, receive_item);
+    Result<Value> outcome = conversation.hold(line);
+    if (!conversation.was_turned_away()) {
+      return outcome;
+    }
+    heard_at = std::chrono::steady_clock::now();
+  }
 }
 
 } // namespace
@@ -116,18 +161,9 @@ Result<Value> send_request(const std::string& home, std::uint32_t pid, View requ
     if (pid != 0 && endpoint.pid != pid) {
       continue;
     }
-    const auto connection = os::LocalConnection::connect(endpoint.path);
-    if (connection.status() == BH_ERROR_NOT_FOUND) {
-      continue;
+    if (std::optional<Result<Value>> outcome = ask_endpoint(endpoint, line, receive_item)) {
+      return std::move(*outcome);
     }
-    if (!connection) {
-      return explain_denial(connection.error());
-    }
-    // The request may hold a secret, which a stranger's process must not get.
-    if (!(*connection)->peer_is_same_user()) {
-      return another_user();
-    }
-    return Conversation(**connection, endpoint.pid, receive_item).hold(line);
   }
   return Error{BH_ERROR_NOT_FOUND,
                fmt::format("no host with a control channel runs in {}{}", home,

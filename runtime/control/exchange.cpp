@@ -43,6 +43,23 @@ void Exchange::count_missed(std::uint64_t count) noexcept {
 void Exchange::finish(const Result<View>& outcome) {
   const std::string line =
       outcome ? answer_line(reply_word, *outcome) : error_line(outcome.error());
+  end_with(line);
+  std::vector<std::shared_ptr<Exchange>> sharers;
+  {
+    const std::lock_guard lock(mutex_);
+    sharers.swap(sharers_);
+  }
+  for (const std::shared_ptr<Exchange>& sharer : sharers) {
+    sharer->end_with(line);
+  }
+}
+
+void Exchange::share_outcome_with(std::shared_ptr<Exchange> other) {
+  const std::lock_guard lock(mutex_);
+  sharers_.push_back(std::move(other));
+}
+
+void Exchange::end_with(const std::string& line) {
   const std::lock_guard lock(mutex_);
   if (!over_) {
     add_missed_item();

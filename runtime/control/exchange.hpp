@@ -2,8 +2,10 @@
 // server's thread sends them, so the loop never waits for a client. Any thread may call any of it.
 #pragma once
 
+#include <memory>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "os/local_socket.hpp"
 
@@ -40,6 +42,9 @@ public:
   // Only the first counts.
   void finish(const Result<View>& outcome);
 
+  // `other` asks the same, and gets this one's outcome, even if this one's client has gone by then.
+  void share_outcome_with(std::shared_ptr<Exchange> other);
+
   // The client has gone.
   void abandon() noexcept;
   [[nodiscard]] bool is_over() const;
@@ -49,12 +54,14 @@ public:
 
 private:
   void add_missed_item();
+  void end_with(const std::string& line);
 
   const Value request_;
   os::LocalListener& listener_;
 
   mutable std::mutex mutex_; // guards all below it
   std::string output_;
+  std::vector<std::shared_ptr<Exchange>> sharers_;
   std::uint64_t missed_ = 0;
   bool over_ = false;
 };

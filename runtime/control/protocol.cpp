@@ -15,6 +15,11 @@ std::string error_line(const Error& error) {
                                           {"retryable", error.retryable}}));
 }
 
+std::string full_lines() {
+  return answer_line(full_word, {}) +
+         error_line({BH_ERROR_OVERFLOW, "the host has no room for another client", {}, true});
+}
+
 Error error_from(View value) {
   const auto status = static_cast<bh_status>(value["status"].integer_or(BH_ERROR_FAILED));
   return {status > BH_OK ? status : bh_status{BH_ERROR_FAILED},
@@ -27,8 +32,8 @@ Error request_too_large() {
 }
 
 Error another_user() {
-  return {BH_ERROR_DENIED, "only the user who runs a host can control it",
-          "run this command as that user"};
+  return {BH_ERROR_DENIED, "only the user who runs a host can control it, and root",
+          "run this command as one of them"};
 }
 
 } // namespace bulkhead::control

@@ -20,6 +20,12 @@ constexpr milliseconds alive_interval(1000);
 constexpr milliseconds longest_client_stall(10'000);
 constexpr milliseconds longest_thread_join(2000);
 
+// Well within the silence after which a client gives up.
+constexpr milliseconds longest_wait_in_queue(2000);
+
+// After which a client that does not read its answer makes room for a new one.
+constexpr milliseconds longest_stall_when_full(1000);
+
 // How long the loop may be silent before a request that it has not begun is withdrawn, and before
 // one that it has begun is given up.
 constexpr milliseconds longest_wait_for_loop(2000);
@@ -78,9 +84,23 @@ bool Server::close() {
 }
 
 std::vector<std::shared_ptr<Exchange>> Server::take_requests() {
-  const std::lock_guard lock(mutex_);
-  loop_silent_for_.reset();
-  return std::exchange(requests_, {});
+  std::vector<std::shared_ptr<Exchange>> taken;
+  {
+    const std::lock_guard lock(mutex_);
+    loop_silent_for_.reset();
+    taken.swap(requests_);
+  }
+  // Building a large report for each client would keep the loop until it looks stuck.
+  Exchange* first_report = nullptr;
+  for (std::shared_ptr<Exchange>& exchange : taken) {
+    if (exchange->command() == "report" && first_report != nullptr) {
+      first_report->share_outcome_with(std::exchange(exchange, nullptr));
+    } else if (exchange->command() == "report") {
+      first_report = exchange.get();
+    }
+  }
+  std::erase(taken, nullptr);
+  return taken;
 }
 
 void Server::serve() {
@@ -106,7 +126,7 @@ void Server::take_turn() {
         {client.connection.get(), !client.output.empty() || client.connection->is_writing()});
   }
   const milliseconds timeout = clients_.empty() ? endpoint_check_interval : busy_turn;
-  listener_->wait(interests, static_cast<std::uint32_t>(timeout.count()));
+  listener_->wait(interests, attends_to_queue(), static_cast<std::uint32_t>(timeout.count()));
 
   // A process that was suspended must not blame its loop for that time.
   const Clock::time_point before = std::exchange(now_, Clock::now());
@@ -124,22 +144,43 @@ void Server::take_turn() {
   }
 }
 
+// The oldest one that holds a place and makes no use of it.
+std::list<Server::Client>::iterator Server::find_idle_client() {
+  return std::ranges::find_if(clients_, [this](const Client& client) {
+    return client.awaits_request()
+               ? !client.is_sending
+               : client.answered && now_ - client.active_at >= longest_stall_when_full;
+  });
+}
+
+bool Server::attends_to_queue() {
+  return clients_.size() < os::LocalListener::most_connections ||
+         find_idle_client() != clients_.end() ||
+         now_ - queue_was_empty_at_ >= longest_wait_in_queue;
+}
+
 // One a turn, so that each has been read from before a newer one can take its place.
 void Server::accept_clients() {
-  std::unique_ptr<os::LocalConnection> connection = listener_->accept();
-  if (!connection) {
+  if (!attends_to_queue()) {
     return;
   }
-  if (!connection->peer_is_same_user()) {
+  std::unique_ptr<os::LocalConnection> connection = listener_->accept();
+  if (!connection) {
+    queue_was_empty_at_ = now_;
+    return;
+  }
+  if (!connection->client_is_entitled()) {
     connection->write(error_line(another_user()));
     return;
   }
   if (clients_.size() == os::LocalListener::most_connections) {
-    const auto idle = std::ranges::find_if(
-        clients_, [](const Client& client) { return !client.exchange || client.answered; });
+    const auto idle = find_idle_client();
     if (idle == clients_.end()) {
-      connection->write(error_line({BH_ERROR_OVERFLOW, "the host has 24 clients", {}, true}));
+      connection->write(full_lines());
       return;
+    }
+    if (idle->awaits_request()) {
+      idle->connection->write(full_lines()); // it may only have been slow to begin
     }
     drop(idle);
   }
@@ -150,6 +191,7 @@ void Server::accept_clients() {
 bool Server::receive(Client& client) {
   std::array<char, std::size_t{16} * 1024> buffer;
   const std::optional<std::size_t> count = client.connection->read(buffer);
+  client.is_sending = count.value_or(0) != 0;
   if (!count || !client.awaits_request()) {
     return count && (*count == 0 || client.answered);
   }

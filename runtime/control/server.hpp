@@ -1,6 +1,10 @@
 // The host's end of the control channel. It has a thread and a descriptor table of its own, so it
 // answers while the process's table is full, and while the loop is stuck. It reads requests, hands
 // them to the loop, and sends what the loop answers. No client can make it wait.
+//
+// It serves a fixed number of clients at once. Further ones wait their turn in the system's queue.
+// Those cannot tell that from a host that is suspended, so from time to time the server tells them
+// all that it is full, and they line up again.
 #pragma once
 
 #include <chrono>
@@ -28,6 +32,7 @@ public:
 
   [[nodiscard]] std::uint32_t shared_descriptors() const { return listener_->shared_descriptors(); }
 
+  // Of several requests for the report it gives one, whose answer goes to them all.
   std::vector<std::shared_ptr<Exchange>> take_requests();
 
 private:
@@ -40,7 +45,8 @@ private:
     std::shared_ptr<Exchange> exchange{};
     std::string output{};
     std::size_t sent = 0;
-    bool answered = false; // `output` ends with the last line
+    bool answered = false;   // `output` ends with the last line
+    bool is_sending = false; // the last read gave bytes
 
     [[nodiscard]] bool awaits_request() const { return !exchange && !answered; }
     void refuse(const Error& error);
@@ -49,6 +55,8 @@ private:
   // These run on the server's thread.
   void serve();
   void take_turn();
+  std::list<Client>::iterator find_idle_client();
+  bool attends_to_queue();
   void accept_clients();
   bool receive(Client& client);
   bool send(Client& client);
@@ -71,6 +79,7 @@ private:
   Clock::time_point now_ = Clock::now();
   Clock::time_point endpoint_checked_at_ = now_;
   Clock::time_point loop_called_at_ = now_;
+  Clock::time_point queue_was_empty_at_ = now_;
 
   std::mutex mutex_; // guards all below it
   std::condition_variable thread_ended_;

@@ -18,7 +18,9 @@ namespace bulkhead::os {
 
 class LocalConnection : Pinned {
 public:
-  // BH_ERROR_NOT_FOUND if nobody listens at `path`, which may have any length.
+  // BH_ERROR_NOT_FOUND if nobody listens at `path`, which may have any length. BH_ERROR_BUSY if the
+  // listener's queue is full. BH_ERROR_CONFLICT for root, if a user has made `path` lead to a
+  // socket that is not that user's.
   static Result<std::unique_ptr<LocalConnection>> connect(const std::string& path);
 
   virtual ~LocalConnection() = default;
@@ -33,8 +35,9 @@ public:
   // Until a read, or if `to_write` a write, may succeed.
   virtual void wait(bool to_write, std::uint32_t timeout_ms) = 0;
 
-  // By the kernel's record of the peer, not by anything that it has sent.
-  [[nodiscard]] virtual bool peer_is_same_user() const = 0;
+  // Whether the client is the listener's user, or root. Either end may ask. It goes by the kernel's
+  // record of the peer, not by anything that it has sent.
+  [[nodiscard]] virtual bool client_is_entitled() const = 0;
 
 protected:
   LocalConnection() = default;
@@ -66,8 +69,9 @@ public:
   // Null if nobody waits.
   virtual std::unique_ptr<LocalConnection> accept() = 0;
 
-  // Until someone connects, a connection is ready, or `wake` is called.
-  virtual void wait(std::span<const Interest> interests, std::uint32_t timeout_ms) = 0;
+  // Until a connection is ready, `wake` is called, or if `to_accept` someone connects.
+  virtual void wait(std::span<const Interest> interests, bool to_accept,
+                    std::uint32_t timeout_ms) = 0;
 
   // [any thread]
   virtual void wake() = 0;

@@ -42,6 +42,7 @@ runtime_sources += files(
   'posix/raw_names.cpp',
   'posix/raw_process.cpp',
   'posix/socket.cpp',
+  'posix/socket_route.cpp',
   'posix/spares.cpp',
   'posix/spawner.cpp',
   'posix/tether.cpp',

@@ -7,15 +7,17 @@ import os
 import pty
 import re
 import shutil
+import signal
 import socket
 import struct
 import subprocess
 import sys
 import termios
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 
 from hosts import PROBE, HostCase, eventually
-from support import BUILD, COMMAND, drill
+from support import BUILD, COMMAND, drill, run
 
 COUNTER = BUILD / "tests/plugins/counter.so"
 
@@ -268,6 +270,23 @@ class BadClients(HostCase):
         self.assertIn("16 requests", self.call("probe", "echo", status=1).stderr)
         self.ask("status")
 
+    def test_status_waits_its_turn_behind_clients_who_do_not_read_their_reports(self):
+        self.start(*(drill(f"p{number}") for number in range(400)))  # more than a socket holds
+        for _ in range(150):
+            self.connect(b'{"command": "report"}\n')
+        self.assertRegex(self.ask("status").stdout, "^ready: 400 of 400")
+
+    def test_each_of_many_clients_at_once_gets_its_report(self):
+        host = self.start(drill("a"))
+        host.send_signal(signal.SIGSTOP)  # so that they all arrive together
+        clients = [self.answers(b'{"command": "report"}\n') for _ in range(60)]
+        host.send_signal(signal.SIGCONT)
+        for client in clients:
+            self.assertIn(next(line for line in client if not line.startswith(b"alive")).split()[0], [b"reply", b"full"])
+        with ThreadPoolExecutor(40) as pool:
+            for ended in pool.map(lambda _: self.ask("status"), range(80)):
+                self.assertRegex(ended.stdout, "^ready: 1 of 1")
+
     def test_a_follower_who_does_not_read_misses_items_and_is_told_so(self):
         host = self.start(probe())
         stalled = self.answers(b'{"command": "trace", "values": true}\n')
@@ -303,3 +322,103 @@ class BadClients(HostCase):
         answer = subprocess.check_output([sys.executable, "-c", script, path], user=65534, cwd="/", text=True)
         self.assertIn("only the user who runs a host", answer)
         self.assertRegex(self.ask("status").stdout, "^ready: 1 of 1")
+
+
+@unittest.skipUnless(os.geteuid() == 0, "only root can act as another user")
+class RootAsClient(HostCase):
+    USER, STRANGER = 65534, 65533
+
+    def setUp(self):
+        super().setUp()
+        self.directory.chmod(0o755)
+
+    def home_of(self, user, name):
+        (self.directory / name / ".bulkhead/control").mkdir(parents=True)
+        run("chown", "-R", user, self.directory / name)
+        return self.directory / name
+
+    def start_as(self, user, home):
+        """The right to read is for the build tree, which may lie in root's own home."""
+        config = self.write("config.yaml", {"plugins": [drill("a")]})
+        become = ["setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups"]
+        become += ["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
+        host = self.launch(*become, COMMAND, "boot", config, "--home", home, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        self.assertRegex(host.stdout.readline(), "^ready: ")
+        return host
+
+    def listen_as(self, user, path):
+        """The kernel takes a listener's user from its `listen`."""
+        listener = self.enterContext(socket.socket(socket.AF_UNIX))
+        listener.settimeout(60)
+        listener.bind(str(path))
+        os.chown(path, user, user)
+        os.seteuid(user)
+        try:
+            listener.listen()
+        finally:
+            os.seteuid(0)
+        return listener
+
+    def link(self, user, path, target):
+        path.symlink_to(target)
+        os.lchown(path, user, user)
+
+    def test_root_steers_a_users_host_behind_links_and_leaves_nothing_of_its_own(self):
+        home = self.home_of(self.USER, "private/app")
+        host = self.start_as(self.USER, home)
+        self.home.symlink_to("private/app")  # as systemd does for DynamicUser
+        self.link(self.USER, self.directory / "alias", home)
+        self.assertIn("a is disabled", self.ask("ctl", "disable", "a").stdout)
+        self.assertIn("a is active", run(COMMAND, "ctl", "enable", "a", "--home", self.directory / "alias").stdout)
+        self.assertNotIn("stored report", self.ask("status").stdout)
+        host.terminate()
+        host.wait()
+        self.assertRegex(self.ask("status", status=1).stdout, "^not running")
+        self.assertEqual([path for path in home.rglob("*") if path.lstat().st_uid != self.USER], [])
+
+    def test_root_steers_its_own_host_in_a_users_home(self):
+        self.home = self.home_of(self.USER, "home")
+        self.start(drill("a"))
+        self.assertIn("a is disabled", self.ask("ctl", "disable", "a").stdout)
+
+    def test_no_link_of_a_users_takes_a_request_to_the_host_of_another(self):
+        for victim in [0, self.STRANGER]:
+            real = self.home_of(victim, f"real-{victim}")
+            self.start_as(victim, real)
+            (endpoint,) = real.glob(".bulkhead/control/*")
+            places = [endpoint, endpoint.parent, endpoint.parents[1], real]
+            for number, place in enumerate([*places, endpoint]):
+                home = self.home_of(self.USER, f"trap-{victim}-{number}")
+                planted = home / place.relative_to(real)
+                shutil.rmtree(planted, ignore_errors=True)
+                if number < len(places):
+                    self.link(self.USER, planted, place)
+                else:
+                    os.link(place, planted)
+                self.assertIn("the socket of another", run(COMMAND, "ctl", "disable", "a", "--home", home, status=1).stderr)
+            self.assertRegex(run(COMMAND, "status", "--home", real).stdout, "^ready: 1 of 1")
+
+    def test_a_strangers_socket_in_a_home_gets_no_request(self):
+        self.home = self.home_of(self.USER, "home")
+        listener = self.listen_as(self.STRANGER, self.home / ".bulkhead/control/1-1-0")
+        self.assertIn("the socket of another", self.call("credentials", "set", "a secret", status=1).stderr)
+        self.assertEqual(self.enterContext(listener.accept()[0]).recv(100), b"")
+
+    def test_what_a_host_says_cannot_steer_the_terminal_and_a_full_one_is_asked_again(self):
+        self.home = self.home_of(self.USER, "home")
+        listener = self.listen_as(self.USER, self.home / ".bulkhead/control/1-1-0")
+        text = "\x1b]0;\x9b2J\r\x07marked"
+        cause = {"code": text, "message": text, "fix": text}
+        plugin = {"id": text, "state": text, "cause": cause}
+        reply = {"outcome": text, "instance": {"phase": "booted", "version": text}, "plugins": [plugin], **plugin, **cause}
+        for words in [["status"], ["metrics"], ["top", "--interval", "50ms"], ["ctl", "restart", "a"], ["ctl", "call", "s", "m"]]:
+            for answer in [f"reply {json.dumps(reply)}\n", f"error {json.dumps({'status': 1, 'reason': text, 'fix': text})}\n"]:
+                client = self.launch(COMMAND, *words, "--home", self.home, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace")
+                samples = 2 if words[0] == "top" and answer.startswith("reply") else 1
+                for said in ['full null\nerror {"status": 1}\n', *[answer] * samples]:
+                    with listener.accept()[0] as connection:
+                        connection.recv(4096)
+                        connection.sendall(said.encode())
+                printed = client.stdout.read()
+                self.assertIn("marked", printed, words)
+                self.assertNotRegex(printed, "[\x00-\x09\x0b-\x1f\x7f-\x9f]", words)

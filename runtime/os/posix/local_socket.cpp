@@ -15,32 +15,12 @@
 #include "os/error.hpp"
 #include "os/posix/kernel.hpp"
 #include "os/posix/private_thread.hpp"
+#include "os/posix/socket_route.hpp"
+#include "os/posix/thread_descriptor.hpp"
 #include "os/raw_file.hpp"
 
 namespace bulkhead::os {
 namespace {
-
-// Owns a descriptor of the calling thread's table, whichever that is.
-class ThreadDescriptor {
-public:
-  explicit ThreadDescriptor(long number = -1) : number_(static_cast<int>(number)) {}
-  ThreadDescriptor(ThreadDescriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  ThreadDescriptor& operator=(ThreadDescriptor other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~ThreadDescriptor() {
-    if (number_ >= 0) {
-      kernel_once(SYS_close, number_);
-    }
-  }
-
-  explicit operator bool() const { return number_ >= 0; }
-  [[nodiscard]] int get() const { return number_; }
-
-private:
-  int number_;
-};
 
 ThreadDescriptor make_unix_socket() {
   return ThreadDescriptor(
@@ -75,7 +55,9 @@ void poll_for(std::span<pollfd> sources, std::uint32_t timeout_ms) {
 
 class UnixConnection final : public LocalConnection {
 public:
-  explicit UnixConnection(ThreadDescriptor socket) : socket_(std::move(socket)) {}
+  enum class End { client, listener };
+
+  UnixConnection(ThreadDescriptor socket, End end) : socket_(std::move(socket)), end_(end) {}
 
   std::optional<std::size_t> read(std::span<char> buffer) override {
     const long count = kernel(SYS_read, socket_.get(), buffer.data(), buffer.size());
@@ -94,11 +76,17 @@ public:
     poll_for({&source, 1}, timeout_ms);
   }
 
-  [[nodiscard]] bool peer_is_same_user() const override {
+  [[nodiscard]] bool client_is_entitled() const override {
+    const std::optional<uid_t> peer = peer_user();
+    return peer && (*peer == ::geteuid() || (end_ == End::listener ? *peer : ::geteuid()) == 0);
+  }
+
+  [[nodiscard]] std::optional<uid_t> peer_user() const {
     ucred peer{};
     socklen_t size = sizeof peer;
-    return kernel(SYS_getsockopt, socket_.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-           peer.uid == ::geteuid();
+    return kernel(SYS_getsockopt, socket_.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0
+               ? std::optional(peer.uid)
+               : std::nullopt;
   }
 
   [[nodiscard]] pollfd as_source(bool to_write) const {
@@ -114,6 +102,7 @@ private:
   }
 
   ThreadDescriptor socket_;
+  End end_;
 };
 
 // Its first thread owns the table, and writes the doorbell for threads outside it. So not even the
@@ -172,13 +161,16 @@ public:
   std::unique_ptr<LocalConnection> accept() override {
     ThreadDescriptor client(kernel(SYS_accept4, socket_.get(), 0, 0, SOCK_CLOEXEC | SOCK_NONBLOCK));
     cannot_accept_ = !client && errno != EAGAIN;
-    return client ? std::make_unique<UnixConnection>(std::move(client)) : nullptr;
+    return client
+               ? std::make_unique<UnixConnection>(std::move(client), UnixConnection::End::listener)
+               : nullptr;
   }
 
-  void wait(std::span<const Interest> interests, std::uint32_t timeout_ms) override {
+  void wait(std::span<const Interest> interests, bool to_accept,
+            std::uint32_t timeout_ms) override {
     // A client that cannot be accepted keeps the socket readable.
     std::vector<pollfd> sources{{doorbell_.get(), POLLIN, 0},
-                                {cannot_accept_ ? -1 : socket_.get(), POLLIN, 0}};
+                                {to_accept && !cannot_accept_ ? socket_.get() : -1, POLLIN, 0}};
     for (const auto& [connection, to_write] : interests) {
       sources.push_back(static_cast<UnixConnection*>(connection)->as_source(to_write));
     }
@@ -214,18 +206,46 @@ private:
   std::unique_ptr<PrivateThread> first_; // last, so that it is joined first
 };
 
-} // namespace
-
-Result<std::unique_ptr<LocalConnection>> LocalConnection::connect(const std::string& path) {
+// `path` is for messages.
+Result<std::unique_ptr<UnixConnection>> connect_unix(const std::string& address,
+                                                     const std::string& path) {
   ThreadDescriptor socket = make_unix_socket();
-  const int failure = socket ? call_with_socket_path(SYS_connect, socket, path) : errno;
+  const int failure = socket ? call_with_socket_path(SYS_connect, socket, address) : errno;
   if (failure == ECONNREFUSED || failure == ENOENT) {
     return Error{BH_ERROR_NOT_FOUND, "nobody listens at " + path};
   }
   if (failure != 0) {
     return system_error(failure, "cannot connect to " + path);
   }
-  return std::unique_ptr<LocalConnection>(std::make_unique<UnixConnection>(std::move(socket)));
+  return std::make_unique<UnixConnection>(std::move(socket), UnixConnection::End::client);
+}
+
+Result<std::unique_ptr<UnixConnection>> connect_unix_as_root(const std::string& path) {
+  const Result<SocketRoute> route = SocketRoute::walk(path);
+  if (!route) {
+    return route.error();
+  }
+  auto connection = connect_unix(route->pinned_path(), path);
+  if (!connection) {
+    return connection;
+  }
+  if (const std::optional<uid_t> listener = (*connection)->peer_user();
+      !listener || !route->may_lead_to(*listener)) {
+    return Error{BH_ERROR_CONFLICT,
+                 path + " is in one user's hands, and leads to the socket of another",
+                 "give --home the host's own directory, with no user's link on the way"};
+  }
+  return connection;
+}
+
+} // namespace
+
+Result<std::unique_ptr<LocalConnection>> LocalConnection::connect(const std::string& path) {
+  auto connection = ::geteuid() == 0 ? connect_unix_as_root(path) : connect_unix(path, path);
+  if (!connection) {
+    return connection.error();
+  }
+  return std::unique_ptr<LocalConnection>(*std::move(connection));
 }
 
 Result<std::unique_ptr<LocalListener>> LocalListener::create(int wake_descriptor) {

@@ -89,7 +89,7 @@ public:
     }
   }
 
-  [[nodiscard]] bool peer_is_same_user() const override {
+  [[nodiscard]] bool client_is_entitled() const override {
     ULONG id = 0;
     const BOOL known = is_server_ ? ::GetNamedPipeClientProcessId(pipe_.get(), &id)
                                   : ::GetNamedPipeServerProcessId(pipe_.get(), &id);
@@ -189,12 +189,13 @@ public:
     return std::make_unique<PipeConnection>(std::move(client), true);
   }
 
-  void wait(std::span<const Interest> interests, std::uint32_t timeout_ms) override {
+  void wait(std::span<const Interest> interests, bool to_accept,
+            std::uint32_t timeout_ms) override {
     std::vector<HANDLE> events{doorbell_.get()};
-    if (is_connecting()) {
+    if (is_connecting() && to_accept) {
       events.push_back(connect_request_.event.get());
     }
-    bool must_wait = !connected_;
+    bool must_wait = !(connected_ && to_accept);
     for (const auto& [connection, to_write] : interests) {
       must_wait &= static_cast<PipeConnection*>(connection)->add_events(to_write, events);
     }
@@ -267,8 +268,11 @@ Result<std::unique_ptr<LocalConnection>> LocalConnection::connect(const std::str
     if (failure == ERROR_FILE_NOT_FOUND) {
       return Error{BH_ERROR_NOT_FOUND, "nobody listens at " + path};
     }
-    if (failure != ERROR_PIPE_BUSY || attempt == busy_pipe_attempts) {
+    if (failure != ERROR_PIPE_BUSY) {
       return windows_error(failure, "cannot connect to " + path);
+    }
+    if (attempt == busy_pipe_attempts) {
+      return Error{BH_ERROR_BUSY, "cannot connect to " + path + ": it accepts nobody", {}, true};
     }
     ::WaitNamedPipeW(name.c_str(), busy_pipe_wait_ms);
   }
