@@ -27,8 +27,8 @@ constexpr std::uint64_t shared_count_ns = 20'000;
 constexpr std::uint32_t callbacks_per_sample = 16;
 constexpr std::uint32_t telling_growth = 4;
 
-// How much faster than at other times descriptors must appear in the callbacks of a plugin.
-constexpr double telling_rate = 4;
+// Quick callbacks share one look at the other threads. An older one only makes proof less likely.
+constexpr std::uint64_t shared_mark_ns = 100'000;
 
 std::uint32_t at_least_zero(std::int64_t number) {
   return static_cast<std::uint32_t>(std::max<std::int64_t>(number, 0));
@@ -44,11 +44,10 @@ Audit::Audit(Budget& budget, const SystemObjects& system, CallbackTracker& callb
 void Audit::begin() {
   const os::Census& census = system_.census();
   active_ = true;
-  checked_ns_ = budget_.loop.now_ns();
   open_ = census.count();
   baseline_ = open_ - std::min(open_, budget_.ledger.in_use());
   cheap_ = census.counts_cheaply();
-  tracker_.observer = cheap_ || open_ <= small_table ? this : nullptr;
+  watch_callbacks(true);
   next_.start(audit_period_ms);
 }
 
@@ -82,6 +81,7 @@ std::uint32_t Audit::unaccounted_among(std::uint32_t open) const {
 void Audit::forget(const Compartment& compartment) {
   suspects_.erase(&compartment);
   warned_at_.erase(&compartment);
+  measured_ = measured_ != &compartment ? measured_ : nullptr;
 }
 
 std::uint32_t Audit::likely_opened_by(const Compartment& compartment) const {
@@ -95,34 +95,83 @@ std::int64_t Audit::open_outside_quota(const Compartment& compartment, std::uint
          quota.held(SlotKind::job);
 }
 
-void Audit::before_callback(Compartment& compartment) {
-  callback_began_ns_ = budget_.loop.now_ns();
-  const bool still_holds = last_count_.task != 0 &&
-                           last_count_.task == budget_.loop.running_task() &&
-                           last_count_.accounted == accounted() &&
-                           callback_began_ns_ - last_count_.began_ns < shared_count_ns;
-  last_count_.task = 0; // this callback may run others
-  before_callback_ =
-      open_outside_quota(compartment, still_holds ? last_count_.open : system_.census().count());
+void Audit::watch_callbacks(bool wanted) {
+  const bool watches = wanted && (cheap_ || open_ <= small_table);
+  watches_ += watches && tracker_.observer == nullptr ? 1 : 0;
+  tracker_.observer = watches ? this : nullptr;
+  other_threads_.forget_mark();
 }
 
-void Audit::after_callback(Compartment& compartment) {
-  const std::uint64_t began_ns = cheap_ ? 0 : budget_.loop.now_ns();
-  last_count_ = {system_.census().count(), accounted(), budget_.loop.running_task(),
-                 callback_began_ns_};
-  const std::int64_t change = open_outside_quota(compartment, last_count_.open) - before_callback_;
-  if (change != 0 || suspects_.contains(&compartment)) {
-    Suspect& suspect = suspects_[&compartment];
-    suspect.seen += change;
-    suspect.watched_ns += budget_.loop.now_ns() - callback_began_ns_;
+// A callback that runs inside another interrupts the reading of that one.
+void Audit::before_callback(Compartment& compartment) {
+  ++depth_;
+  end_reading();
+  begin_reading(compartment);
+}
+
+void Audit::after_callback(Compartment& /*compartment*/) {
+  end_reading();
+  if (Compartment* const outer = tracker_.running(); --depth_ != 0 && outer != nullptr) {
+    begin_reading(*outer);
   }
-  if (cheap_) {
+}
+
+void Audit::begin_reading(Compartment& compartment) {
+  const std::uint64_t task = std::exchange(last_count_.task, 0);
+  if (!compartment.code_is_in_host) {
     return;
   }
-  counting_ns_ += 2 * (budget_.loop.now_ns() - began_ns); // the count before it took as long
-  if (++callbacks_ >= callbacks_at_any_cost && counting_ns_ > counting_allowance_ns) {
-    tracker_.observer = nullptr;
+  std::uint64_t now_ns = budget_.loop.now_ns();
+  bool count_holds = task != 0 && task == budget_.loop.running_task() &&
+                     last_count_.accounted == accounted() &&
+                     now_ns - last_count_.began_ns < shared_count_ns;
+  if ((!other_threads_.is_marked() || now_ns - marked_ns_ > shared_mark_ns) &&
+      marking_ns_ < counting_allowance_ns) {
+    try {
+      other_threads_.mark();
+    } catch (const std::bad_alloc&) { // it has no mark then
+    }
+    marked_ns_ = budget_.loop.now_ns();
+    marking_ns_ += marked_ns_ - std::exchange(now_ns, marked_ns_);
+    count_holds = false; // the mark must come before the count
   }
+  const std::uint32_t open = count_holds ? last_count_.open : system_.census().count();
+  began_ = {open_outside_quota(compartment, open), now_ns, watches_};
+  measured_ = &compartment;
+}
+
+void Audit::end_reading() try {
+  const Compartment* const compartment = std::exchange(measured_, nullptr);
+  if (compartment == nullptr) {
+    return;
+  }
+  const std::uint64_t counted_ns = cheap_ ? 0 : budget_.loop.now_ns();
+  last_count_ = {system_.census().count(), accounted(), budget_.loop.running_task(), began_.at_ns};
+  if (!cheap_) {
+    counting_ns_ += 2 * (budget_.loop.now_ns() - counted_ns); // the count before it took as long
+    if (++callbacks_ >= callbacks_at_any_cost && counting_ns_ > counting_allowance_ns) {
+      tracker_.observer = nullptr;
+    }
+  }
+  const std::int64_t outside_quota = open_outside_quota(*compartment, last_count_.open);
+  const std::int64_t change = outside_quota - began_.outside_quota;
+  if (change == 0 && !suspects_.contains(compartment)) {
+    return;
+  }
+  Suspect& suspect = suspects_[compartment];
+  const Reading ended{outside_quota, budget_.loop.now_ns(), watches_};
+  // Unless some of its own callbacks went unseen in that gap.
+  if (suspect.last.watch == began_.watch && began_.at_ns >= suspect.last.at_ns) {
+    suspect.evidence.add_gap(began_.outside_quota - suspect.last.outside_quota,
+                             began_.at_ns - suspect.last.at_ns);
+  }
+  suspect.last = ended;
+  const bool is_in_doubt = change != 0 && other_threads_.may_have_run();
+  suspect.evidence.add_callback(is_in_doubt ? change : 0,
+                                ended.at_ns - std::min(ended.at_ns, began_.at_ns));
+  // A fall counts in its favour, whoever may have caused it.
+  suspect.seen += is_in_doubt ? std::min<std::int64_t>(change, 0) : change;
+} catch (const std::bad_alloc&) { // one reading is lost
 }
 
 // Revises what each plugin is thought to hold, and gives the sum. `growth` is that of all
@@ -130,30 +179,25 @@ void Audit::after_callback(Compartment& compartment) {
 std::uint32_t Audit::attribute(std::int64_t growth) {
   const auto gain_of = [](const Compartment& compartment, const Suspect& suspect) {
     const std::uint32_t leased = compartment.quota.held(SlotKind::lease);
-    return compartment.is_host() ? 0
-                                 : std::int64_t{at_least_zero(suspect.seen - leased)} - suspect.raw;
+    const std::int64_t gain = std::int64_t{at_least_zero(suspect.seen - leased)} - suspect.raw;
+    // One that was moved to a helper keeps only what it has left behind.
+    return compartment.code_is_in_host ? gain : std::min<std::int64_t>(gain, 0);
   };
-  const std::uint64_t now_ns = budget_.loop.now_ns();
   std::int64_t elsewhere = growth;
-  std::uint64_t elsewhere_ns = now_ns - std::exchange(checked_ns_, now_ns);
   for (const auto& [compartment, suspect] : suspects_) {
     elsewhere -= gain_of(*compartment, suspect);
-    elsewhere_ns -= std::min(elsewhere_ns, suspect.watched_ns);
   }
   std::uint32_t attributed = 0;
   for (auto& [compartment, suspect] : suspects_) {
-    std::int64_t gain = gain_of(*compartment, suspect);
-    if (elsewhere < 0) {
-      gain += elsewhere; // those that were closed on another thread may have been its own
-    } else if (static_cast<double>(gain) * static_cast<double>(elsewhere_ns) <
-               telling_rate * static_cast<double>(elsewhere) *
-                   static_cast<double>(suspect.watched_ns)) {
-      gain = std::min<std::int64_t>(gain, 0);
+    // Those that were closed on another thread may have been its own.
+    std::int64_t gain = gain_of(*compartment, suspect) + std::min<std::int64_t>(elsewhere, 0);
+    const std::uint32_t leased = compartment->quota.held(SlotKind::lease);
+    if (const std::int64_t leaked = suspect.evidence.take_leaked();
+        leaked > leased && compartment->code_is_in_host) {
+      gain = std::max<std::int64_t>(gain, 0) + leaked - leased;
     }
     suspect.raw = std::min(at_least_zero(suspect.raw + gain), unaccounted_ - attributed);
-    suspect.seen = suspect.raw +
-                   std::min(at_least_zero(suspect.seen), compartment->quota.held(SlotKind::lease));
-    suspect.watched_ns = 0;
+    suspect.seen = suspect.raw + std::min(at_least_zero(suspect.seen), leased);
     attributed += suspect.raw;
     warn(compartment, suspect.raw);
   }
@@ -182,9 +226,8 @@ void Audit::check() {
 
   callbacks_ = 0;
   counting_ns_ = 0;
-  const bool worth_watching = unaccounted_ > before || booting_;
-  const bool affordable = cheap_ || open_ <= small_table;
-  tracker_.observer = worth_watching && affordable ? this : nullptr;
+  marking_ns_ = 0;
+  watch_callbacks(unaccounted_ > before || booting_);
   if (std::exchange(in_use_, ledger.in_use()) != ledger.in_use() || unaccounted_ != before) {
     changed_();
   }
@@ -206,7 +249,7 @@ void Audit::warn(const Compartment* owner, std::uint32_t count) {
           : fmt::format("{} descriptors more than the host's headroom were opened outside the "
                         "broker, by an unknown owner. The common pool is smaller by as many",
                         count));
-  if (owner != nullptr && !owner->is_host()) {
+  if (owner != nullptr && owner->code_is_in_host) {
     owner->observer()->was_named("opened descriptors outside its quota");
   }
 }

@@ -1,13 +1,16 @@
 // Finds descriptors that were opened without the runtime: how many, and probably by whom.
 //
-// The count is the kernel's. The owner is an inference: during the boot, and after an audit that
-// found growth, the count is also taken before and after each callback. Other threads open
-// descriptors meanwhile, so a plugin is named only if they appear much faster while its code runs.
+// The count is the kernel's. For the owner, it is also taken before and after each callback of a
+// plugin whose code is in the host: during the boot, and after an audit that found growth. What
+// appears in a callback is that plugin's if no other thread ran meanwhile. If one did, the change
+// only adds to the plugin's LeakEvidence, which has to be overwhelming.
 #pragma once
 
 #include <unordered_map>
 
 #include "budget/budget.hpp"
+#include "budget/leak_evidence.hpp"
+#include "budget/other_threads.hpp"
 #include "compartment/callback_tracker.hpp"
 #include "log/journal.hpp"
 #include "loop/system_objects.hpp"
@@ -47,10 +50,18 @@ public:
   [[nodiscard]] std::uint32_t likely_opened_by(const Compartment& compartment) const;
 
 private:
+  // The count at one end of a callback.
+  struct Reading {
+    std::int64_t outside_quota = 0;
+    std::uint64_t at_ns = 0;
+    std::uint64_t watch = 0; // the value of `watches_`
+  };
+
   struct Suspect {
     std::int64_t seen = 0; // opened in its callbacks and still open, its leases included
     std::uint32_t raw = 0;
-    std::uint64_t watched_ns = 0; // in its callbacks, since the last check
+    LeakEvidence evidence;
+    Reading last; // after its last callback
   };
 
   // The count after the last callback, and what must still be so for it to hold before the next.
@@ -67,6 +78,9 @@ private:
   void after_callback(Compartment& compartment) override;
   [[nodiscard]] std::int64_t open_outside_quota(const Compartment& compartment,
                                                 std::uint32_t open) const;
+  void watch_callbacks(bool wanted);
+  void begin_reading(Compartment& compartment);
+  void end_reading();
   std::uint32_t attribute(std::int64_t growth);
   void warn(const Compartment* owner, std::uint32_t count);
 
@@ -86,9 +100,13 @@ private:
   std::uint32_t unaccounted_ = 0;
   std::uint32_t in_use_ = 0;
   LastCount last_count_;
-  std::int64_t before_callback_ = 0;
-  std::uint64_t callback_began_ns_ = 0;
-  std::uint64_t checked_ns_ = 0;
+  std::uint64_t watches_ = 0;       // how often the watch on callbacks has begun
+  std::uint32_t depth_ = 0;         // of observed callbacks, which can nest
+  Compartment* measured_ = nullptr; // whose code has run since `began_`
+  Reading began_;
+  OtherThreads other_threads_;
+  std::uint64_t marked_ns_ = 0;
+  std::uint64_t marking_ns_ = 0;  // what the marks have cost since the last check
   std::uint32_t callbacks_ = 0;   // observed since the last check
   std::uint64_t counting_ns_ = 0; // what that cost
   std::unordered_map<const Compartment*, Suspect> suspects_;

@@ -232,6 +232,7 @@ public:
   }
 
   bool crash_guarded = false;      // a crash in a callback is to be remembered for the next boot
+  bool code_is_in_host = false;    // a plugin's, and not in a helper: the audit may blame it
   bool is_audited_closely = false; // a leak is looked for as it runs, and not only each second
   bool keeps_credentials = false;  // what it conceals is hidden everywhere, as the host's is
   std::uint32_t max_handles = BH_MAX_HANDLES;

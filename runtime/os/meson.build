@@ -47,6 +47,7 @@ runtime_sources += files(
   'posix/spawner.cpp',
   'posix/tether.cpp',
   'posix/thread.cpp',
+  'posix/thread_clocks.cpp',
   'posix/unix_socket.cpp',
   'posix/watch.cpp',
 )

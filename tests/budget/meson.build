@@ -1,6 +1,6 @@
 test_programs += {
   'name': 'budget',
-  'sources': files('audit_test.cpp', 'datagram_test.cpp', 'ledger_test.cpp', 'net_test.cpp', 'quota_test.cpp', 'stream_test.cpp'),
+  'sources': files('audit_test.cpp', 'datagram_test.cpp', 'leak_evidence_test.cpp', 'ledger_test.cpp', 'net_test.cpp', 'quota_test.cpp', 'stream_test.cpp'),
   'posix_sources': {
     'Bulkhead has no Unix sockets on Windows': files('unix_test.cpp'),
     'it fills and reads the table of a Linux process; windows/handles_test.cpp has its like': files('table_test.cpp'),

@@ -36,6 +36,7 @@ runtime_sources += windows_base_sources + files(
   'socket.cpp',
   'spawner.cpp',
   'thread.cpp',
+  'thread_clocks.cpp',
   'unix_socket.cpp',
   'waiter.cpp',
   'watch.cpp',

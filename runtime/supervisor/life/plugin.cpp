@@ -240,7 +240,8 @@ void Plugin::start() {
   max_handles = (remote() != nullptr ? 2 : 1) * BH_MAX_HANDLES;
   max_jobs = settings_.max_jobs;
   max_children = settings_.max_children;
-  is_audited_closely = settings_.isolation == Isolation::automatic && remote() == nullptr;
+  code_is_in_host = remote() == nullptr;
+  is_audited_closely = settings_.isolation == Isolation::automatic && code_is_in_host;
   Bindings bindings;
   for (const auto& [service, provider] : settings_.bind) {
     bindings.emplace_back(service, fmt::format("{}@{}", service, provider));
