@@ -3,7 +3,7 @@
 
 #include "control/client.hpp"
 #include "edge.hpp"
-#include "report/rendering/metrics_text.hpp"
+#include "report/rendering/renderers.hpp"
 #include "text/paths.hpp"
 #include "value/packed.hpp"
 

@@ -2,7 +2,7 @@
 #include "base/flags.hpp"
 #include "base/status.hpp"
 #include "edge.hpp"
-#include "report/building/report.hpp"
+#include "report/rendering/renderers.hpp"
 #include "text/paths.hpp"
 #include "value/json.hpp"
 #include "value/packed.hpp"

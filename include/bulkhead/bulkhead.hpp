@@ -1,7 +1,8 @@
 // Bulkhead for C++20: a header-only wrapper of the C ABI, across which it lets no exception pass.
 // A plugin that uses it still links to nothing of Bulkhead's. docs/guides/cpp.md is its guide.
 //
-// This header gathers all of cpp/ but testing.hpp. Each header there can also be included alone.
+// This header gathers all of cpp/ but testing.hpp, report_view.hpp and report_names.hpp. Each
+// header there can also be included alone.
 #ifndef BULKHEAD_BULKHEAD_HPP
 #define BULKHEAD_BULKHEAD_HPP
 

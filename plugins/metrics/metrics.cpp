@@ -2,6 +2,7 @@
 #include <bulkhead/cpp/monitor.hpp>
 #include <bulkhead/cpp/net.hpp>
 #include <bulkhead/cpp/plugin.hpp>
+#include <bulkhead/cpp/report_names.hpp>
 #include <bulkhead/cpp/settings.hpp>
 #include <bulkhead/cpp/turns.hpp>
 #include <fmt/format.h>
@@ -147,10 +148,13 @@ private:
     const bh::Value verdict = *co_await bh::Monitor(context_).verdict();
     const std::string phase(verdict["phase"].string());
     const std::string outcome(verdict["outcome"].string());
-    if (phase != "booted" && phase != "settled") {
+    const auto reached = bh::from_name<bh::HostPhase>(phase);
+    if (reached != bh::HostPhase::booted && reached != bh::HostPhase::settled) {
       co_return unavailable(phase);
     }
-    const bool healthy = outcome == "ready" || (outcome == "degraded" && degraded_is_healthy_);
+    const auto health = bh::from_name<bh::HostOutcome>(outcome);
+    const bool healthy = health == bh::HostOutcome::ready ||
+                         (health == bh::HostOutcome::degraded && degraded_is_healthy_);
     co_return healthy ? Response{"200 OK", outcome + "\n"} : unavailable(outcome);
   }
 

@@ -1,9 +1,9 @@
 #include "control/monitor.hpp"
 
-#include <array>
+#include <bulkhead/cpp/report_names.hpp>
 
 #include "report/building/report.hpp"
-#include "report/rendering/metrics_text.hpp"
+#include "report/rendering/renderers.hpp"
 
 namespace bulkhead::control {
 
@@ -30,11 +30,8 @@ Value Monitor::answer(std::string_view method, View arguments) const {
     return metrics_text(build_report(sources_));
   }
   if (method == "verdict") {
-    static constexpr std::array outcomes{"ready", "degraded", "failed"};
-    static constexpr std::array phases{"created", "booting",  "booted",
-                                       "settled", "stopping", "stopped"};
-    return bh::map({{"outcome", outcomes.at(sources_.status.outcome)},
-                    {"phase", phases.at(sources_.status.phase)}});
+    return bh::map({{"outcome", name_of(static_cast<bh::HostOutcome>(sources_.status.outcome))},
+                    {"phase", name_of(static_cast<bh::HostPhase>(sources_.status.phase))}});
   }
   throw bh::Exception(BH_ERROR_UNAVAILABLE, "no running plugin provides a service without a name");
 }

@@ -281,14 +281,15 @@ private:
 
   // Once the plugin's code runs there, the helper may report only what the plugin could say itself.
   void take_failure(const Frame& frame) {
-    const auto code = static_cast<CauseCode>(frame.number(0, cause_code_names.size() - 1));
+    const auto code = static_cast<CauseCode>(frame.number(0, bh::Names<CauseCode>::all.size() - 1));
     const bool is_plugins_own = code == CauseCode::load_failed ||
                                 code == CauseCode::create_failed ||
                                 code == CauseCode::start_failed || code == CauseCode::gave_up;
     if (!is_plugins_own && (has_entry_ || code != CauseCode::sandbox_failed)) {
       Frame::refuse("it gave a cause that only the host can find");
     }
-    plugin_.fail({code, static_cast<CausePhase>(frame.number(1, cause_phase_names.size() - 1)),
+    plugin_.fail({code,
+                  static_cast<CausePhase>(frame.number(1, bh::Names<CausePhase>::all.size() - 1)),
                   frame.error(2).value_or(Error{})});
   }
 

@@ -85,12 +85,6 @@ std::optional<Trigger> order_if(bool due, Trigger order) {
 
 } // namespace
 
-const char* name_of(ReportedState state) {
-  static constexpr std::array names{"starting", "active",   "degraded", "waiting",
-                                    "failed",   "disabled", "stopped",  "idle"};
-  return names.at(static_cast<std::size_t>(state));
-}
-
 bool should_run(const Situation& situation) {
   return !situation.shutting_down && situation.wish == Wish::run &&
          !has_failed_for_good(situation.stage) && !attempt_has_failed(situation.stage) &&

@@ -2,6 +2,8 @@
 // host wants of it, and from its direct neighbours in the graph.
 #pragma once
 
+#include <bulkhead/cpp/report_names.hpp>
+
 #include <bitset>
 
 #include "supervisor/life/life.hpp"
@@ -30,18 +32,7 @@ enum class Setback : std::uint8_t {
 };
 
 // The report's `state`.
-enum class ReportedState : std::uint8_t {
-  starting,
-  active,
-  degraded,
-  waiting,
-  failed,
-  disabled,
-  stopped,
-  idle
-};
-
-const char* name_of(ReportedState state);
+using ReportedState = bh::PluginState;
 
 // Whether the plan has set aside the descriptors that an isolated plugin's helper takes.
 enum class HelperGrant : std::uint8_t { not_needed, undecided, granted, denied };

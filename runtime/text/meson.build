@@ -3,6 +3,7 @@ text_library = static_library(
   'text',
   files(
     'encoding.cpp',
+    'headline.cpp',
     'paths.cpp',
     'printable.cpp',
     'quantities.cpp',

@@ -70,7 +70,7 @@ class Links(Case):
 
 class Tables(Case):
     def test_the_codes_of_causes_and_warnings(self):
-        causes = set(re.findall(r'"(\w+)"', *in_source(r"cause_code_names\{([^}]*)", "runtime/supervisor")))
+        causes = set(re.findall(r'"(\w+)"', *in_source(r'all\{("config_invalid"[^}]*)', "include")))
         self.assertEqual(listed("reference/report.md", "Causes"), causes)
         warnings = in_source(r'warnings\.push_back\(\s*\{"(\w+)"', "runtime")
         self.assertEqual(listed("reference/report.md", "Config warnings"), warnings)
@@ -87,7 +87,7 @@ class Tables(Case):
 
     def test_the_fields_of_the_report(self):
         report = self.boot(GREETER)
-        states = set(re.findall(r'"(\w+)"', *in_source(r'names\{("starting"[^}]*)', "runtime/supervisor")))
+        states = set(re.findall(r'"(\w+)"', *in_source(r'all\{("starting"[^}]*)', "include")))
         self.assertEqual(listed("reference/report.md", "Fields"), {*report, *report["plugins"][0], *states})
 
     def test_the_keys_of_the_config_and_their_defaults(self):

@@ -1,8 +1,15 @@
-"""Which C++ classes compile as plugins: none with a mistaken hook, which would never be called."""
+"""What a plugin in C++ compiles: no more headers than it needs, and no mistaken hook."""
 
 from support import SOURCE, Case, run
 
 STRICT = ["-Wall", "-Wextra", "-Werror", "-I", SOURCE / "include"]
+
+
+class Umbrella(Case):
+    def test_it_leaves_out_the_views_of_the_report(self):
+        included = run("c++", "-std=c++20", "-MM", "-xc++", SOURCE / "include/bulkhead/bulkhead.hpp").stdout
+        self.assertIn("plugin.hpp", included)
+        self.assertNotIn("report_", included)
 
 
 class MistakenHooks(Case):

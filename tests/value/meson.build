@@ -3,6 +3,7 @@ test_programs += {
   'suite': 'one-thread',
   'sources': files(
     'json_test.cpp',
+    'report_view_test.cpp',
     'wrapper_test.cpp',
   ),
 }

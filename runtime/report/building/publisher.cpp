@@ -87,7 +87,7 @@ void Publisher::publish_last() try {
   }
   Value report = frozen_.is_null() ? build_report(sources_) : std::move(frozen_);
   report.set("instance", Value(report["instance"])
-                             .set("phase", "stopped")
+                             .set("phase", name_of(bh::HostPhase::stopped))
                              .set("running", false)
                              .set("stored_at", utc_now_text()));
   report.set("events", build_events(sources_));
@@ -119,7 +119,7 @@ void Publisher::publish_blocked(const std::string& culprit, const Error& error) 
   events.push(describe_event(sources_, {sources_.shared.loop.now_ns(), BH_LOG_ERROR, "loop_blocked",
                                         culprit, error.reason}));
   Value report = latest_;
-  report.set("outcome", "degraded")
+  report.set("outcome", name_of(bh::HostOutcome::degraded))
       .set("plugins", std::move(plugins))
       .set("events", std::move(events));
   store(report, false);

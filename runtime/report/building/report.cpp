@@ -97,12 +97,11 @@ public:
       plugins.push(describe(*plugin));
     }
     const std::vector<PluginNode*>& order = sources_.supervisor.start_order();
-    static constexpr std::array outcomes{"ready", "degraded", "failed"};
     const std::uint64_t booted =
         sources_.status.booted_ns != 0 ? sources_.status.booted_ns : sources_.shared.loop.now_ns();
     Value report = bh::map({
         {"schema", 1},
-        {"outcome", outcomes.at(sources_.status.outcome)},
+        {"outcome", name_of(static_cast<bh::HostOutcome>(sources_.status.outcome))},
         {"cause", describe(sources_.status.cause)},
         {"config_warnings", describe_warnings()},
         {"instance", describe_instance()},
@@ -293,13 +292,11 @@ private:
   }
 
   [[nodiscard]] Value describe_instance() const {
-    static constexpr std::array phases{"created", "booting",  "booted",
-                                       "settled", "stopping", "stopped"};
     return bh::map({{"pid", os::process_id()},
                     {"started_at", utc_text(sources_.status.created_at_ms)},
                     {"stored_at", utc_now_text()},
                     {"version", BULKHEAD_VERSION},
-                    {"phase", phases.at(sources_.status.phase)},
+                    {"phase", name_of(static_cast<bh::HostPhase>(sources_.status.phase))},
                     {"running", sources_.status.phase != BH_PHASE_STOPPED}});
   }
 

@@ -1,8 +1,6 @@
 // The report, as docs/reference/report.md describes it.
 #pragma once
 
-#include <string>
-
 #include "report/building/sources.hpp"
 
 namespace bulkhead {
@@ -15,9 +13,5 @@ Value build_events(const ReportSources& sources);
 // [any thread]
 Value describe_cause(const Log& log, const Cause& cause);
 Value describe_event(const ReportSources& sources, const Journal::Event& event);
-
-// Each takes any value, since a stored report may have been edited.
-std::string report_text(View report);
-std::string report_html(View report);
 
 } // namespace bulkhead

@@ -1,5 +1,7 @@
 #include "report/building/shorten.hpp"
 
+#include <bulkhead/cpp/report_view.hpp>
+
 #include "value/json.hpp"
 #include "value/packed.hpp"
 #include "value/stray_bytes.hpp"
@@ -42,8 +44,9 @@ void shorten(Value& report, int step) {
   std::size_t active = 0;
   Value plugins = bh::list();
   for (const View plugin : report["plugins"].items()) {
+    const auto state = bh::PluginView(plugin).state();
     if (plugins.size() < most_in_all &&
-        ((plugin["state"].string() != "active" && plugin["state"].string() != "idle") ||
+        ((state != bh::PluginState::active && state != bh::PluginState::idle) ||
          ++active <= most_active)) {
       plugins.push(shorten_plugin(plugin, step));
     } else {

@@ -28,20 +28,16 @@ std::string without_quantities(std::string_view message) {
 
 } // namespace
 
-bool is_said_by_plugin(View event) {
-  return event["author"].string() == "plugin";
-}
-
-std::vector<EventGroup> group_events(View report) {
+std::vector<EventGroup> group_events(bh::ReportView report) {
   std::vector<EventGroup> groups;
   std::map<std::tuple<std::string_view, std::string_view, bool, std::string>, std::size_t> places;
-  const auto events = report["events"].items();
+  const auto events = report.events();
   for (std::size_t index = events.size(); index-- != 0;) {
-    const View event = events[index];
-    const auto [place, fresh] = places.try_emplace(
-        {event["code"].string(), event["plugin"].string(), is_said_by_plugin(event),
-         without_quantities(event["message"].string())},
-        groups.size());
+    const bh::EventView event = events[index];
+    const auto [place, fresh] =
+        places.try_emplace({event.code(), event.plugin(), event.is_said_by_plugin(),
+                            without_quantities(event.message())},
+                           groups.size());
     if (fresh) {
       groups.push_back({event, event});
     }
@@ -52,16 +48,16 @@ std::vector<EventGroup> group_events(View report) {
   return groups;
 }
 
-std::string event_time_shown(View report, View event) {
+std::string event_time_shown(bh::ReportView report, bh::EventView event) {
   constexpr double century_ms = 3.2e12;
-  const std::optional<std::int64_t> started = parse_utc(report["instance"]["started_at"].string());
-  const double at_ms = event["at_ms"].double_or(0);
+  const std::optional<std::int64_t> started = parse_utc(report.instance().started_at());
+  const double at_ms = event.at_ms();
   return started && at_ms >= 0 && at_ms < century_ms
              ? utc_text(*started + static_cast<std::int64_t>(at_ms))
-             : "+" + milliseconds_shown(event["at_ms"]);
+             : "+" + milliseconds_shown(event.at_ms());
 }
 
-std::string repeats_shown(View report, const EventGroup& group) {
+std::string repeats_shown(bh::ReportView report, const EventGroup& group) {
   return group.count == 1
              ? ""
              : fmt::format("{} times since {}", group.count, event_time_shown(report, group.first));

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "report/building/report.hpp"
+#include "report/rendering/renderers.hpp"
 #include "text/printable.hpp"
 #include "text/words.hpp"
 
@@ -21,9 +21,9 @@ std::string escaped(std::string_view text) {
   return safe;
 }
 
-std::string text_of(View value) {
+std::string text_of(std::string_view lines) {
   std::string text;
-  for (std::string_view rest = value.string(); !rest.empty();) {
+  for (std::string_view rest = lines; !rest.empty();) {
     const std::string_view line = rest.substr(0, rest.find('\n'));
     text += escaped(printable_line(line)) + (line.size() < rest.size() ? "\n" : "");
     rest.remove_prefix(std::min(line.size() + 1, rest.size()));
@@ -114,7 +114,7 @@ std::string preformatted(std::string_view label, const std::string& markup) {
   return markup.empty() ? "" : fmt::format(R"(<p class="note">{}</p><pre>{}</pre>)", label, markup);
 }
 
-std::string backtrace_block(View frames) {
+std::string backtrace_block(const std::vector<std::string_view>& frames) {
   std::string inner;
   std::string outer;
   std::size_t count = 0;
@@ -129,45 +129,48 @@ std::string article(const std::string& state, const std::string& heading, const 
   return fmt::format("<article data-state=\"{}\"><h3>{}</h3>{}</article>\n", state, heading, body);
 }
 
-std::string death_details(View death) {
+std::string death_details(bh::DeathView death) {
   return labelled("Running: ", escaped(running_at_death(death))) +
-         preformatted("Last words:", text_of(death["last_words"])) +
-         backtrace_block(death["backtrace"]) + labelled("Fix: ", text_of(death["fix"]));
+         preformatted("Last words:", text_of(death.last_words())) +
+         backtrace_block(death.backtrace()) + labelled("Fix: ", text_of(death.fix()));
 }
 
-std::string death_article(View death) {
-  return death.is_null() ? "" : article("failed", escaped(blame_for(death)), death_details(death));
+std::string death_article(bh::DeathView death) {
+  return !death ? ""
+                : article(name_of(bh::PluginState::failed), escaped(blame_for(death)),
+                          death_details(death));
 }
 
-std::string previous_death_article(View death) {
-  return death.is_null() ? ""
-                         : article("degraded", text_of(death["message"]),
-                                   folded("What is known", death_details(death)));
+std::string previous_death_article(bh::DeathView death) {
+  return !death ? ""
+                : article(name_of(bh::PluginState::degraded), text_of(death.message()),
+                          folded("What is known", death_details(death)));
 }
 
-std::string config_article(const std::string& state, const std::string& heading, View cause) {
+std::string config_article(const std::string& state, const std::string& heading,
+                           bh::CauseView cause) {
   return article(state, heading,
-                 labelled("", text_of(cause["message"])) +
-                     labelled("Fix: ", text_of(cause["fix"])));
+                 labelled("", text_of(cause.message())) + labelled("Fix: ", text_of(cause.fix())));
 }
 
 std::string root_cause_article(const RootCause& root) {
-  const View cause = root.plugin["cause"];
+  const bh::CauseView cause = root.plugin.cause();
   return article(
-      text_of(root.plugin["state"]),
-      fmt::format("<b>{}</b> {}", text_of(root.plugin["id"]), escaped(what_happened(root.plugin))),
-      labelled("", text_of(cause["message"])) + backtrace_block(cause["backtrace"]) +
+      text_of(root.plugin.state_name()),
+      fmt::format("<b>{}</b> {}", text_of(root.plugin.id()), escaped(what_happened(root.plugin))),
+      labelled("", text_of(cause.message())) + backtrace_block(cause.backtrace()) +
           labelled("Blocks: ", escaped(blocked_names(root))) +
           labelled("Fix: ", escaped(fix_for(root))) + blocked_graph(root));
 }
 
-std::string cause_articles(View report, const std::vector<RootCause>& roots) {
+std::string cause_articles(bh::ReportView report, const std::vector<RootCause>& roots) {
   std::string markup;
-  if (!report["cause"].is_null()) {
-    markup += config_article("failed", "<b>The config</b>", report["cause"]);
+  if (report.cause()) {
+    markup += config_article(name_of(bh::PluginState::failed), "<b>The config</b>", report.cause());
   }
-  for (const View warning : report["config_warnings"].items()) {
-    markup += config_article("degraded", "<b>Part of the config</b> was left out", warning);
+  for (const bh::CauseView warning : report.config_warnings()) {
+    markup += config_article(name_of(bh::PluginState::degraded),
+                             "<b>Part of the config</b> was left out", warning);
   }
   std::string rest;
   for (std::size_t index = 0; index < std::min(roots.size(), most_causes_on_page); ++index) {
@@ -181,23 +184,23 @@ std::string cause_articles(View report, const std::vector<RootCause>& roots) {
   return markup + folded(more_causes(std::span(roots).subspan(open)), rest);
 }
 
-std::string page_heading(View report) {
+std::string page_heading(bh::ReportView report) {
   return fmt::format("<title>Bulkhead: {0}</title>\n<h1 data-state=\"{0}\"><b>{0}</b>: {1}</h1>\n",
-                     escaped(outcome_shown(report)), escaped(verdict(report))) +
-         note(fmt::format("Bulkhead {}, {}", shown(report["instance"]["version"]),
-                          instance_shown(report["instance"]))) +
+                     escaped(outcome_shown(report)), escaped(summary_shown(report))) +
+         note(fmt::format("Bulkhead {}, {}", printable_line(report.instance().version()),
+                          instance_shown(report.instance()))) +
          note(shortening_shown(report));
 }
 
-std::string whole_page(View report) {
+std::string whole_page(bh::ReportView report) {
   const std::vector<RootCause> roots = root_causes(report);
   std::string page = std::string(page_head) + page_heading(report);
-  page += section("death", "The death", death_article(report["death"]));
+  page += section("death", "The death", death_article(report.death()));
   page += section("causes", "Root causes", cause_articles(report, roots));
   page += section("previous-death", "The boot before this one died",
-                  previous_death_article(report["previous_death"]));
-  if (const View plugins = report["plugins"]; !plugins.items().empty()) {
-    page += section("plugins", report["death"].is_null() ? "Plugins" : "Plugins, as last stored",
+                  previous_death_article(report.previous_death()));
+  if (const std::vector<bh::PluginView> plugins = report.plugins(); !plugins.empty()) {
+    page += section("plugins", report.death() ? "Plugins, as last stored" : "Plugins",
                     plugin_table(report));
     const auto blocks_none = [](const RootCause& root) { return root.blocked.empty(); };
     if (plugins.size() <= most_plugins_in_whole_graph && std::ranges::all_of(roots, blocks_none)) {
@@ -214,8 +217,8 @@ std::string whole_page(View report) {
 } // namespace
 } // namespace html
 
-std::string report_html(View report) {
-  return html::whole_page(report);
+std::string report_html(View stored) {
+  return html::whole_page(bh::ReportView(stored));
 }
 
 } // namespace bulkhead

@@ -1,6 +1,7 @@
 // What the parts of the HTML report share.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,7 @@ namespace bulkhead::html {
 std::string escaped(std::string_view text);
 
 // The same for a string of the report. It keeps line breaks.
-std::string text_of(View value);
+std::string text_of(std::string_view lines);
 
 std::string note(const std::string& text);
 
@@ -22,16 +23,16 @@ std::string folded(const std::string& summary, const std::string& markup);
 // ---- Graphs, as SVG elements ----
 
 // All dependencies among a few plugins.
-std::string whole_graph(View plugins);
+std::string whole_graph(std::span<const bh::PluginView> plugins);
 
 // What waits for one root cause, as a tree that fits the page.
 std::string blocked_graph(const RootCause& root);
 
 // ---- Tables. Each has the rows that matter most first, and folds the rest. ----
 
-std::string plugin_table(View report);
-std::string timeline_table(View report);
-std::string descriptor_table(View report);
-std::string event_table(View report);
+std::string plugin_table(bh::ReportView report);
+std::string timeline_table(bh::ReportView report);
+std::string descriptor_table(bh::ReportView report);
+std::string event_table(bh::ReportView report);
 
 } // namespace bulkhead::html

@@ -16,7 +16,7 @@ constexpr std::size_t deepest_drawn = 3;
 constexpr std::size_t most_drawn_in_column = 4;
 
 struct Branch {
-  View plugin;
+  bh::PluginView plugin;
   std::size_t parent = 0;
   std::size_t size = 1; // with all below it
   std::vector<std::size_t> children{};
@@ -26,14 +26,14 @@ struct Branch {
 std::vector<Branch> waiting_tree(const RootCause& root) {
   std::multimap<std::string_view, std::size_t> waiters;
   for (std::size_t index = 0; index < root.blocked.size(); ++index) {
-    for (const View awaited : root.blocked[index]["waiting_for"].items()) {
-      waiters.emplace(awaited.string(), index);
+    for (const std::string_view awaited : root.blocked[index].waiting_for()) {
+      waiters.emplace(awaited, index);
     }
   }
   std::vector<Branch> tree{{root.plugin}};
   std::vector<bool> placed(root.blocked.size());
   for (std::size_t parent = 0; parent < tree.size(); ++parent) {
-    const auto [first, end] = waiters.equal_range(tree[parent].plugin["id"].string());
+    const auto [first, end] = waiters.equal_range(tree[parent].plugin.id());
     for (auto waiter = first; waiter != end; ++waiter) {
       if (!placed[waiter->second]) {
         placed[waiter->second] = true;
@@ -52,6 +52,7 @@ std::vector<Branch> waiting_tree(const RootCause& root) {
 
 std::string blocked_graph(const RootCause& root) {
   const std::vector<Branch> tree = waiting_tree(root);
+  const char* const waiting = name_of(bh::PluginState::waiting);
   std::vector<GraphNode> nodes{plugin_node(root.plugin)};
   std::map<std::size_t, std::size_t> node_of{{0, 0}}; // by branch
   std::vector<std::size_t> column{0};
@@ -76,9 +77,8 @@ std::string blocked_graph(const RootCause& root) {
         count += tree[child].size;
       }
       if (count != 0) {
-        nodes.push_back(count == 1
-                            ? plugin_node(tree[hidden[0]].plugin)
-                            : GraphNode{fmt::format("{} more", count), "waiting", "waiting"});
+        nodes.push_back(count == 1 ? plugin_node(tree[hidden[0]].plugin)
+                                   : GraphNode{fmt::format("{} more", count), waiting, waiting});
         nodes.back().sources = {node_of[parent]};
       }
     }

@@ -7,6 +7,7 @@
 
 #include "report/rendering/html.hpp"
 #include "report/rendering/wording.hpp"
+#include "text/printable.hpp"
 #include "text/unicode.hpp"
 
 namespace bulkhead::html {
@@ -131,8 +132,9 @@ private:
   }
 
   [[nodiscard]] std::string arrow(const Spot& from, const Spot& to) const {
-    const std::string_view state = nodes_[from.node].state;
-    const bool down = state == "failed" || state == "waiting" || state == "disabled";
+    const auto state = bh::from_name<bh::PluginState>(nodes_[from.node].state);
+    const bool down = state == bh::PluginState::failed || state == bh::PluginState::waiting ||
+                      state == bh::PluginState::disabled;
     const int start = from.left() + box_width;
     return fmt::format(R"(<path class="need{}" d="M{} {}C{} {} {} {} {} {}{}/>)",
                        down ? " unmet" : "", start, from.y, start + column_gap / 2, from.y,
@@ -159,26 +161,25 @@ private:
 
 } // namespace
 
-GraphNode plugin_node(View plugin) {
-  const std::string state = shown(plugin["state"]);
-  return {shown(plugin["id"]), state,
-          state + (plugin["required"].bool_or(false) ? ", required" : "")};
+GraphNode plugin_node(bh::PluginView plugin) {
+  const std::string state = printable_line(plugin.state_name());
+  return {printable_line(plugin.id()), state, state + (plugin.is_required() ? ", required" : "")};
 }
 
 std::string draw_graph(const std::vector<GraphNode>& nodes) {
   return R"(<div class="scroll">)" + Graph(nodes).draw() + "</div>\n";
 }
 
-std::string whole_graph(View plugins) {
+std::string whole_graph(std::span<const bh::PluginView> plugins) {
   std::map<std::string_view, std::size_t> by_id;
   std::vector<GraphNode> nodes;
-  for (const View plugin : plugins.items()) {
-    by_id.emplace(plugin["id"].string(), nodes.size());
+  for (const bh::PluginView plugin : plugins) {
+    by_id.emplace(plugin.id(), nodes.size());
     nodes.push_back(plugin_node(plugin));
   }
   for (std::size_t index = 0; index < nodes.size(); ++index) {
-    for (const View need : plugins.at(index)["needs"].items()) {
-      if (const auto found = by_id.find(need.string()); found != by_id.end()) {
+    for (const std::string_view need : plugins[index].needs()) {
+      if (const auto found = by_id.find(need); found != by_id.end()) {
         nodes[index].sources.push_back(found->second);
       }
     }

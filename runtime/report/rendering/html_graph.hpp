@@ -1,10 +1,10 @@
 // Lays out boxes and arrows in columns: each box stands to the right of all its sources.
 #pragma once
 
+#include <bulkhead/cpp/report_view.hpp>
+
 #include <string>
 #include <vector>
-
-#include "base/result.hpp"
 
 namespace bulkhead::html {
 
@@ -16,7 +16,7 @@ struct GraphNode {
   std::vector<std::size_t> sources{}; // the nodes that its arrows come from
 };
 
-GraphNode plugin_node(View plugin);
+GraphNode plugin_node(bh::PluginView plugin);
 
 std::string draw_graph(const std::vector<GraphNode>& nodes);
 

@@ -6,6 +6,7 @@
 
 #include "report/rendering/event_groups.hpp"
 #include "report/rendering/html.hpp"
+#include "text/printable.hpp"
 #include "text/words.hpp"
 
 namespace bulkhead::html {
@@ -26,12 +27,12 @@ std::string cell(const std::string& markup, std::string_view kind = "") {
 }
 
 // A zero is left blank, so that the eye finds the rest.
-std::string count_cell(View count) {
-  return cell(count.integer_or(0) != 0 ? std::to_string(count.integer_or(0)) : "", "number");
+std::string count_cell(std::int64_t count) {
+  return cell(count != 0 ? std::to_string(count) : "", "number");
 }
 
-std::string time_cell(View milliseconds) {
-  return cell(milliseconds.double_or(0) >= 0.05 ? milliseconds_shown(milliseconds) : "", "number");
+std::string time_cell(double time_ms) {
+  return cell(time_ms >= 0.05 ? milliseconds_shown(time_ms) : "", "number");
 }
 
 std::string bar(double from, double length, double whole, bool faint) {
@@ -59,12 +60,12 @@ std::string table(const Headings& headings, std::span<const std::string> rows) {
 
 // The first `open` plugins, and the others folded. `cells` makes what follows a plugin's id.
 template <class Cells>
-std::string folded_table(const Headings& headings, std::span<const View> plugins, std::size_t open,
-                         const std::string& summary, Cells cells) {
+std::string folded_table(const Headings& headings, std::span<const bh::PluginView> plugins,
+                         std::size_t open, const std::string& summary, Cells cells) {
   std::vector<std::string> rows;
-  for (const View plugin : plugins.first(std::min(plugins.size(), most_rows))) {
-    rows.push_back(fmt::format("<tr data-state=\"{}\">{}{}</tr>\n", text_of(plugin["state"]),
-                               cell(text_of(plugin["id"])), cells(plugin)));
+  for (const bh::PluginView plugin : plugins.first(std::min(plugins.size(), most_rows))) {
+    rows.push_back(fmt::format("<tr data-state=\"{}\">{}{}</tr>\n", text_of(plugin.state_name()),
+                               cell(text_of(plugin.id())), cells(plugin)));
   }
   std::string rest = table(headings, std::span(rows).subspan(open));
   if (rows.size() < plugins.size()) {
@@ -73,61 +74,61 @@ std::string folded_table(const Headings& headings, std::span<const View> plugins
   return table(headings, std::span(rows).first(open)) + folded(summary, rest);
 }
 
-double busy_ms(View plugin) {
-  return plugin["usage"]["loop_ms"].double_or(0) + plugin["usage"]["job_ms"].double_or(0) +
-         plugin["usage"]["helper"]["cpu_ms"].double_or(0);
+double busy_ms(bh::PluginView plugin) {
+  return plugin.usage().loop_ms() + plugin.usage().job_ms() + plugin.usage().helper().cpu_ms();
 }
 
-std::string helper_cell(View helper) {
-  return cell(helper.is_null() ? ""
-                               : fmt::format("{}, {:.0f} MiB", milliseconds_shown(helper["cpu_ms"]),
-                                             helper["memory_bytes"].double_or(0) / (1 << 20)),
+std::string helper_cell(bh::HelperUsageView helper) {
+  return cell(!helper ? ""
+                      : fmt::format("{}, {:.0f} MiB", milliseconds_shown(helper.cpu_ms()),
+                                    static_cast<double>(helper.memory_bytes()) / (1 << 20)),
               "number");
 }
 
-std::string library_cell(View plugin) {
-  const std::string path = shown(plugin["library"]);
+std::string library_cell(bh::PluginView plugin) {
+  const std::string path = printable_line(plugin.library());
   return fmt::format(R"(<td title="{}">{} {}</td>)", escaped(path),
-                     escaped(path.substr(path.find_last_of("/\\") + 1)),
-                     text_of(plugin["version"]));
+                     escaped(path.substr(path.find_last_of("/\\") + 1)), text_of(plugin.version()));
 }
 
-std::string descriptor_cells(View plugin) {
-  const View fds = plugin["fds"];
+std::string descriptor_cells(bh::PluginView plugin) {
+  const bh::QuotaView fds = plugin.fds();
   std::string bars;
-  for (const char* const count : {"peak", "in_use"}) {
-    if (fds[count].double_or(0) > 0) {
-      bars += bar(0, fds[count].double_or(0), fds["limit"].double_or(0), bars.empty());
+  for (const std::int64_t count : {fds.peak(), fds.in_use()}) {
+    if (count > 0) {
+      bars += bar(0, static_cast<double>(count), static_cast<double>(fds.limit()), bars.empty());
     }
   }
   std::string cells = track_cell(bars);
-  for (const char* const count : {"in_use", "peak", "reserve", "limit", "likely_raw", "denied"}) {
-    cells += count_cell(fds[count]);
+  for (const std::int64_t count :
+       {fds.in_use(), fds.peak(), fds.reserve(), fds.limit(), fds.likely_raw(), fds.denied()}) {
+    cells += count_cell(count);
   }
   return cells;
 }
 
 // All zeros for a plugin that has never had or wanted a descriptor.
-auto descriptor_pressure(View plugin) {
-  const View fds = plugin["fds"];
-  return std::tuple(fds["likely_raw"].integer_or(0), fds["denied"].integer_or(0),
-                    fds["peak"].double_or(0) / std::max(fds["limit"].double_or(0), 1.0),
-                    fds["reserve"].integer_or(0));
+auto descriptor_pressure(bh::PluginView plugin) {
+  const bh::QuotaView fds = plugin.fds();
+  return std::tuple(fds.likely_raw(), fds.denied(),
+                    static_cast<double>(fds.peak()) /
+                        std::max(static_cast<double>(fds.limit()), 1.0),
+                    fds.reserve());
 }
 
 } // namespace
 
-std::string plugin_table(View report) {
-  std::vector<View> plugins(report["plugins"].items().begin(), report["plugins"].items().end());
-  std::ranges::stable_sort(plugins, {}, [&](View plugin) {
+std::string plugin_table(bh::ReportView report) {
+  std::vector<bh::PluginView> plugins = report.plugins();
+  std::ranges::stable_sort(plugins, {}, [&](bh::PluginView plugin) {
     return std::pair(concern_of(report, plugin), -busy_ms(plugin));
   });
   std::size_t open = plugins.size();
   if (open > most_rows_unfolded) {
     // Those that only wait are in their root cause's graph, so the busiest go ahead of them.
     const auto first_with = [&](Concern least) {
-      return std::ranges::find_if(plugins,
-                                  [&](View plugin) { return concern_of(report, plugin) >= least; });
+      return std::ranges::find_if(
+          plugins, [&](bh::PluginView plugin) { return concern_of(report, plugin) >= least; });
     };
     const auto troubled =
         std::min<std::ptrdiff_t>(first_with(Concern::waits) - plugins.begin(), most_troubled_rows);
@@ -136,17 +137,17 @@ std::string plugin_table(View report) {
     std::rotate(plugins.begin() + troubled, healthy, healthy + busiest);
     open = static_cast<std::size_t>(troubled + busiest);
   }
-  const bool has_usage = !report["plugins"].at(0)["usage"].is_null();
+  const bool has_usage = !plugins.empty() && plugins.front().usage();
   Headings headings{"Plugin", "State", "Remarks", "Library"};
   if (has_usage) {
     headings.insert(headings.begin() + 2, {"Calls", "Errors", "Loop", "Jobs", "Helper"});
   }
-  const auto cells = [has_usage](View plugin) {
-    const View usage = plugin["usage"];
-    return cell(text_of(plugin["state"]), "state") +
-           (has_usage ? count_cell(usage["calls"]) + count_cell(usage["errors"]) +
-                            time_cell(usage["loop_ms"]) + time_cell(usage["job_ms"]) +
-                            helper_cell(usage["helper"])
+  const auto cells = [has_usage](bh::PluginView plugin) {
+    const bh::UsageView usage = plugin.usage();
+    return cell(text_of(plugin.state_name()), "state") +
+           (has_usage ? count_cell(usage.calls()) + count_cell(usage.errors()) +
+                            time_cell(usage.loop_ms()) + time_cell(usage.job_ms()) +
+                            helper_cell(usage.helper())
                       : "") +
            cell(escaped(remarks(plugin))) + library_cell(plugin);
   };
@@ -154,53 +155,55 @@ std::string plugin_table(View report) {
                       cells) +
          (has_usage
               ? note("Those in trouble first, then the busiest. Calls are those that a plugin "
-                     "served. For a helper: its processor time and its memory.")
+                     "served. For a helper: its CPU time and its memory.")
               : "");
 }
 
-std::string timeline_table(View report) {
+std::string timeline_table(bh::ReportView report) {
   std::set<std::string_view> critical;
-  for (const View id : report["critical_chain"].items()) {
-    critical.insert(id.string());
+  for (const std::string_view id : report.critical_chain()) {
+    critical.insert(id);
   }
-  std::vector<View> started;
-  double end = report["boot_ms"].double_or(0);
-  for (const View plugin : report["plugins"].items()) {
-    if (!plugin["start_ms"].is_null()) {
+  std::vector<bh::PluginView> started;
+  double end = report.boot_ms();
+  for (const bh::PluginView plugin : report.plugins()) {
+    if (plugin.start_ms()) {
       started.push_back(plugin);
-      end = std::max(end, plugin["start_at_ms"].double_or(0) + plugin["start_ms"].double_or(0));
+      end = std::max(end, plugin.start_at_ms().value_or(0) + plugin.start_ms().value_or(0));
     }
   }
   if (started.empty()) {
     return note("No plugin has started.");
   }
-  std::ranges::stable_sort(started, {}, [&](View plugin) {
-    return std::pair(!critical.contains(plugin["id"].string()), -plugin["start_ms"].double_or(0));
+  std::ranges::stable_sort(started, {}, [&](bh::PluginView plugin) {
+    return std::pair(!critical.contains(plugin.id()), -plugin.start_ms().value_or(0));
   });
   const std::size_t open = started.size() <= most_rows_unfolded
                                ? started.size()
                                : std::min(critical.size() + busiest_rows, most_rows_unfolded);
   std::ranges::stable_sort(std::span(started).first(open), {},
-                           [](View plugin) { return plugin["start_at_ms"].double_or(0); });
-  const auto cells = [&](View plugin) {
-    return track_cell(bar(plugin["start_at_ms"].double_or(0), plugin["start_ms"].double_or(0), end,
-                          !critical.contains(plugin["id"].string()))) +
-           cell(milliseconds_shown(plugin["start_at_ms"]), "number") +
-           cell(milliseconds_shown(plugin["start_ms"]), "number");
+                           [](bh::PluginView plugin) { return plugin.start_at_ms().value_or(0); });
+  const auto cells = [&](bh::PluginView plugin) {
+    return track_cell(bar(plugin.start_at_ms().value_or(0), plugin.start_ms().value_or(0), end,
+                          !critical.contains(plugin.id()))) +
+           cell(milliseconds_shown(plugin.start_at_ms().value_or(0)), "number") +
+           cell(milliseconds_shown(plugin.start_ms().value_or(0)), "number");
   };
-  return folded_table({"Plugin", "0 to " + milliseconds_shown(Value(end)), "Began at", "Took"},
-                      started, open, fmt::format("{} more", started.size() - open), cells) +
+  return folded_table({"Plugin", "0 to " + milliseconds_shown(end), "Began at", "Took"}, started,
+                      open, fmt::format("{} more", started.size() - open), cells) +
          note("The critical chain, in solid bars: " +
-              join_names(all_shown(report["critical_chain"])));
+              join_names(all_shown(report.critical_chain())));
 }
 
-std::string descriptor_table(View report) {
-  std::vector<View> plugins(report["plugins"].items().begin(), report["plugins"].items().end());
+std::string descriptor_table(bh::ReportView report) {
+  std::vector<bh::PluginView> plugins = report.plugins();
   std::ranges::stable_sort(plugins, std::greater(), descriptor_pressure);
-  const auto users = static_cast<std::size_t>(std::ranges::count_if(
-      plugins, [](View plugin) { return descriptor_pressure(plugin) != descriptor_pressure({}); }));
+  const auto users =
+      static_cast<std::size_t>(std::ranges::count_if(plugins, [](bh::PluginView plugin) {
+        return descriptor_pressure(plugin) != descriptor_pressure({});
+      }));
   const std::size_t open = std::min(users, most_rows_unfolded);
-  const View all = report["descriptors"];
+  const bh::BudgetView all = report.descriptors();
   return folded_table({"Plugin", "In use (solid) and peak, of its limit", "In use", "Peak",
                        "Reserve", "Limit", "Outside its quota", "Denied"},
                       plugins, open,
@@ -209,25 +212,24 @@ std::string descriptor_table(View report) {
                       descriptor_cells) +
          note(fmt::format("At most {} were in use, of a budget of {}. The process's limit is {}, "
                           "and {} are open that no quota accounts for.",
-                          all["peak"].integer_or(0), all["budget"].integer_or(0),
-                          all["limit"].integer_or(0), all["unaccounted"].integer_or(0)));
+                          all.peak(), all.budget(), all.limit(), all.unaccounted()));
 }
 
-std::string event_table(View report) {
+std::string event_table(bh::ReportView report) {
   std::vector<std::string> rows;
   for (const EventGroup& group : group_events(report)) {
     const std::string repeats = repeats_shown(report, group);
     rows.push_back(fmt::format(
         "<tr>{}{}{}{}</tr>\n", cell(escaped(event_time_shown(report, group.last)), "number"),
-        cell(text_of(group.last["plugin"]) + (is_said_by_plugin(group.last) ? " says" : ""),
+        cell(text_of(group.last.plugin()) + (group.last.is_said_by_plugin() ? " says" : ""),
              "name"),
-        cell(text_of(group.last["code"]), "number"),
-        cell(text_of(group.last["message"]) + (repeats.empty() ? "" : note(repeats)))));
+        cell(text_of(group.last.code()), "number"),
+        cell(text_of(group.last.message()) + (repeats.empty() ? "" : note(repeats)))));
   }
   std::ranges::reverse(rows);
   const Headings headings{"Time, newest first", "Plugin", "Code", "Message"};
   const std::size_t open = std::min(rows.size(), most_rows_unfolded);
-  const std::int64_t dropped = report["events_dropped"].integer_or(0);
+  const std::int64_t dropped = report.events_dropped();
   return table(headings, std::span(rows).first(open)) +
          folded(fmt::format("{} earlier", rows.size() - open),
                 table(headings, std::span(rows).subspan(open))) +

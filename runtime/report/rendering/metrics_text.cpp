@@ -1,5 +1,5 @@
-#include "report/rendering/metrics_text.hpp"
-
+// The report as Prometheus's metrics.
+#include <bulkhead/cpp/report_view.hpp>
 #include <bulkhead/service.h>
 #include <fmt/format.h>
 
@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "report/rendering/renderers.hpp"
 #include "text/printable.hpp"
 
 namespace bulkhead {
@@ -22,15 +23,6 @@ std::string metric_label(std::string_view name, std::string_view value) {
   return text + '"';
 }
 
-std::optional<double> number_in(View value, double per_unit = 1) {
-  const double number = value.double_or(std::nan(""));
-  return std::isfinite(number) ? std::optional(number / per_unit) : std::nullopt;
-}
-
-std::optional<double> seconds_in(View time_ms) {
-  return number_in(time_ms, 1000);
-}
-
 // One metric and its samples. It is written when the next one begins, if it has any.
 class MetricsPage {
 public:
@@ -42,8 +34,8 @@ public:
 
   // Two names can become one when they are made printable. A series may appear only once, so their
   // values are added.
-  void add(const std::string& labels, std::optional<double> value, std::string_view suffix = "") {
-    if (!value) {
+  void add(const std::string& labels, double value, std::string_view suffix = "") {
+    if (!std::isfinite(value)) {
       return;
     }
     std::string series = name_ + std::string(suffix) + (labels.empty() ? "" : "{" + labels + "}");
@@ -51,7 +43,7 @@ public:
     if (is_new) {
       samples_.emplace_back(std::move(series), 0);
     }
-    samples_[place->second].second += *value;
+    samples_[place->second].second += value;
   }
 
   std::string finish() {
@@ -78,11 +70,11 @@ private:
 
 class MetricsWriter {
 public:
-  explicit MetricsWriter(View report) : report_(report) {
-    for (const View plugin : report["plugins"].items()) {
-      parties_.push_back({metric_label("plugin", plugin["id"].string()), plugin, plugin["usage"]});
+  explicit MetricsWriter(bh::ReportView report) : report_(report) {
+    for (const bh::PluginView plugin : report.plugins()) {
+      parties_.push_back({metric_label("plugin", plugin.id()), plugin, plugin.usage()});
     }
-    parties_.push_back({metric_label("plugin", BH_HOST_ID), {}, report["host_usage"]});
+    parties_.push_back({metric_label("plugin", BH_HOST_ID), {}, report.host_usage()});
   }
 
   std::string write() {
@@ -98,95 +90,114 @@ private:
   // A plugin, or the host, which has only a `usage`.
   struct Party {
     std::string labels;
-    View plugin;
-    View usage;
+    bh::PluginView plugin;
+    bh::UsageView usage;
   };
 
-  void write_one(std::string_view name, std::string_view help, std::optional<double> value) {
-    page_.begin(name, "gauge", help);
-    page_.add("", value);
+  static bh::PluginView plugin_of(const Party& party) { return party.plugin; }
+  static bh::QuotaView quota_of(const Party& party) { return party.plugin.fds(); }
+  static bh::UsageView usage_of(const Party& party) { return party.usage; }
+  static bh::HelperUsageView helper_of(const Party& party) { return party.usage.helper(); }
+
+  // The report has times in milliseconds.
+  static double in_unit_of(std::string_view name, auto number) {
+    return static_cast<double>(number) /
+           (name.find("_seconds") != std::string_view::npos ? 1000 : 1);
   }
 
-  void write_each(std::string_view name, std::string_view help,
-                  std::optional<double> (*read)(const Party&)) {
+  template <class Part, class Number>
+  void write_one(std::string_view name, std::string_view help, Part part,
+                 Number (Part::*read)() const) {
+    page_.begin(name, "gauge", help);
+    if (part) {
+      page_.add("", in_unit_of(name, (part.*read)()));
+    }
+  }
+
+  template <class Part, class Number>
+  void write_each(std::string_view name, std::string_view help, Part (*part_of)(const Party&),
+                  Number (Part::*read)() const) {
     page_.begin(name, name.ends_with("_total") ? "counter" : "gauge", help);
     for (const Party& party : parties_) {
-      page_.add(party.labels, read(party));
+      if (const Part part = part_of(party)) {
+        page_.add(party.labels, in_unit_of(name, (part.*read)()));
+      }
     }
   }
 
   void write_host() {
     page_.begin("build_info", "gauge", "The release of Bulkhead.");
-    page_.add(metric_label("version", report_["instance"]["version"].string()), 1);
+    page_.add(metric_label("version", report_.instance().version()), 1);
     page_.begin("outcome", "gauge", "1 for the verdict that the host has, and 0 for the others.");
-    for (const std::string_view outcome : {"ready", "degraded", "failed"}) {
-      page_.add(metric_label("outcome", outcome), report_["outcome"].string() == outcome ? 1 : 0);
+    for (const std::string_view outcome : bh::Names<bh::HostOutcome>::all) {
+      page_.add(metric_label("outcome", outcome), report_.outcome_name() == outcome ? 1 : 0);
     }
-    write_one("boot_duration_seconds", "Until every plugin had started or failed.",
-              seconds_in(report_["boot_ms"]));
+    write_one("boot_duration_seconds", "Until every plugin had started or failed.", report_,
+              &bh::ReportView::boot_ms);
   }
 
   void write_states() {
     page_.begin("plugin_state", "gauge",
                 "1 for the state that a plugin has, and 0 for the others.");
     for (const Party& party : parties_) {
-      for (const std::string_view state :
-           {"starting", "active", "degraded", "waiting", "failed", "disabled", "stopped", "idle"}) {
-        if (!party.plugin.is_null()) {
+      for (const std::string_view state : bh::Names<bh::PluginState>::all) {
+        if (party.plugin) {
           page_.add(party.labels + "," + metric_label("state", state),
-                    party.plugin["state"].string() == state ? 1 : 0);
+                    party.plugin.state_name() == state ? 1 : 0);
         }
       }
     }
-    write_each("plugin_restarts_total", "Starts after a failure.",
-               [](const Party& each) { return number_in(each.plugin["restarts"]); });
+    write_each("plugin_restarts_total", "Starts after a failure.", plugin_of,
+               &bh::PluginView::restarts);
   }
 
   void write_descriptors() {
-    const View all = report_["descriptors"];
-    write_one("descriptors_limit", "The limit of the process.", number_in(all["limit"]));
-    write_one("descriptors_budget", "What all plugins may hold.", number_in(all["budget"]));
-    write_one("descriptors_in_use", "What is charged to the budget.", number_in(all["in_use"]));
-    write_one("descriptors_open", "Open at the last audit.", number_in(all["open"]));
-    write_one("descriptors_unaccounted", "Open outside any quota.", number_in(all["unaccounted"]));
-    write_each("plugin_descriptors", "Descriptors that a plugin holds.",
-               [](const Party& each) { return number_in(each.plugin["fds"]["in_use"]); });
-    write_each("plugin_descriptors_limit", "The most that a plugin may hold.",
-               [](const Party& each) { return number_in(each.plugin["fds"]["limit"]); });
+    const bh::BudgetView all = report_.descriptors();
+    write_one("descriptors_limit", "The limit of the process.", all, &bh::BudgetView::limit);
+    write_one("descriptors_budget", "What all plugins may hold.", all, &bh::BudgetView::budget);
+    write_one("descriptors_in_use", "What is charged to the budget.", all, &bh::BudgetView::in_use);
+    write_one("descriptors_open", "Open at the last audit.", all, &bh::BudgetView::open);
+    write_one("descriptors_unaccounted", "Open outside any quota.", all,
+              &bh::BudgetView::unaccounted);
+    write_each("plugin_descriptors", "Descriptors that a plugin holds.", quota_of,
+               &bh::QuotaView::in_use);
+    write_each("plugin_descriptors_limit", "The most that a plugin may hold.", quota_of,
+               &bh::QuotaView::limit);
     write_each("plugin_descriptors_raw", "Those that it probably opened outside its quota.",
-               [](const Party& each) { return number_in(each.plugin["fds"]["likely_raw"]); });
-    write_each("plugin_descriptors_denied_total", "Requests that its quota refused.",
-               [](const Party& each) { return number_in(each.plugin["fds"]["denied"]); });
+               quota_of, &bh::QuotaView::likely_raw);
+    write_each("plugin_descriptors_denied_total", "Requests that its quota refused.", quota_of,
+               &bh::QuotaView::denied);
   }
 
   void write_usage() {
-    write_each("plugin_calls_total", "Calls that a plugin has served.",
-               [](const Party& each) { return number_in(each.usage["calls"]); });
-    write_each("plugin_errors_total", "Those of them that failed.",
-               [](const Party& each) { return number_in(each.usage["errors"]); });
-    write_each("plugin_loop_seconds_total", "Time in its callbacks.",
-               [](const Party& each) { return seconds_in(each.usage["loop_ms"]); });
-    write_each("plugin_job_seconds_total", "Time in its jobs.",
-               [](const Party& each) { return seconds_in(each.usage["job_ms"]); });
-    write_each("helper_cpu_seconds_total", "Processor time of an isolated plugin.",
-               [](const Party& each) { return seconds_in(each.usage["helper"]["cpu_ms"]); });
-    write_each("helper_memory_bytes", "Memory of an isolated plugin.",
-               [](const Party& each) { return number_in(each.usage["helper"]["memory_bytes"]); });
+    write_each("plugin_calls_total", "Calls that a plugin has served.", usage_of,
+               &bh::UsageView::calls);
+    write_each("plugin_errors_total", "Those of them that failed.", usage_of,
+               &bh::UsageView::errors);
+    write_each("plugin_loop_seconds_total", "Time in its callbacks.", usage_of,
+               &bh::UsageView::loop_ms);
+    write_each("plugin_job_seconds_total", "Time in its jobs.", usage_of, &bh::UsageView::job_ms);
+    write_each("helper_cpu_seconds_total", "CPU time of an isolated plugin.", helper_of,
+               &bh::HelperUsageView::cpu_ms);
+    write_each("helper_memory_bytes", "Memory of an isolated plugin.", helper_of,
+               &bh::HelperUsageView::memory_bytes);
     page_.begin("plugin_queued", "gauge", "The depth of each of a plugin's queues.");
     for (const Party& party : parties_) {
-      for (const std::string_view queue : {"calls", "operations", "jobs"}) {
-        page_.add(party.labels + "," + metric_label("queue", queue),
-                  number_in(party.usage["queued"][queue]));
+      for (const auto& [queue, depth] : {std::pair("calls", party.usage.queued_calls()),
+                                         {"operations", party.usage.queued_operations()},
+                                         {"jobs", party.usage.queued_jobs()}}) {
+        if (party.usage) {
+          page_.add(party.labels + "," + metric_label("queue", queue), static_cast<double>(depth));
+        }
       }
     }
   }
 
   template <class Write> void for_each_method(Write write) const {
     for (const Party& party : parties_) {
-      for (const View method : party.usage["methods"].items()) {
-        write(fmt::format("{},{},{}", party.labels,
-                          metric_label("service", method["service"].string()),
-                          metric_label("method", method["method"].string())),
+      for (const bh::MethodUsageView method : party.usage.methods()) {
+        write(fmt::format("{},{},{}", party.labels, metric_label("service", method.service()),
+                          metric_label("method", method.method())),
               method);
       }
     }
@@ -194,34 +205,36 @@ private:
 
   void write_methods() {
     page_.begin("call_errors_total", "counter", "Calls of a method that failed.");
-    for_each_method([this](const std::string& labels, View method) {
-      page_.add(labels, number_in(method["errors"]));
+    for_each_method([this](const std::string& labels, bh::MethodUsageView method) {
+      page_.add(labels, static_cast<double>(method.errors()));
     });
     page_.begin("call_duration_seconds", "histogram", "How long the calls of a method took.");
-    for_each_method([this](const std::string& labels, View method) {
-      const std::span<const bh_value> bounds = report_["latency_bounds_us"].items();
+    const std::vector<std::int64_t> bounds = report_.latency_bounds_us();
+    for_each_method([&](const std::string& labels, bh::MethodUsageView method) {
+      std::vector<std::int64_t> latency = method.latency();
+      latency.resize(bounds.size() + 1);
       double count = 0;
-      for (std::size_t index = 0; index <= bounds.size(); ++index) {
-        count += number_in(method["latency"].at(index)).value_or(0);
-        const std::string bound =
-            index == bounds.size() ? "+Inf"
-                                   : fmt::format("{}", number_in(bounds[index], 1e6).value_or(0));
+      for (std::size_t index = 0; index < latency.size(); ++index) {
+        count += static_cast<double>(latency[index]);
+        const std::string bound = index == bounds.size()
+                                      ? "+Inf"
+                                      : fmt::format("{}", static_cast<double>(bounds[index]) / 1e6);
         page_.add(labels + "," + metric_label("le", bound), count, "_bucket");
       }
-      page_.add(labels, seconds_in(method["total_ms"]).value_or(0), "_sum");
+      page_.add(labels, method.total_ms() / 1000, "_sum");
       page_.add(labels, count, "_count");
     });
   }
 
-  View report_;
+  bh::ReportView report_;
   std::vector<Party> parties_;
   MetricsPage page_;
 };
 
 } // namespace
 
-std::string metrics_text(View report) {
-  return MetricsWriter(report).write();
+std::string metrics_text(View stored) {
+  return MetricsWriter(bh::ReportView(stored)).write();
 }
 
 } // namespace bulkhead

@@ -5,8 +5,8 @@
 #include <array>
 #include <iterator>
 
-#include "report/building/report.hpp"
 #include "report/rendering/event_groups.hpp"
+#include "report/rendering/renderers.hpp"
 #include "report/rendering/wording.hpp"
 #include "text/printable.hpp"
 #include "text/words.hpp"
@@ -32,7 +32,7 @@ std::string indented(std::string_view text, std::string_view indent) {
 
 class TextReport {
 public:
-  explicit TextReport(View report) : report_(report) {}
+  explicit TextReport(bh::ReportView report) : report_(report) {}
 
   std::string write() {
     write_verdict();
@@ -47,44 +47,46 @@ public:
 
 private:
   void write_verdict() {
-    text_ += fmt::format("{}: {}\n", outcome_shown(report_), verdict(report_));
-    if (const View cause = report_["cause"]; !cause.is_null()) {
+    text_ += headline(report_) + "\n";
+    if (const bh::CauseView cause = report_.cause()) {
       text_ += "\n";
       write_config_cause(cause, "  ");
     }
   }
 
   void write_death() {
-    const View death = report_["death"];
-    if (death.is_null()) {
+    const bh::DeathView death = report_.death();
+    if (!death) {
       return;
     }
     text_ += fmt::format("\n  {}\n", blame_for(death));
     write_labelled("running", running_at_death(death));
-    if (death["last_words"].size() != 0) {
-      text_ += "    last words:\n" + indented(death["last_words"].string(), "      ");
+    if (!death.last_words().empty()) {
+      text_ += "    last words:\n" + indented(death.last_words(), "      ");
     }
-    write_backtrace(death["backtrace"], SIZE_MAX);
-    write_labelled("fix", shown(death["fix"]));
+    write_backtrace(death.backtrace(), SIZE_MAX);
+    write_labelled("fix", printable_line(death.fix()));
   }
 
   void write_previous_death() {
-    if (const View death = report_["previous_death"]; !death.is_null()) {
-      text_ += fmt::format("\n  in the boot before this one, {}\n", shown(death["message"]));
+    if (const bh::DeathView death = report_.previous_death()) {
+      text_ +=
+          fmt::format("\n  in the boot before this one, {}\n", printable_line(death.message()));
     }
   }
 
   void write_causes() {
-    for (const View warning : report_["config_warnings"].items()) {
+    for (const bh::CauseView warning : report_.config_warnings()) {
       text_ += "\n  part of the config was left out\n";
       write_config_cause(warning, "    ");
     }
     const std::vector<RootCause> roots = root_causes(report_);
     const std::size_t told = std::min(roots.size(), most_cause_blocks);
     for (const RootCause& root : std::span(roots).first(told)) {
-      text_ += fmt::format("\n  {} {}\n", shown(root.plugin["id"]), what_happened(root.plugin));
-      text_ += indented(root.plugin["cause"]["message"].string(), "    ");
-      write_backtrace(root.plugin["cause"]["backtrace"], most_frames_of_a_cause);
+      text_ +=
+          fmt::format("\n  {} {}\n", printable_line(root.plugin.id()), what_happened(root.plugin));
+      text_ += indented(root.plugin.cause().message(), "    ");
+      write_backtrace(root.plugin.cause().backtrace(), most_frames_of_a_cause);
       write_labelled("blocks", blocked_names(root));
       write_labelled("fix", fix_for(root));
     }
@@ -93,9 +95,9 @@ private:
     }
   }
 
-  void write_config_cause(View cause, std::string_view indent) {
-    text_ += indented(cause["message"].string(), indent);
-    write_labelled("fix", shown(cause["fix"]), indent);
+  void write_config_cause(bh::CauseView cause, std::string_view indent) {
+    text_ += indented(cause.message(), indent);
+    write_labelled("fix", printable_line(cause.fix()), indent);
   }
 
   void write_labelled(std::string_view label, const std::string& text,
@@ -103,7 +105,7 @@ private:
     text_ += text.empty() ? "" : fmt::format("{}{}: {}\n", indent, label, text);
   }
 
-  void write_backtrace(View backtrace, std::size_t most) {
+  void write_backtrace(const std::vector<std::string_view>& backtrace, std::size_t most) {
     const std::vector<std::string> frames = all_shown(backtrace);
     text_ += frames.empty() ? "" : "    backtrace:\n";
     for (const std::string& frame : std::span(frames).first(std::min(frames.size(), most))) {
@@ -117,7 +119,7 @@ private:
   void write_events() {
     std::vector<EventGroup> groups = group_events(report_);
     std::erase_if(groups, [](const EventGroup& group) {
-      const std::string_view code = group.last["code"].string();
+      const std::string_view code = group.last.code();
       return code == "plugin_failed" || code == "config_invalid"; // told above
     });
     text_ += groups.empty() ? "" : "\n";
@@ -126,7 +128,7 @@ private:
     std::vector<EventGroup> told;
     std::copy_if(groups.rbegin(), groups.rend(), std::back_inserter(told),
                  [&](const EventGroup& group) {
-                   return lines.at(is_said_by_plugin(group.last) ? 1 : 0)++ < most_event_lines;
+                   return lines.at(group.last.is_said_by_plugin() ? 1 : 0)++ < most_event_lines;
                  });
     std::ranges::reverse(told);
     if (told.size() < groups.size()) {
@@ -134,14 +136,14 @@ private:
                            groups.size() - told.size());
     }
     for (const EventGroup& group : told) {
-      const View event = group.last;
-      const std::string_view message = event["message"].string();
-      const bool recovery = event["code"].string() == "lock_recovered";
-      const View source = event["plugin"].is_null() ? event["code"] : event["plugin"];
+      const bh::EventView event = group.last;
+      const std::string_view message = event.message();
+      const bool recovery = event.code() == "lock_recovered";
+      const std::string_view source = event.plugin().empty() ? event.code() : event.plugin();
       const std::string repeats = repeats_shown(report_, group);
       text_ += fmt::format("  {}  {}{}: {}{}\n", event_time_shown(report_, event),
-                           recovery ? "recovered" : shown(source),
-                           is_said_by_plugin(event) ? " says" : "",
+                           recovery ? "recovered" : printable_line(source),
+                           event.is_said_by_plugin() ? " says" : "",
                            printable_line(message.substr(0, message.find('\n'))),
                            repeats.empty() ? "" : " (" + repeats + ")");
     }
@@ -149,26 +151,25 @@ private:
 
   // A long table has rows only for the plugins with trouble of their own.
   void write_plugins() {
-    const auto all = report_["plugins"].items();
-    std::vector<View> plugins(all.begin(), all.end());
-    const auto concern = [this](View plugin) { return concern_of(report_, plugin); };
+    std::vector<bh::PluginView> plugins = report_.plugins();
+    const auto concern = [this](bh::PluginView plugin) { return concern_of(report_, plugin); };
     std::ranges::stable_sort(plugins, {}, concern);
-    std::span<const View> rows = plugins;
+    std::span<const bh::PluginView> rows = plugins;
     if (rows.size() > most_table_rows) {
       const auto troubled =
           std::ranges::lower_bound(rows, Concern::waits, {}, concern) - rows.begin();
       rows = rows.first(std::min(static_cast<std::size_t>(troubled), most_table_rows));
     }
     std::size_t width = 0;
-    for (const View plugin : rows) {
-      width = std::max(width, plugin["id"].size());
+    for (const bh::PluginView plugin : rows) {
+      width = std::max(width, plugin.id().size());
     }
     if (!plugins.empty()) {
-      text_ += report_["death"].is_null() ? "\n" : "\n  as last stored:\n";
+      text_ += report_.death() ? "\n  as last stored:\n" : "\n";
     }
-    for (const View plugin : rows) {
-      std::string line = fmt::format("  {:{}}  {:8}  {}", shown(plugin["id"]), width,
-                                     shown(plugin["state"]), remarks(plugin));
+    for (const bh::PluginView plugin : rows) {
+      std::string line = fmt::format("  {:{}}  {:8}  {}", printable_line(plugin.id()), width,
+                                     printable_line(plugin.state_name()), remarks(plugin));
       text_ += line.erase(line.find_last_not_of(' ') + 1) + "\n";
     }
     if (rows.size() < plugins.size()) {
@@ -178,29 +179,28 @@ private:
   }
 
   void write_footer() {
-    const View descriptors = report_["descriptors"];
-    if (!report_["cause"].is_null()) {
+    const bh::BudgetView descriptors = report_.descriptors();
+    if (report_.cause()) {
       return;
     }
     text_ +=
         fmt::format("\n  descriptors: at most {} in use, of a budget of {} (process limit {})\n",
-                    descriptors["peak"].integer_or(0), descriptors["budget"].integer_or(0),
-                    descriptors["limit"].integer_or(0));
-    if (const auto chain = all_shown(report_["critical_chain"]); chain.size() > 1) {
+                    descriptors.peak(), descriptors.budget(), descriptors.limit());
+    if (const auto chain = all_shown(report_.critical_chain()); chain.size() > 1) {
       text_ += fmt::format("  critical chain: {}\n", join_names(chain));
     }
-    text_ += fmt::format("  {}\n", instance_shown(report_["instance"]));
+    text_ += fmt::format("  {}\n", instance_shown(report_.instance()));
     text_ += indented(shortening_shown(report_), "  ");
   }
 
-  View report_;
+  bh::ReportView report_;
   std::string text_;
 };
 
 } // namespace
 
-std::string report_text(View report) {
-  return TextReport(report).write();
+std::string report_text(View stored) {
+  return TextReport(bh::ReportView(stored)).write();
 }
 
 } // namespace bulkhead

@@ -11,32 +11,28 @@
 namespace bulkhead {
 namespace {
 
-bool runs(View plugin) {
-  return plugin["state"].string() == "active" || plugin["state"].string() == "degraded";
-}
-
-std::string trouble_of(View plugin) {
-  const std::string_view state = plugin["state"].string();
-  const std::string_view phase = plugin["cause"]["phase"].string();
-  if (plugin["cause"]["code"].string() == "loop_blocked") {
+std::string trouble_of(bh::PluginView plugin) {
+  const auto state = plugin.state();
+  const auto phase = plugin.cause().phase();
+  if (plugin.cause().code() == bh::CauseCode::loop_blocked) {
     return "blocks the loop";
   }
-  if (state == "degraded") {
+  if (state == bh::PluginState::degraded) {
     return "runs with reduced function";
   }
-  if (state == "disabled") {
+  if (state == bh::PluginState::disabled) {
     return "is disabled";
   }
-  if (plugin["cause"].is_null()) {
+  if (!plugin.cause()) {
     return "is still starting";
   }
-  const char* const failure = phase == "load"     ? "failed to load"
-                              : phase == "config" ? "has a wrong setting"
-                              : phase == "plan"   ? "cannot start"
-                              : phase == "run"    ? "failed while running"
-                              : phase == "stop"   ? "failed to stop"
-                                                  : "failed to start";
-  return state == "starting" || state == "waiting"
+  const char* const failure = phase == bh::CausePhase::load     ? "failed to load"
+                              : phase == bh::CausePhase::config ? "has a wrong setting"
+                              : phase == bh::CausePhase::plan   ? "cannot start"
+                              : phase == bh::CausePhase::run    ? "failed while running"
+                              : phase == bh::CausePhase::stop   ? "failed to stop"
+                                                                : "failed to start";
+  return state == bh::PluginState::starting || state == bh::PluginState::waiting
              ? fmt::format("{}, and will be tried again", failure)
              : failure;
 }
@@ -51,170 +47,137 @@ std::string age_shown(double milliseconds) {
 
 } // namespace
 
-std::string shown(View text) {
-  return printable_line(text.string());
-}
-
-std::vector<std::string> all_shown(View texts) {
+std::vector<std::string> all_shown(const std::vector<std::string_view>& texts) {
   std::vector<std::string> all;
-  for (const View text : texts.items()) {
-    all.push_back(shown(text));
+  all.reserve(texts.size());
+  for (const std::string_view text : texts) {
+    all.push_back(printable_line(text));
   }
   return all;
 }
 
-std::string milliseconds_shown(View value) {
-  const double milliseconds = value.double_or(0);
-  return milliseconds < 10     ? fmt::format("{:.1f} ms", milliseconds)
-         : milliseconds < 1000 ? fmt::format("{:.0f} ms", milliseconds)
-                               : fmt::format("{:.1f} s", milliseconds / 1000);
+std::string instance_shown(bh::InstanceView instance) {
+  const auto phase = instance.phase();
+  const char* const fate = instance.is_running()
+                               ? (phase == bh::HostPhase::booting ? "still booting" : "running")
+                           : phase == bh::HostPhase::stopped ? "no longer running"
+                           : phase == bh::HostPhase::booting ? "died while booting"
+                                                             : "died without a shutdown";
+  const std::optional<double> age = instance.age_ms();
+  return fmt::format("process {}, started {}, {}{}", instance.pid(),
+                     printable_line(instance.started_at()), fate,
+                     age ? "; stored " + age_shown(*age) + " ago" : "");
 }
 
-std::string instance_shown(View instance) {
-  const std::string_view phase = instance["phase"].string();
-  const char* const fate = instance["running"].bool_or(false)
-                               ? (phase == "booting" ? "still booting" : "running")
-                           : phase == "stopped" ? "no longer running"
-                           : phase == "booting" ? "died while booting"
-                                                : "died without a shutdown";
-  const View age = instance["age_ms"];
-  return fmt::format("process {}, started {}, {}{}", instance["pid"].integer_or(0),
-                     shown(instance["started_at"]), fate,
-                     age.is_null() ? "" : "; stored " + age_shown(age.double_or(0)) + " ago");
-}
-
-std::string shortening_shown(View report) {
-  if (!report["shortened"].bool_or(false)) {
+std::string shortening_shown(bh::ReportView report) {
+  if (!report.is_shortened()) {
     return "";
   }
-  const std::int64_t left_out = report["plugins_left_out"].integer_or(0);
+  const std::int64_t left_out = report.plugins_left_out();
   return fmt::format("this report was too large, and was shortened: it lacks details{}",
                      left_out != 0 ? fmt::format(", and {} plugins", left_out) : "");
 }
 
-std::string outcome_shown(View report) {
-  return report["death"].is_null() ? shown(report["outcome"]) : "failed";
+std::string what_happened(bh::PluginView plugin) {
+  return fmt::format("({}) {}", plugin.is_required() ? "required" : "optional", trouble_of(plugin));
 }
 
-std::string verdict(View report) {
-  if (!report["death"].is_null()) {
-    return shown(report["death"]["message"]);
-  }
-  if (!report["cause"].is_null()) {
-    return "the config was refused";
-  }
-  const auto plugins = report["plugins"].items();
-  const auto enabled = [](View plugin) { return plugin["state"].string() != "disabled"; };
-  const auto total = std::ranges::count_if(plugins, enabled);
-  const auto idle = std::ranges::count_if(
-      plugins, [](View plugin) { return plugin["state"].string() == "idle"; });
-  return fmt::format("{} of {} plugin{} active in {}{}", std::ranges::count_if(plugins, runs),
-                     total, total == 1 ? "" : "s", milliseconds_shown(report["boot_ms"]),
-                     idle != 0 ? fmt::format("; {} idle until called", idle) : "");
-}
-
-std::string what_happened(View plugin) {
-  return fmt::format("({}) {}", plugin["required"].bool_or(false) ? "required" : "optional",
-                     trouble_of(plugin));
-}
-
-std::string remarks(View plugin) {
+std::string remarks(bh::PluginView plugin) {
   std::vector<std::string> parts;
-  if (const auto awaited = all_shown(plugin["waiting_for"]); !awaited.empty()) {
+  if (const auto awaited = all_shown(plugin.waiting_for()); !awaited.empty()) {
     parts.push_back("for " + join_names(awaited));
   }
-  if (plugin["details"]["summary"].is(BH_STRING)) {
-    parts.push_back(shown(plugin["details"]["summary"]));
+  if (plugin.details()["summary"].is(BH_STRING)) {
+    parts.push_back(printable_line(plugin.details()["summary"].string()));
   }
-  if (plugin["isolation"].string() == "process") {
-    const View why = plugin["isolated_because"];
-    const char* const how = plugin["sandbox"].is_null() ? "isolated" : "sandboxed";
-    parts.push_back(why.is_null() ? how : "isolated, since " + shown(why));
+  if (plugin.is_isolated()) {
+    const std::string_view why = plugin.isolated_because();
+    const char* const how = plugin.sandbox() ? "sandboxed" : "isolated";
+    parts.push_back(why.empty() ? how : "isolated, since " + printable_line(why));
   }
-  if (const std::int64_t denied = plugin["fds"]["denied"].integer_or(0)) {
-    parts.push_back(fmt::format("{} requests for descriptors denied (limit {})", denied,
-                                plugin["fds"]["limit"].integer_or(0)));
+  if (const std::int64_t denied = plugin.fds().denied()) {
+    parts.push_back(
+        fmt::format("{} requests for descriptors denied (limit {})", denied, plugin.fds().limit()));
   }
-  if (const std::int64_t raw = plugin["fds"]["likely_raw"].integer_or(0)) {
+  if (const std::int64_t raw = plugin.fds().likely_raw()) {
     parts.push_back(fmt::format("probably {} descriptors outside its quota (limit {})", raw,
-                                plugin["fds"]["limit"].integer_or(0)));
+                                plugin.fds().limit()));
   }
-  if (const std::int64_t restarts = plugin["restarts"].integer_or(0)) {
+  if (const std::int64_t restarts = plugin.restarts()) {
     parts.push_back(fmt::format("{} restart{}", restarts, restarts == 1 ? "" : "s"));
   }
   return join_names(parts);
 }
 
-std::vector<RootCause> root_causes(View report) {
-  std::map<std::string_view, std::vector<View>> blocked;
-  for (const View plugin : report["plugins"].items()) {
-    for (const View root : plugin["root_causes"].items()) {
-      blocked[root.string()].push_back(plugin);
+std::vector<RootCause> root_causes(bh::ReportView report) {
+  std::map<std::string_view, std::vector<bh::PluginView>> blocked;
+  for (const bh::PluginView plugin : report.plugins()) {
+    for (const std::string_view root : plugin.root_causes()) {
+      blocked[root].push_back(plugin);
     }
   }
   std::vector<RootCause> roots;
-  for (const View plugin : report["plugins"].items()) {
-    const bool explained = !plugin["cause"].is_null() && plugin["state"].string() != "disabled";
-    if (explained || blocked.contains(plugin["id"].string())) {
-      roots.push_back({plugin, blocked[plugin["id"].string()]});
+  for (const bh::PluginView plugin : report.plugins()) {
+    const bool explained = plugin.cause() && plugin.state() != bh::PluginState::disabled;
+    if (explained || blocked.contains(plugin.id())) {
+      roots.push_back({plugin, blocked[plugin.id()]});
     }
   }
   // A missing provider is often the echo of a library that did not load.
   std::ranges::stable_sort(roots, {}, [](const RootCause& root) {
-    return std::tuple(runs(root.plugin),
-                      root.plugin["cause"]["code"].string() == "missing_provider",
-                      !root.plugin["required"].bool_or(false), SIZE_MAX - root.blocked.size());
+    return std::tuple(root.plugin.runs(),
+                      root.plugin.cause().code() == bh::CauseCode::missing_provider,
+                      !root.plugin.is_required(), SIZE_MAX - root.blocked.size());
   });
   return roots;
 }
 
 std::string blocked_names(const RootCause& root) {
   std::vector<std::string> names;
-  for (const View plugin : root.blocked) {
-    names.push_back(shown(plugin["id"]));
+  for (const bh::PluginView plugin : root.blocked) {
+    names.push_back(printable_line(plugin.id()));
   }
   return join_names(names);
 }
 
 std::string fix_for(const RootCause& root) {
   // A disabled plugin that blocks others has no cause, and so no fix of its own.
-  return root.plugin["cause"].is_null() && root.plugin["state"].string() == "disabled"
+  return !root.plugin.cause() && root.plugin.state() == bh::PluginState::disabled
              ? "enable it, or disable what it blocks"
-             : shown(root.plugin["cause"]["fix"]);
+             : printable_line(root.plugin.cause().fix());
 }
 
 std::string more_causes(std::span<const RootCause> roots) {
   std::vector<std::string> names;
   for (const RootCause& root : roots) {
-    names.push_back(shown(root.plugin["id"]));
+    names.push_back(printable_line(root.plugin.id()));
   }
   return fmt::format("{} more root cause{}: {}", roots.size(), roots.size() == 1 ? "" : "s",
                      join_names(names));
 }
 
-Concern concern_of(View report, View plugin) {
-  const std::string_view state = plugin["state"].string();
-  if (report["death"]["plugin"] == plugin["id"]) {
+Concern concern_of(bh::ReportView report, bh::PluginView plugin) {
+  const auto state = plugin.state();
+  if (report.death() && report.death().plugin() == plugin.id()) {
     return Concern::blamed;
   }
-  if (state == "disabled") {
+  if (state == bh::PluginState::disabled) {
     return Concern::disabled;
   }
-  if (!plugin["cause"].is_null()) {
+  if (plugin.cause()) {
     return Concern::has_cause;
   }
-  if (state == "starting" || plugin["restarts"].integer_or(0) != 0 ||
-      plugin["fds"]["denied"].integer_or(0) != 0 ||
-      plugin["fds"]["likely_raw"].integer_or(0) != 0) {
+  if (state == bh::PluginState::starting || plugin.restarts() != 0 || plugin.fds().denied() != 0 ||
+      plugin.fds().likely_raw() != 0) {
     return Concern::strained;
   }
-  return state == "waiting" ? Concern::waits : Concern::none;
+  return state == bh::PluginState::waiting ? Concern::waits : Concern::none;
 }
 
-std::string more_by_state(std::span<const View> plugins) {
+std::string more_by_state(std::span<const bh::PluginView> plugins) {
   std::map<std::string, std::size_t> counts;
-  for (const View plugin : plugins) {
-    ++counts[shown(plugin["state"])];
+  for (const bh::PluginView plugin : plugins) {
+    ++counts[printable_line(plugin.state_name())];
   }
   std::vector<std::string> parts;
   parts.reserve(counts.size());
@@ -226,15 +189,16 @@ std::string more_by_state(std::span<const View> plugins) {
              : fmt::format("{} more: {}", plugins.size(), join_names(parts));
 }
 
-std::string blame_for(View death) {
-  return death["plugin"].is_null() ? "the evidence points to no plugin"
-                                   : "the evidence points to " + shown(death["plugin"]);
+std::string blame_for(bh::DeathView death) {
+  return death.plugin().empty() ? "the evidence points to no plugin"
+                                : "the evidence points to " + printable_line(death.plugin());
 }
 
-std::string running_at_death(View death) {
+std::string running_at_death(bh::DeathView death) {
   std::vector<std::string> parts;
-  for (const View each : death["running"].items()) {
-    parts.push_back(fmt::format("{} ({})", shown(each["plugin"]), shown(each["in"])));
+  for (const bh::RunningCodeView each : death.running()) {
+    parts.push_back(
+        fmt::format("{} ({})", printable_line(each.plugin()), printable_line(each.place())));
   }
   return join_names(parts);
 }

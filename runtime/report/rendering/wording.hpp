@@ -1,42 +1,37 @@
 // What the report says to a person, as text or as a page. No result has a control character.
 #pragma once
 
+#include <bulkhead/cpp/report_view.hpp>
+
 #include <span>
 #include <string>
 #include <vector>
 
-#include "base/result.hpp"
+#include "text/headline.hpp"
 
 namespace bulkhead {
 
-std::string shown(View text);
-std::vector<std::string> all_shown(View texts);
-std::string milliseconds_shown(View value);
+std::vector<std::string> all_shown(const std::vector<std::string_view>& texts);
 
 // "process 412, started 2026-01-02T03:04:05Z, running; stored 2 s ago"
-std::string instance_shown(View instance);
+std::string instance_shown(bh::InstanceView instance);
 
 // Nothing, unless details were left out for size.
-std::string shortening_shown(View report);
-
-std::string outcome_shown(View report);
-
-// What follows the outcome, such as "9 of 12 plugins active in 14 ms".
-std::string verdict(View report);
+std::string shortening_shown(bh::ReportView report);
 
 // What follows a root cause's id, such as "(optional) failed to load".
-std::string what_happened(View plugin);
+std::string what_happened(bh::PluginView plugin);
 
 // What follows a plugin's state, such as "for search, isolated".
-std::string remarks(View plugin);
+std::string remarks(bh::PluginView plugin);
 
 struct RootCause {
-  View plugin;
-  std::vector<View> blocked;
+  bh::PluginView plugin;
+  std::vector<bh::PluginView> blocked;
 };
 
 // The gravest first.
-std::vector<RootCause> root_causes(View report);
+std::vector<RootCause> root_causes(bh::ReportView report);
 
 std::string blocked_names(const RootCause& root);
 std::string fix_for(const RootCause& root);
@@ -46,13 +41,13 @@ std::string more_causes(std::span<const RootCause> roots);
 
 // How soon a reader should see a plugin.
 enum class Concern { blamed, has_cause, strained, waits, none, disabled };
-Concern concern_of(View report, View plugin);
+Concern concern_of(bh::ReportView report, bh::PluginView plugin);
 
 // "45 more: 40 active, 5 waiting"
-std::string more_by_state(std::span<const View> plugins);
+std::string more_by_state(std::span<const bh::PluginView> plugins);
 
 // Of a `death`: "the evidence points to search", and "search (callback), thumbnails (job)".
-std::string blame_for(View death);
-std::string running_at_death(View death);
+std::string blame_for(bh::DeathView death);
+std::string running_at_death(bh::DeathView death);
 
 } // namespace bulkhead

@@ -52,23 +52,20 @@ Value running_code(const FlightRecord& record) {
 std::string running_text(View running) {
   std::vector<std::string> parts;
   for (const View code : running.items()) {
-    parts.push_back(fmt::format("a {} of {}", code["in"].string(), code["plugin"].string()));
+    parts.push_back(fmt::format("a {} of {}", bh::RunningCodeView(code).place(),
+                                bh::RunningCodeView(code).plugin()));
   }
   return parts.empty() ? "no plugin's callback or job was running"
                        : "running at that moment, which proves nothing: " + join_names(parts);
 }
 
-bool runs_in_host(View plugin) {
-  return plugin["isolation"].string() == "none";
-}
-
 // The plugin whose library has the innermost frame, if that library serves only one.
-std::string owner_of_frames(const os::Fault& fault, View report) {
+std::string owner_of_frames(const os::Fault& fault, bh::ReportView report) {
   for (const StackFrame& frame : frames_of(fault)) {
     std::vector<std::string> owners;
-    for (const View plugin : report["plugins"].items()) {
-      if (runs_in_host(plugin) && plugin["library"].string() == frame.module) {
-        owners.emplace_back(plugin["id"].string());
+    for (const bh::PluginView plugin : report.plugins()) {
+      if (!plugin.is_isolated() && plugin.library() == frame.module) {
+        owners.emplace_back(plugin.id());
       }
     }
     if (!owners.empty()) {
@@ -79,27 +76,27 @@ std::string owner_of_frames(const os::Fault& fault, View report) {
 }
 
 // A library that is still the file that was loaded, and was written to before the fault.
-std::optional<Finding> find_overwritten_library(const FlightRecord& record, View report) {
-  for (const View plugin : report["plugins"].items()) {
-    const View loaded = plugin["library_identity"];
-    if (!runs_in_host(plugin) || loaded.is_null()) {
+std::optional<Finding> find_overwritten_library(const FlightRecord& record, bh::ReportView report) {
+  for (const bh::PluginView plugin : report.plugins()) {
+    const bh::LibraryIdentityView loaded = plugin.library_identity();
+    if (plugin.is_isolated() || !loaded) {
       continue;
     }
-    const std::string path(plugin["library"].string());
+    const std::string path(plugin.library());
     const Result<bh_file_info> now = os::stat_path({nullptr, path.c_str()});
-    if (now && std::to_string(now->inode) == loaded["inode"].string() &&
-        now->modified_ns != loaded["modified_ns"].integer_or(0) &&
+    if (now && std::to_string(now->inode) == loaded.inode() &&
+        now->modified_ns != loaded.modified_ns() &&
         now->modified_ns / 1'000'000 >= record.began_at_ms &&
         now->modified_ns / 1'000'000 < record.fault.at_ms) {
       return Finding{fmt::format("{}, the library of {}, was overwritten while it was loaded", path,
-                                 plugin["id"].string()),
+                                 plugin.id()),
                      "replace a library by renaming a new file over it, as `install` and `mv` do"};
     }
   }
   return std::nullopt;
 }
 
-Finding explain_fault(const FlightRecord& record, View running, View report) {
+Finding explain_fault(const FlightRecord& record, View running, bh::ReportView report) {
   const std::string_view name = recorded_text(record.fault.name);
   const std::string how = name == "exit" ? "the host was ended by a call of exit"
                                          : fmt::format("the host died of {}", name);
@@ -158,27 +155,27 @@ std::unique_ptr<FlightRecord> read_flight_record(const std::string& path) {
                                                                        : nullptr;
 }
 
-View plugin_that_blocked(const FlightRecord* record, View report) {
+bh::PluginView plugin_that_blocked(const FlightRecord* record, bh::ReportView report) {
   if (record != nullptr && has_fault(*record) && record->fault.sent == 0) {
     return {};
   }
-  for (const View plugin : report["plugins"].items()) {
-    if (plugin["cause"]["code"].string() == "loop_blocked") {
+  for (const bh::PluginView plugin : report.plugins()) {
+    if (plugin.cause().code() == bh::CauseCode::loop_blocked) {
       return plugin;
     }
   }
   return {};
 }
 
-Value explain_death(const FlightRecord* record, View report) {
+Value explain_death(const FlightRecord* record, bh::ReportView report) {
   const Value running = record != nullptr ? running_code(*record) : bh::list();
   const bool faulted = record != nullptr && has_fault(*record);
   Finding finding =
       faulted ? explain_fault(*record, running, report) : explain_silence(record, running);
-  if (const View blocker = plugin_that_blocked(record, report); !blocker.is_null()) {
-    const std::string id(blocker["id"].string());
+  if (const bh::PluginView blocker = plugin_that_blocked(record, report)) {
+    const std::string id(blocker.id());
     finding = {"the host was ended while a callback of " + id + " blocked its loop",
-               std::string(blocker["cause"]["fix"].string()), id};
+               std::string(blocker.cause().fix()), id};
   }
   Value backtrace = bh::list();
   std::string_view last_words;
@@ -208,13 +205,13 @@ Value report_from_record_alone(const FlightRecord& record) {
   constexpr std::int64_t year_9999_ms = 253'402'300'799'000;
   Value report =
       bh::map({{"schema", 1},
-               {"outcome", "failed"},
+               {"outcome", name_of(bh::HostOutcome::failed)},
                {"cause", nullptr},
                {"instance", bh::map({{"pid", static_cast<std::uint32_t>(record.process)},
                                      {"started_at", utc_text(std::clamp<std::int64_t>(
                                                         record.began_at_ms, 0, year_9999_ms))},
                                      {"version", ""},
-                                     {"phase", "booting"},
+                                     {"phase", name_of(bh::HostPhase::booting)},
                                      {"running", false}})},
                {"boot_ms", 0},
                {"descriptors", std::move(descriptors)},

@@ -49,9 +49,10 @@ Result<Value> read_stored(const StoredFiles& files, const std::string& stem, Lif
     return report;
   }
   report->set("instance", Value((*report)["instance"]).set("running", false));
-  if (has_ended && (*report)["instance"]["phase"].string() != "stopped") {
-    Value death = explain_death(record.get(), *report);
-    report->set("outcome", "failed").set("death", std::move(death));
+  if (const bh::ReportView last(*report);
+      has_ended && last.instance().phase() != bh::HostPhase::stopped) {
+    Value death = explain_death(record.get(), last);
+    report->set("outcome", name_of(bh::HostOutcome::failed)).set("death", std::move(death));
   }
   return report;
 }
@@ -85,13 +86,13 @@ Result<Value> read_all_stored(const std::string& home) {
 }
 
 // Empty unless exactly one plugin's code was running, and no fault was recorded.
-std::string only_one_running(View death) {
+std::string only_one_running(bh::DeathView death) {
   std::set<std::string_view> plugins;
-  for (const View code : death["running"].items()) {
-    plugins.insert(code["plugin"].string());
+  for (const bh::RunningCodeView code : death.running()) {
+    plugins.insert(code.plugin());
   }
   const bool one =
-      plugins.size() == 1 && death["signal"].is_null() && !plugins.contains(BH_HOST_ID);
+      plugins.size() == 1 && death.signal_name().empty() && !plugins.contains(BH_HOST_ID);
   return std::string(one ? *plugins.begin() : "");
 }
 
@@ -107,20 +108,20 @@ PreviousDeath find_previous_death(const StoredFiles& files, const StoredFiles::S
     const std::unique_ptr<FlightRecord> record = read_flight_record(files.flight(stem));
     const Result<Value> report =
         record || *life == Life::left_its_marker ? read_stored(files, stem, *life) : Value();
-    const View death = report ? (*report)["death"] : View();
+    const bh::ReportView ended = report ? bh::ReportView(*report) : bh::ReportView();
+    const bh::DeathView death = ended.death();
     if (!previous.death.is_null()) {
       // A host with a handler that recorded no fault was most likely killed.
-      const bool repeated = only_one_running(death) == only_one_running(previous.death);
+      const bool repeated =
+          only_one_running(death) == only_one_running(bh::DeathView(previous.death));
       previous.suspect =
           repeated && record && record->has_handler == 0 ? only_one_running(death) : "";
       break;
     }
-    previous = {death, std::string(death["plugin"].string()), record ? record->fault.at_ms : 0};
+    previous = {death.raw(), std::string(death.plugin()), record ? record->fault.at_ms : 0};
     // It has not ended the host itself, so it is isolated only if its config asks for that.
-    if (const View blocker = death.is_null() ? View() : plugin_that_blocked(record.get(), *report);
-        !blocker.is_null()) {
-      previous.suspect =
-          blocker["settings"]["isolation"].string() == "auto" ? previous.suspect : "";
+    if (const bh::PluginView blocker = plugin_that_blocked(record.get(), ended); death && blocker) {
+      previous.suspect = blocker.settings()["isolation"].string() == "auto" ? previous.suspect : "";
       previous.at_ms = record ? record->began_at_ms : 0;
     }
     if (!previous.suspect.empty() || only_one_running(death).empty()) {
@@ -146,7 +147,7 @@ Result<Value> load_report(const std::string& home) {
     return reports.error();
   }
   for (const View report : reports->items()) {
-    if (report["instance"]["running"].bool_or(false)) {
+    if (bh::ReportView(report).instance().is_running()) {
       return report;
     }
   }

@@ -1,5 +1,7 @@
 #include "report/storing/store.hpp"
 
+#include <bulkhead/cpp/report_view.hpp>
+
 #include "report/building/shorten.hpp"
 
 namespace bulkhead {
@@ -70,8 +72,9 @@ void ReportStore::write_pending() {
   }
   const bool is_new = report.has_value();
   if (report) {
-    is_good_ = (*report)["outcome"].string() == "ready" &&
-               (*report)["instance"]["phase"].string() == "stopped";
+    const bh::ReportView latest(*report);
+    is_good_ = latest.outcome() == bh::HostOutcome::ready &&
+               latest.instance().phase() == bh::HostPhase::stopped;
     json_ = fit_as_json(*std::move(report));
   }
   // Someone may have cleared or moved the directory under a host that runs for months.

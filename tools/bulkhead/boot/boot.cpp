@@ -1,4 +1,6 @@
 // `boot` and `call`
+#include <bulkhead/cpp/report_view.hpp>
+
 #include <atomic>
 #include <cstdio>
 
@@ -152,9 +154,10 @@ std::string read_stdin() {
 
 void warn_of_running_host(const std::string& home) {
   const bh::Result<bh::Value> stored = bh::Host::load_report(home);
-  if (stored && (*stored)["instance"]["running"].bool_or(false)) {
+  const bh::InstanceView last = stored ? bh::ReportView(*stored).instance() : bh::InstanceView();
+  if (last.is_running()) {
     print_error({BH_ERROR_BUSY,
-                 "warning: process " + std::to_string((*stored)["instance"]["pid"].integer_or(0)) +
+                 "warning: process " + std::to_string(last.pid()) +
                      " runs in this home already, and `call` boots a second host beside it",
                  "use `bulkhead ctl call` to reach the one that runs"});
   }

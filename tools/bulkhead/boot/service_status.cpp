@@ -1,11 +1,13 @@
 #include "service_status.hpp"
 
+#include <bulkhead/cpp/report_view.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>
 
 #include "frame/output.hpp"
+#include "text/headline.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -63,8 +65,8 @@ bool ServiceStatus::runs() const {
 }
 
 std::string ServiceStatus::status_line() const {
-  const std::string report = host_.report_text();
-  return "STATUS=" + report.substr(0, report.find('\n'));
+  const bh::Value report = host_.report();
+  return "STATUS=" + headline(bh::ReportView(report));
 }
 
 void ServiceStatus::send_news() {

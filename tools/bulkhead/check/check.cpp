@@ -101,7 +101,7 @@ CheckedPlugin checked_plugin_of(const Arguments& arguments, bh::Context context)
     }
   };
   if (const CheckPlan& plan = plan_of(checked); !plan.runs_in_helper) {
-    confine_trial(checked, plan.report);
+    confine_trial(checked, bh::ReportView(plan.report));
   }
   trial.run(checked);
   print(fmt::format("\n{}done \n", finding_mark));

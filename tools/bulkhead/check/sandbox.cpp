@@ -48,14 +48,14 @@ bh::Value sandbox_of(const CheckedPlugin& checked) {
   return sandbox.set("monitor", true).set("best_effort", true);
 }
 
-bool is_fully_confined(bh::View entry) {
-  const bh::View enforced = entry["sandbox"]["enforced"];
+bool is_fully_confined(bh::PluginView entry) {
+  const bh::View enforced = entry.sandbox().enforced();
   return enforced.size() != 0 && std::ranges::all_of(enforced.members(), [](const bh_member& rule) {
            return bh::View(rule.value).bool_or(false);
          });
 }
 
-void confine_trial(const CheckedPlugin& checked, bh::View plan) {
+void confine_trial(const CheckedPlugin& checked, bh::ReportView plan) {
   bh::Value sandbox = sandbox_of(checked);
   if (!sandbox.is(BH_MAP)) {
     return;
@@ -65,9 +65,9 @@ void confine_trial(const CheckedPlugin& checked, bh::View plan) {
     grant(sandbox, "read", {checked.providers_config});
   }
   bh::Value libraries = bh::list();
-  for (const bh::View plugin : plan["plugins"].items()) {
-    if (!plugin["library_identity"].is_null()) {
-      libraries.push(plugin["library"]);
+  for (const bh::PluginView plugin : plan.plugins()) {
+    if (plugin.library_identity()) {
+      libraries.push(plugin.library());
     }
   }
   bh::Host::attempt(bh_test_confine, sandbox.raw(), libraries.raw()).check();

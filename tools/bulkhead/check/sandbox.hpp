@@ -5,6 +5,8 @@
 // confined, with the providers in it, unless one of those needs a helper.
 #pragma once
 
+#include <bulkhead/cpp/report_view.hpp>
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,10 +19,10 @@ namespace bulkhead::cli {
 bh::Value sandbox_of(const CheckedPlugin& checked);
 
 // Whether a helper with that sandbox had every rule in force. `entry` is from its report.
-bool is_fully_confined(bh::View entry);
+bool is_fully_confined(bh::PluginView entry);
 
 // For a library. `plan` is the report of a dry run.
-void confine_trial(const CheckedPlugin& checked, bh::View plan);
+void confine_trial(const CheckedPlugin& checked, bh::ReportView plan);
 
 // What a trial's process gets of the environment. Nothing stands for all of it.
 std::optional<std::vector<std::string>> trial_environment(const CheckedPlugin& checked);

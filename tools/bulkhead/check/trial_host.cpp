@@ -1,5 +1,6 @@
 #include "trial_host.hpp"
 
+#include <bulkhead/cpp/report_view.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -33,12 +34,6 @@ void configure_checked(const bh::Host& host, const CheckedPlugin& checked, bh::V
   host.configure_layers(layers);
 }
 
-bh::Value checked_entry(bh::View report) {
-  const auto plugins = report["plugins"].items();
-  return bh::View(
-      *std::ranges::find(plugins, checked_id, [](bh::View each) { return each["id"].string(); }));
-}
-
 bh::Value config_for(const CheckedPlugin& checked, bh::View schema) {
   if (!checked.config.is_null() || bh::Host::check_schema(schema, bh::map())) {
     return checked.config;
@@ -57,20 +52,21 @@ CheckPlan make_check_plan(const CheckedPlugin& checked) {
   host.plan();
   host.run(BH_PHASE_BOOTED);
   CheckPlan plan{host.report(), host.describe(checked_id), {}};
-  const bh::Value entry = checked_entry(plan.report);
+  const bh::ReportView planned(plan.report);
+  const bh::PluginView entry = planned.plugin(checked_id);
   if (plan.description.is_null()) {
     // The report's fix is about an entry of a config, and there is none.
-    throw bh::Exception(BH_ERROR_FAILED, std::string(entry["cause"]["message"].string()));
+    throw bh::Exception(BH_ERROR_FAILED, std::string(entry.cause().message()));
   }
   plan.config = config_for(checked, plan.description["config"]);
   plan.is_confined = is_fully_confined(entry);
   // A process that is confined cannot start the helper of a provider.
-  const auto is_isolated_provider = [](bh::View each) {
-    return each["id"].string() != checked_id && each["isolation"].string() == "process";
+  const auto is_isolated_provider = [](bh::PluginView each) {
+    return each.id() != checked_id && each.is_isolated();
   };
-  plan.runs_in_helper = checked.is_python() ||
-                        (!entry["sandbox"].is_null() &&
-                         std::ranges::any_of(plan.report["plugins"].items(), is_isolated_provider));
+  plan.runs_in_helper =
+      checked.is_python() ||
+      (entry.sandbox() && std::ranges::any_of(planned.plugins(), is_isolated_provider));
   plan.calls = plan_calls(checked, plan.description, plan.is_confined || checked.calls_all);
   return plan;
 }
@@ -85,9 +81,9 @@ bh::Value bundled_provider(const std::string& service) {
   return bh::map({{"id", service}, {"use", service}, {"config", bh::map({{"access", access}})}});
 }
 
-bool is_provided(bh::View plan, bh::View service) {
-  return std::ranges::any_of(plan["plugins"].items(), [&](bh::View plugin) {
-    return std::ranges::any_of(plugin["manifest"]["provides"].items(),
+bool is_provided(bh::ReportView plan, bh::View service) {
+  return std::ranges::any_of(plan.plugins(), [&](bh::PluginView plugin) {
+    return std::ranges::any_of(plugin.manifest()["provides"].items(),
                                [&](bh::View offer) { return offer["service"] == service; });
   });
 }
@@ -119,7 +115,7 @@ CheckHost::CheckHost(const CheckedPlugin& checked, Stress stress, int instance)
   for (const bh::View need : plan_of(checked).description["needs"].items()) {
     const std::string service(need["service"].string());
     const bool missing = stress == Stress::no_services;
-    if (is_provided(plan_of(checked).report, need["service"]) ||
+    if (is_provided(bh::ReportView(plan_of(checked).report), need["service"]) ||
         (missing && need["optional"].bool_or(false))) {
       continue;
     }
@@ -160,17 +156,19 @@ void CheckHost::provide_fake(const std::string& service, std::uint32_t version) 
 }
 
 bh::Value CheckHost::plugin() const {
-  return checked_entry(host_.report());
+  const bh::Value report = host_.report();
+  return bh::ReportView(report).plugin(checked_id).raw();
 }
 
 bool CheckHost::await_start() const {
   host_.run(BH_PHASE_BOOTED);
-  const bh::Value entry = plugin();
-  const std::string why(entry["cause"]["message"].string());
-  if (entry["state"].string() == "active" || entry["state"].string() == "degraded") {
+  const bh::Value latest = plugin();
+  const bh::PluginView entry(latest);
+  const std::string why(entry.cause().message());
+  if (entry.runs()) {
     return true;
   }
-  if (entry["cause"]["code"].string() == "start_timeout" &&
+  if (entry.cause().code() == bh::CauseCode::start_timeout &&
       why.find("the attempt before") == std::string::npos) {
     checked_.fault("unanswered", "`start` was never answered: " + why);
   } else if (stress_ == Stress::none) {
@@ -202,11 +200,13 @@ void CheckHost::call_services() const {
 }
 
 void CheckHost::report_death() const {
-  const bh::Value cause = plugin()["cause"];
-  const std::string_view code = cause["code"].string();
-  if (code == "crashed" || code == "exited" || code == "heartbeat_missed") {
-    checked_.fault(code == "heartbeat_missed" ? "blocked_loop" : "crashed",
-                   std::string(cause["message"].string()));
+  const bh::Value latest = plugin();
+  const bh::CauseView cause = bh::PluginView(latest).cause();
+  const auto code = cause.code();
+  if (code == bh::CauseCode::crashed || code == bh::CauseCode::exited ||
+      code == bh::CauseCode::heartbeat_missed) {
+    checked_.fault(code == bh::CauseCode::heartbeat_missed ? "blocked_loop" : "crashed",
+                   std::string(cause.message()));
   }
 }
 
@@ -225,12 +225,10 @@ void CheckHost::finish() const {
   host_.stop();
   host_.run(BH_PHASE_STOPPED);
   const bh::Value report = host_.report();
-  for (const bh::View event : report["events"].items()) {
-    const std::string_view code =
-        event["plugin"].string() == checked_id ? event["code"].string() : "";
+  for (const bh::EventView event : bh::ReportView(report).events()) {
+    const std::string_view code = event.plugin() == checked_id ? event.code() : "";
     if (code == "stop_timeout" || code == "stuck") {
-      checked_.fault(code == "stuck" ? "stuck_job" : "unanswered",
-                     std::string(event["message"].string()));
+      checked_.fault(code == "stuck" ? "stuck_job" : "unanswered", std::string(event.message()));
     }
   }
 }

@@ -92,16 +92,16 @@ bh::Value credentials_reader(bool allow_exposed) {
                   {"config", config}});
 }
 
-bool check_credentials_entries(const bh::Host& host, bh::View plugin, Findings& findings) {
-  if (!plugin["cause"].is_null() && is_exposed(host, credentials_path(host)) &&
-      plugin["cause"]["status"].string() == bh_status_name(BH_ERROR_DENIED)) {
+bool check_credentials_entries(const bh::Host& host, bh::PluginView plugin, Findings& findings) {
+  if (plugin.cause() && is_exposed(host, credentials_path(host)) &&
+      plugin.cause().status_name() == bh_status_name(BH_ERROR_DENIED)) {
     findings.add({"credentials", Finding::note, "not read, since the file is open to other users"});
     return false;
   }
   if (!findings.check_plugin("credentials", plugin)) {
     return false;
   }
-  report_entries(plugin["details"], findings);
+  report_entries(plugin.details(), findings);
   return true;
 }
 

@@ -16,6 +16,6 @@ void check_credentials_exposure(const bh::Host& host, bool allow_exposed, Findin
 bh::Value credentials_reader(bool allow_exposed);
 
 // `plugin` is that reader's entry in the report. Returns whether the host has read the secrets.
-bool check_credentials_entries(const bh::Host& host, bh::View plugin, Findings& findings);
+bool check_credentials_entries(const bh::Host& host, bh::PluginView plugin, Findings& findings);
 
 } // namespace bulkhead::cli

@@ -51,17 +51,17 @@ bh::Value boot_readers(const bh::Host& host, bool allow_exposed) {
   return host.report();
 }
 
-void check_limits(bh::View report, Findings& findings) {
-  const std::int64_t limit = report["descriptors"]["limit"].integer_or(0);
+void check_limits(bh::ReportView report, Findings& findings) {
+  const std::int64_t limit = report.descriptors().limit();
   const bool low = limit < low_descriptor_limit;
   findings.add(
       {"limits", low ? Finding::note : Finding::ok,
        fmt::format("a host started from here may have {} descriptors, {} of them for plugins",
-                   limit, report["descriptors"]["budget"].integer_or(0)),
+                   limit, report.descriptors().budget()),
        low ? "raise the limit with `ulimit -n`, or `LimitNOFILE=` in a systemd unit" : ""});
-  for (const bh::View event : report["events"].items()) {
-    if (event["code"].string() == "lifeboat_fallback") {
-      findings.add({"limits", Finding::note, std::string(event["message"].string())});
+  for (const bh::EventView event : report.events()) {
+    if (event.code() == "lifeboat_fallback") {
+      findings.add({"limits", Finding::note, std::string(event.message())});
     }
   }
 }
@@ -73,10 +73,11 @@ Examination examine(const bh::Host& host, bool repair, bool allow_exposed) {
   Findings findings(repair);
   check_permissions(host, allow_exposed, findings);
   check_locks(host, findings);
-  const bh::Value report = boot_readers(host, allow_exposed);
+  const bh::Value booted = boot_readers(host, allow_exposed);
+  const bh::ReportView report(booted);
   check_limits(report, findings);
-  const bool secrets_known = check_credentials_entries(host, report["plugins"].at(0), findings);
-  check_sessions(report, report["plugins"].at(1), findings);
+  const bool secrets_known = check_credentials_entries(host, report.plugins().at(0), findings);
+  check_sessions(report, report.plugins().at(1), findings);
   check_boots(host, findings);
   return {findings.all(), secrets_known};
 }

@@ -8,15 +8,15 @@ void Findings::add_ok_if_none(const std::string& check, const std::string& messa
   }
 }
 
-bool Findings::check_plugin(const std::string& check, bh::View plugin) {
-  const bh::View cause = plugin["cause"];
-  if (!cause.is_null()) {
+bool Findings::check_plugin(const std::string& check, bh::PluginView plugin) {
+  const bh::CauseView cause = plugin.cause();
+  if (cause) {
     // For want of a better fix the report points at the config, which here is not the user's.
-    const std::string_view fix = cause["fix"].string();
-    add({check, Finding::problem, std::string(cause["message"].string()),
+    const std::string_view fix = cause.fix();
+    add({check, Finding::problem, std::string(cause.message()),
          std::string(fix.starts_with("check the `config`") ? "" : fix)});
   }
-  return cause.is_null();
+  return !cause;
 }
 
 void Findings::repair(Finding finding, const Repair& remedy) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <bulkhead/bulkhead.hpp>
+#include <bulkhead/cpp/report_view.hpp>
 
 #include <functional>
 #include <string>
@@ -36,7 +37,7 @@ public:
   void add_ok_if_none(const std::string& check, const std::string& message);
 
   // Adds the cause that a plugin's entry in the report has. Returns whether it has none.
-  bool check_plugin(const std::string& check, bh::View plugin);
+  bool check_plugin(const std::string& check, bh::PluginView plugin);
 
   // Makes the repair if repairs are wanted, and adds how it went. Otherwise adds the finding.
   void repair(Finding finding, const Repair& remedy);

@@ -51,8 +51,8 @@ bh::Value sessions_reader(const bh::Host& host) {
       "required": true, "config": {"watch": false, "index": false}})");
 }
 
-void check_sessions(bh::View report, bh::View plugin, Findings& findings) {
-  const bh::View details = plugin["details"];
+void check_sessions(bh::ReportView report, bh::PluginView plugin, Findings& findings) {
+  const bh::View details = plugin.details();
   if (only_records_are_bad(details)) {
     for (const BadRecordKind& kind : bad_record_kinds) {
       list_bad_records(details, kind, findings);
@@ -66,9 +66,9 @@ void check_sessions(bh::View report, bh::View plugin, Findings& findings) {
                   fmt::format("records whose session is gone: {}", orphans),
                   "`bulkhead sessions prune` moves them to a trash"});
   }
-  for (const bh::View event : report["events"].items()) {
-    if (event["code"].string() == "single_file_changed") {
-      findings.add({"sessions", Finding::note, std::string(event["message"].string())});
+  for (const bh::EventView event : report.events()) {
+    if (event.code() == "single_file_changed") {
+      findings.add({"sessions", Finding::note, std::string(event.message())});
     }
   }
 }

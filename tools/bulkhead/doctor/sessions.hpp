@@ -10,6 +10,6 @@ namespace bulkhead::cli {
 bh::Value sessions_reader(const bh::Host& host);
 
 // `plugin` is that reader's entry in `report`.
-void check_sessions(bh::View report, bh::View plugin, Findings& findings);
+void check_sessions(bh::ReportView report, bh::PluginView plugin, Findings& findings);
 
 } // namespace bulkhead::cli

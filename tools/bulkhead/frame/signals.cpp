@@ -1,5 +1,7 @@
 #include "signals.hpp"
 
+#include <bulkhead/cpp/report_view.hpp>
+
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -94,10 +96,10 @@ bool Signals::stopped() const {
 
 void Signals::allow_stop_timeouts(bh::View report) const {
   std::uint32_t longest_ms = least_standstill_ms;
-  for (const bh::View plugin : report["plugins"].items()) {
+  for (const bh::PluginView plugin : bh::ReportView(report).plugins()) {
     // An isolated plugin's `stop` does not run on this loop.
-    if (plugin["isolation"].string() != "process") {
-      const std::string_view timeout = plugin["settings"]["stop_timeout"].string();
+    if (!plugin.is_isolated()) {
+      const std::string_view timeout = plugin.settings()["stop_timeout"].string();
       longest_ms = std::max(longest_ms, parse_duration(timeout).value_or(0));
     }
   }

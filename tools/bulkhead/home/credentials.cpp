@@ -1,4 +1,5 @@
 // `credentials list`, `get`, `set`, `unset` and `flatten`
+#include <bulkhead/cpp/report_view.hpp>
 #include <bulkhead/ext/yaml.h>
 
 #include "frame/command.hpp"
@@ -46,9 +47,9 @@ bh::Value call_credentials(const Arguments& arguments, const char* method, bh::V
   host.configure(bh::map({{"plugins", bh::list({plugin})}}));
   const Signals signals(host);
   if (host.boot() == BH_OUTCOME_FAILED) {
-    const bh::Value cause = host.report()["plugins"].at(0)["cause"];
-    throw bh::Exception(BH_ERROR_FAILED, std::string(cause["message"].string()),
-                        std::string(cause["fix"].string()));
+    const bh::Value report = host.report();
+    const bh::CauseView cause = bh::ReportView(report).plugins().at(0).cause();
+    throw bh::Exception(BH_ERROR_FAILED, std::string(cause.message()), std::string(cause.fix()));
   }
   return *host.call("credentials", method, parameters);
 }

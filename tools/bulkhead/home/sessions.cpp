@@ -1,4 +1,5 @@
 // `sessions list`, `get`, `delete`, `prune` and `restore`
+#include <bulkhead/cpp/report_view.hpp>
 #include <fmt/format.h>
 
 #include "frame/command.hpp"
@@ -29,9 +30,9 @@ public:
       throw bh::Exception(degradation().value_or(bh::Error{BH_ERROR_FAILED, host_.report_text()}));
     }
     const bh::Value report = host_.report();
-    for (const bh::View event : report["events"].items()) {
-      if (event["code"].string() == "single_file_changed") {
-        print_error({BH_ERROR_CONFLICT, "warning: " + std::string(event["message"].string())});
+    for (const bh::EventView event : bh::ReportView(report).events()) {
+      if (event.code() == "single_file_changed") {
+        print_error({BH_ERROR_CONFLICT, "warning: " + std::string(event.message())});
       }
     }
   }
@@ -48,12 +49,12 @@ public:
 
   // Why the plugin is degraded, if it is.
   [[nodiscard]] std::optional<bh::Error> degradation() const {
-    const bh::Value cause = host_.report()["plugins"].at(0)["cause"];
-    if (cause.is_null()) {
+    const bh::Value report = host_.report();
+    const bh::CauseView cause = bh::ReportView(report).plugin("sessions").cause();
+    if (!cause) {
       return std::nullopt;
     }
-    return Error{BH_ERROR_FAILED, std::string(cause["message"].string()),
-                 std::string(cause["fix"].string())};
+    return Error{BH_ERROR_FAILED, std::string(cause.message()), std::string(cause.fix())};
   }
 
   [[nodiscard]] bh::Context context() const { return host_.context(); }

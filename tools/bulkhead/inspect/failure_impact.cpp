@@ -18,22 +18,21 @@ constexpr std::size_t most_listed_dependents = 100;
 
 using DependentsById = std::map<std::string_view, std::vector<std::string_view>>;
 
-bool would_start(bh::View plugin) {
-  return plugin["state"].string() != "disabled" && plugin["state"].string() != "failed";
+bool would_start(bh::PluginView plugin) {
+  return plugin.state() != bh::PluginState::disabled && plugin.state() != bh::PluginState::failed;
 }
 
 // The report's `needs` has the optional ones too.
-bool can_do_without(bh::View plugin, bh::View provider) {
-  return std::ranges::any_of(plugin["optional_needs"].items(),
-                             [&](bh::View id) { return id == provider; });
+bool can_do_without(bh::PluginView plugin, std::string_view provider) {
+  return std::ranges::count(plugin.optional_needs(), provider) != 0;
 }
 
-DependentsById direct_dependents(bh::View report) {
+DependentsById direct_dependents(bh::ReportView report) {
   DependentsById dependents;
-  for (const bh::View plugin : report["plugins"].items()) {
-    for (const bh::View need : plugin["needs"].items()) {
+  for (const bh::PluginView plugin : report.plugins()) {
+    for (const std::string_view need : plugin.needs()) {
       if (would_start(plugin) && !can_do_without(plugin, need)) {
-        dependents[need.string()].push_back(plugin["id"].string());
+        dependents[need].push_back(plugin.id());
       }
     }
   }
@@ -78,20 +77,20 @@ std::string taken_down_text(bh::View entry) {
 
 } // namespace
 
-bh::Value failure_impact(bh::View report) {
+bh::Value failure_impact(bh::ReportView report) {
   const DependentsById dependents = direct_dependents(report);
   std::vector<bh::Value> entries;
-  for (const bh::View plugin : report["plugins"].items()) {
+  for (const bh::PluginView plugin : report.plugins()) {
     if (!would_start(plugin)) {
       continue;
     }
-    const std::vector<std::string_view> all = all_dependents(dependents, plugin["id"].string());
+    const std::vector<std::string_view> all = all_dependents(dependents, plugin.id());
     bh::Value ids = bh::list();
     for (std::size_t index = 0; index < std::min(all.size(), most_listed_dependents); ++index) {
       ids.push(all[index]);
     }
-    entries.push_back(bh::map({{"plugin", plugin["id"]},
-                               {"required", plugin["required"]},
+    entries.push_back(bh::map({{"plugin", plugin.id()},
+                               {"required", plugin.is_required()},
                                {"count", all.size()},
                                {"takes_down", std::move(ids)}}));
   }

@@ -1,5 +1,6 @@
 // `validate`
 #include <bulkhead/config.h>
+#include <bulkhead/cpp/report_view.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -14,63 +15,60 @@
 namespace bulkhead::cli {
 namespace {
 
-std::string listed(bh::View ids) {
+std::string listed(const std::vector<std::string_view>& ids) {
   std::string text;
-  for (const bh::View id : ids.items()) {
-    text.append(text.empty() ? "" : ", ").append(id.string());
+  for (const std::string_view id : ids) {
+    text.append(text.empty() ? "" : ", ").append(id);
   }
   return text;
 }
 
-std::string plan_remarks(bh::View plugin) {
-  const std::string_view state = plugin["state"].string();
-  bh::Value remarks = bh::list({state == "disabled"                 ? "disabled"
-                                : state == "failed"                 ? "cannot start"
-                                : plugin["required"].bool_or(false) ? "required"
-                                                                    : "optional"});
-  if (plugin["isolation"].string() == "process") {
-    remarks.push(plugin["sandbox"].is_null() ? "isolated" : "sandboxed");
+std::string plan_remarks(bh::PluginView plugin) {
+  const auto state = plugin.state();
+  std::vector<std::string_view> remarks{state == bh::PluginState::disabled ? "disabled"
+                                        : state == bh::PluginState::failed ? "cannot start"
+                                        : plugin.is_required()             ? "required"
+                                                                           : "optional"};
+  if (plugin.is_isolated()) {
+    remarks.emplace_back(plugin.sandbox() ? "sandboxed" : "isolated");
   }
-  if (plugin["settings"]["start"].string() == "on-demand") {
-    remarks.push("on demand");
+  if (plugin.settings()["start"].string() == "on-demand") {
+    remarks.emplace_back("on demand");
   }
-  if (plugin["needs"].size() != 0) {
-    remarks.push("after " + listed(plugin["needs"]));
-  }
-  return listed(remarks);
+  const std::string needs = listed(plugin.needs());
+  return listed(remarks) + (needs.empty() ? "" : ", after " + needs);
 }
 
-void print_plan(bh::View report) {
-  std::map<std::string_view, bh::View> plugins;
+void print_plan(bh::ReportView report) {
+  std::map<std::string_view, bh::PluginView> plugins;
   std::size_t width = 6;
-  for (const bh::View plugin : report["plugins"].items()) {
-    plugins[plugin["id"].string()] = plugin;
-    width = std::max(width, plugin["id"].size());
+  for (const bh::PluginView plugin : report.plugins()) {
+    plugins[plugin.id()] = plugin;
+    width = std::max(width, plugin.id().size());
   }
   print(fmt::format("order  {:{}}  reserve  limit\n", "plugin", width));
   int place = 0;
   std::int64_t reserved = 0;
-  for (const bh::View id : report["start_order"].items()) {
-    const bh::View plugin = plugins.at(id.string());
+  for (const std::string_view id : report.start_order()) {
+    const bh::PluginView plugin = plugins.at(id);
     const bool starts =
-        plugin["state"].string() != "disabled" && plugin["state"].string() != "failed";
-    const std::int64_t reserve = plugin["fds"]["reserve"].integer_or(0);
-    reserved += starts && plugin["isolation"].string() != "process" ? reserve : 0;
-    print(fmt::format("{:>5}  {:{}}  {:7}  {:5}  {}\n", starts ? std::to_string(++place) : "-",
-                      id.string(), width, reserve, plugin["fds"]["limit"].integer_or(0),
-                      plan_remarks(plugin)));
+        plugin.state() != bh::PluginState::disabled && plugin.state() != bh::PluginState::failed;
+    const std::int64_t reserve = plugin.fds().reserve();
+    reserved += starts && !plugin.is_isolated() ? reserve : 0;
+    print(fmt::format("{:>5}  {:{}}  {:7}  {:5}  {}\n", starts ? std::to_string(++place) : "-", id,
+                      width, reserve, plugin.fds().limit(), plan_remarks(plugin)));
   }
-  const auto term = [&](const char* key) { return report["descriptors"][key].integer_or(0); };
-  reserved += term("helper_reserve");
-  const bool capped =
-      term("ceiling") != 0 && term("ceiling") < term("limit") - term("already_open");
+  const bh::BudgetView terms = report.descriptors();
+  reserved += terms.helper_reserve();
+  const std::int64_t ceiling = terms.ceiling().value_or(0);
+  const bool capped = ceiling != 0 && ceiling < terms.limit() - terms.already_open();
   print(fmt::format(
       "\nbudget: {} descriptors ({} - {} for the host - {} for the runtime)\n"
       "reserved: {}; common pool: {}\n",
-      term("budget"),
-      capped ? fmt::format("a ceiling of {}", term("ceiling"))
-             : fmt::format("a limit of {} - {} already open", term("limit"), term("already_open")),
-      term("host_headroom"), term("runtime"), reserved, term("budget") - reserved));
+      terms.budget(),
+      capped ? fmt::format("a ceiling of {}", ceiling)
+             : fmt::format("a limit of {} - {} already open", terms.limit(), terms.already_open()),
+      terms.host_headroom(), terms.runtime(), reserved, terms.budget() - reserved));
 }
 
 // Empty for a grant that gives nothing.
@@ -84,31 +82,32 @@ std::string grant_text(bh::View grant) {
   return text;
 }
 
-bool is_implied_for(bh::View plugin, bh::View path) {
-  return std::ranges::any_of(plugin["sandbox"]["implied"]["read"].items(),
+bool is_implied_for(bh::PluginView plugin, bh::View path) {
+  return std::ranges::any_of(plugin.sandbox().implied()["read"].items(),
                              [&](bh::View each) { return each == path; });
 }
 
 // What all of several sandboxes may read with no grant. It is long, and so is said once.
-bh::Value commonly_implied(bh::View report) {
-  std::vector<bh::View> sandboxed;
-  for (const bh::View plugin : report["plugins"].items()) {
-    if (!plugin["sandbox"]["implied"].is_null()) {
+bh::Value commonly_implied(bh::ReportView report) {
+  std::vector<bh::PluginView> sandboxed;
+  for (const bh::PluginView plugin : report.plugins()) {
+    if (!plugin.sandbox().implied().is_null()) {
       sandboxed.push_back(plugin);
     }
   }
   bh::Value common = bh::list();
-  for (const bh::View path :
-       (sandboxed.size() > 1 ? sandboxed[0] : bh::View())["sandbox"]["implied"]["read"].items()) {
-    if (std::ranges::all_of(sandboxed, [&](bh::View each) { return is_implied_for(each, path); })) {
+  const bh::PluginView first = sandboxed.size() > 1 ? sandboxed[0] : bh::PluginView();
+  for (const bh::View path : first.sandbox().implied()["read"].items()) {
+    if (std::ranges::all_of(sandboxed,
+                            [&](bh::PluginView each) { return is_implied_for(each, path); })) {
       common.push(path);
     }
   }
   return common;
 }
 
-void print_implied(bh::View plugin, bh::View common) {
-  for (const auto& [key, paths] : plugin["sandbox"]["implied"].members()) {
+void print_implied(bh::PluginView plugin, bh::View common) {
+  for (const auto& [key, paths] : plugin.sandbox().implied().members()) {
     bh::Value own = bh::list();
     for (const bh::View path : bh::View(paths).items()) {
       if (std::ranges::none_of(common.items(), [&](bh::View each) { return each == path; })) {
@@ -121,19 +120,19 @@ void print_implied(bh::View plugin, bh::View common) {
   }
 }
 
-void print_grants(bh::View plugin, bh::View common) {
+void print_grants(bh::PluginView plugin, bh::View common) {
   std::string lines;
-  for (const auto& [key, grant] : plugin["sandbox"]["grants"].members()) {
+  for (const auto& [key, grant] : plugin.sandbox().grants().members()) {
     const std::string text = grant_text(grant);
     if (!text.empty() && bh::View(key).string() != "best_effort") {
       lines += fmt::format("  {:8}  {}\n", bh::View(key).string(), text);
     }
   }
-  print(fmt::format("\n{} may{}\n{}", plugin["id"].string(),
+  print(fmt::format("\n{} may{}\n{}", plugin.id(),
                     lines.empty() ? " reach only its own files, and the system's libraries:" : ":",
                     lines));
   print_implied(plugin, common);
-  for (const auto& [kind, enforced] : plugin["sandbox"]["enforced"].members()) {
+  for (const auto& [kind, enforced] : plugin.sandbox().enforced().members()) {
     if (!bh::View(enforced).bool_or(true)) {
       print(fmt::format("  but this system does not enforce the rules for {}\n",
                         bh::View(kind).string()));
@@ -141,30 +140,26 @@ void print_grants(bh::View plugin, bh::View common) {
   }
 }
 
-void print_plan_problems(bh::View report) {
-  const auto tell = [](std::string_view who, bh::View cause) {
-    print(fmt::format("\n{}: {}\n  fix: {}\n", who, printable_line(cause["message"].string()),
-                      printable_line(cause["fix"].string())));
+void print_plan_problems(bh::ReportView report) {
+  const auto tell = [](std::string_view who, bh::CauseView cause) {
+    print(fmt::format("\n{}: {}\n  fix: {}\n", who, printable_line(cause.message()),
+                      printable_line(cause.fix())));
   };
-  for (const bh::View event : report["events"].items()) {
-    if (event["plugin"].is_null()) {
-      print(fmt::format("\nnote: {}\n", printable_line(event["message"].string())));
+  for (const bh::EventView event : report.events()) {
+    if (event.plugin().empty()) {
+      print(fmt::format("\nnote: {}\n", printable_line(event.message())));
     }
   }
-  for (const bh::View warning : report["config_warnings"].items()) {
+  for (const bh::CauseView warning : report.config_warnings()) {
     tell("left out", warning);
   }
-  for (const bh::View plugin : report["plugins"].items()) {
-    if (!plugin["cause"].is_null()) {
-      tell(plugin["id"].string(), plugin["cause"]);
+  for (const bh::PluginView plugin : report.plugins()) {
+    if (plugin.cause()) {
+      tell(plugin.id(), plugin.cause());
     }
-    for (const bh::View root : plugin["root_causes"].items()) {
-      const auto is_off = [&](bh::View other) {
-        return other["id"] == root && other["state"].string() == "disabled";
-      };
-      if (std::ranges::any_of(report["plugins"].items(), is_off)) {
-        print(fmt::format("\n{}: it waits for {}, which is disabled\n", plugin["id"].string(),
-                          root.string()));
+    for (const std::string_view root : plugin.root_causes()) {
+      if (report.plugin(root).state() == bh::PluginState::disabled) {
+        print(fmt::format("\n{}: it waits for {}, which is disabled\n", plugin.id(), root));
       }
     }
   }
@@ -178,15 +173,16 @@ int validate(const Arguments& arguments) {
   configure(host, arguments).check();
   host.plan();
   host.run(BH_PHASE_BOOTED);
-  bh::Value report = host.report();
+  bh::Value planned = host.report();
+  const bh::ReportView report(planned);
   const bh::Value impact = failure_impact(report);
   if (arguments.has("--json")) {
-    print_json(report.set("failure_impact", impact));
+    print_json(planned.set("failure_impact", impact));
   } else {
     print_plan(report);
     const bh::Value common = commonly_implied(report);
-    for (const bh::View plugin : report["plugins"].items()) {
-      if (!plugin["sandbox"].is_null()) {
+    for (const bh::PluginView plugin : report.plugins()) {
+      if (plugin.sandbox()) {
         print_grants(plugin, common);
       }
     }

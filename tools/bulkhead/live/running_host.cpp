@@ -33,10 +33,17 @@ bh::Result<bh::Value> ask_for_report(const Arguments& arguments) {
   return running_host(arguments).send(bh::map({{"command", "report"}}));
 }
 
-void require_turning_loop(bh::View report) {
-  if (report["outcome"].string() == "stuck") {
-    throw bh::Exception(BH_ERROR_BUSY, std::string(report["message"].string()),
-                        std::string(report["fix"].string()));
+std::optional<StuckLoop> stuck_loop_in(bh::View answer) {
+  if (answer["outcome"].string() != "stuck") {
+    return std::nullopt;
+  }
+  return StuckLoop{answer["message"].string(), answer["fix"].string(), answer["pid"].integer_or(0),
+                   answer["plugin"].string()};
+}
+
+void require_turning_loop(bh::View answer) {
+  if (const std::optional<StuckLoop> stuck = stuck_loop_in(answer)) {
+    throw bh::Exception(BH_ERROR_BUSY, std::string(stuck->message), std::string(stuck->fix));
   }
 }
 

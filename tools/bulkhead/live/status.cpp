@@ -1,4 +1,5 @@
 // `status` and `metrics`
+#include <bulkhead/cpp/report_view.hpp>
 #include <fmt/format.h>
 
 #include <set>
@@ -6,6 +7,7 @@
 #include "frame/output.hpp"
 #include "frame/replaced.hpp"
 #include "running_host.hpp"
+#include "text/headline.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -21,84 +23,82 @@ struct HostVerdict {
   bh::Value problems = bh::list();
 };
 
-// A map with a `message` and a `fix`.
-HostVerdict verdict_from(std::string word, bh::View problem, bh::View pid, bh::View plugin) {
-  return {std::move(word), std::string(problem["message"].string()),
-          std::string(problem["fix"].string()), pid, plugin};
+bh::Value text_or_null(std::string_view text) {
+  return text.empty() ? bh::Value() : bh::Value(text);
 }
 
-bh::Value problems_in(bh::View report) {
+HostVerdict verdict_from(std::string word, std::string_view message, std::string_view fix,
+                         std::int64_t pid, std::string_view plugin) {
+  return {std::move(word), std::string(message), std::string(fix), pid, text_or_null(plugin)};
+}
+
+bh::Value problems_in(bh::ReportView report) {
   bh::Value problems = bh::list();
-  const auto add = [&](bh::View id, bh::View cause) {
-    if (!cause.is_null()) {
-      problems.push(
-          bh::map({{"plugin", id}, {"message", cause["message"]}, {"fix", cause["fix"]}}));
-    }
+  const auto add = [&](std::string_view id, std::string_view message, std::string_view fix) {
+    problems.push(bh::map({{"plugin", text_or_null(id)}, {"message", message}, {"fix", fix}}));
   };
-  add({}, report["cause"]);
-  for (const bh::View warning : report["config_warnings"].items()) {
-    add({}, warning);
+  if (const bh::CauseView refusal = report.cause()) {
+    add({}, refusal.message(), refusal.fix());
+  }
+  for (const bh::CauseView warning : report.config_warnings()) {
+    add({}, warning.message(), warning.fix());
   }
   std::set<std::string_view> roots;
-  for (const bh::View plugin : report["plugins"].items()) {
-    for (const bh::View root : plugin["root_causes"].items()) {
-      roots.insert(root.string());
+  for (const bh::PluginView plugin : report.plugins()) {
+    for (const std::string_view root : plugin.root_causes()) {
+      roots.insert(root);
     }
   }
-  const bh::Value disabled = bh::map({{"message", "it is disabled, and others need it"},
-                                      {"fix", "enable it, or disable what it blocks"}});
-  for (const bh::View plugin : report["plugins"].items()) {
-    const bool blocks =
-        plugin["state"].string() == "disabled" && roots.contains(plugin["id"].string());
-    add(plugin["id"], blocks && plugin["cause"].is_null() ? bh::View(disabled) : plugin["cause"]);
+  for (const bh::PluginView plugin : report.plugins()) {
+    if (const bh::CauseView cause = plugin.cause()) {
+      add(plugin.id(), cause.message(), cause.fix());
+    } else if (plugin.state() == bh::PluginState::disabled && roots.contains(plugin.id())) {
+      add(plugin.id(), "it is disabled, and others need it",
+          "enable it, or disable what it blocks");
+    }
   }
   return problems;
 }
 
-// The first line of the report's text, less its outcome.
-std::string headline_of(bh::View report) {
-  const std::string text = bh::Host::report_to_text(report);
-  const std::string line = text.substr(0, text.find('\n'));
-  const std::size_t colon = line.find(": ");
-  return colon == std::string::npos ? line : line.substr(colon + 2);
+HostVerdict verdict_with_problems(std::string_view word, bh::ReportView report) {
+  return {.word = std::string(word),
+          .message = summary_shown(report),
+          .pid = report.instance().pid(),
+          .problems = problems_in(report)};
 }
 
-HostVerdict verdict_of_running(bh::View report) {
-  const bh::View pid = report["instance"]["pid"];
-  for (const bh::View plugin : report["plugins"].items()) {
-    if (plugin["cause"]["code"].string() == "loop_blocked") {
-      return verdict_from("stuck", plugin["cause"], pid, plugin["id"]);
+HostVerdict verdict_of_running(bh::ReportView report) {
+  for (const bh::PluginView plugin : report.plugins()) {
+    if (const bh::CauseView cause = plugin.cause(); cause.code() == bh::CauseCode::loop_blocked) {
+      return verdict_from("stuck", cause.message(), cause.fix(), report.instance().pid(),
+                          plugin.id());
     }
   }
-  const std::string_view phase = report["instance"]["phase"].string();
-  std::string word(report["outcome"].string());
-  if (word != "failed" && phase != "booted" && phase != "settled") {
-    word = phase == "stopping" ? "stopping" : "starting";
+  const auto phase = report.instance().phase();
+  if (report.outcome() == bh::HostOutcome::failed || phase == bh::HostPhase::booted ||
+      phase == bh::HostPhase::settled) {
+    return verdict_with_problems(report.outcome_name(), report);
   }
-  return {
-      .word = word, .message = headline_of(report), .pid = pid, .problems = problems_in(report)};
+  return verdict_with_problems(phase == bh::HostPhase::stopping ? "stopping" : "starting", report);
 }
 
-HostVerdict verdict_of_stored(bh::View report) {
-  const bh::View instance = report["instance"];
-  if (const bh::View death = report["death"]; !death.is_null()) {
-    return verdict_from("dead", death, instance["pid"], death["plugin"]);
+HostVerdict verdict_of_stored(bh::ReportView report) {
+  const bh::InstanceView instance = report.instance();
+  if (const bh::DeathView death = report.death()) {
+    return verdict_from("dead", death.message(), death.fix(), instance.pid(), death.plugin());
   }
-  if (instance["running"].bool_or(false)) {
+  if (instance.is_running()) {
     HostVerdict verdict = verdict_of_running(report);
     verdict.message += " (by its stored report, since it has no control channel)";
     return verdict;
   }
-  if (instance["phase"].string() != "stopped") {
-    return {"dead", "the host ended without a shutdown", "see `bulkhead report`", instance["pid"]};
+  if (instance.phase() != bh::HostPhase::stopped) {
+    return {"dead", "the host ended without a shutdown", "see `bulkhead report`", instance.pid()};
   }
-  if (report["outcome"].string() == "failed") {
-    return {.word = "failed",
-            .message = headline_of(report),
-            .pid = instance["pid"],
-            .problems = problems_in(report)};
+  if (report.outcome() == bh::HostOutcome::failed) {
+    return verdict_with_problems(report.outcome_name(), report);
   }
-  return {.word = "not running", .message = "the host was shut down", .pid = instance["pid"]};
+  return {.word = "not running", .message = "the host was shut down", .pid = instance.pid()};
 }
 
 bh::Result<bh::Value> stored_report_of(const std::string& home, std::uint32_t pid) {
@@ -110,7 +110,7 @@ bh::Result<bh::Value> stored_report_of(const std::string& home, std::uint32_t pi
     return reports.error();
   }
   for (const bh::View report : reports->items()) {
-    if (report["instance"]["pid"].integer_or(0) == pid) {
+    if (bh::ReportView(report).instance().pid() == pid) {
       return report;
     }
   }
@@ -120,10 +120,9 @@ bh::Result<bh::Value> stored_report_of(const std::string& home, std::uint32_t pi
 HostVerdict find_verdict(const Arguments& arguments) {
   const bh::Result<bh::Value> live = ask_for_report(arguments);
   if (live) {
-    const bh::View report = *live;
-    return report["outcome"].string() == "stuck"
-               ? verdict_from("stuck", report, report["pid"], report["plugin"])
-               : verdict_of_running(report);
+    const std::optional<StuckLoop> stuck = stuck_loop_in(*live);
+    return stuck ? verdict_from("stuck", stuck->message, stuck->fix, stuck->pid, stuck->plugin)
+                 : verdict_of_running(bh::ReportView(*live));
   }
   if (live.status() == BH_ERROR_TIMEOUT) {
     return {"stuck", live.error().reason, live.error().fix};
@@ -138,7 +137,7 @@ HostVerdict find_verdict(const Arguments& arguments) {
   if (stored.status() == BH_ERROR_NOT_FOUND) {
     return {"not running", stored.error().reason, stored.error().fix};
   }
-  return verdict_of_stored(*stored);
+  return verdict_of_stored(bh::ReportView(*stored));
 }
 
 std::string verdict_text(const HostVerdict& verdict) {
@@ -172,10 +171,11 @@ int show_status(const Arguments& arguments) {
   } else {
     print(verdict_text(verdict));
   }
-  if (verdict.word == "degraded") {
+  const auto outcome = bh::from_name<bh::HostOutcome>(verdict.word);
+  if (outcome == bh::HostOutcome::degraded) {
     return exit_degraded;
   }
-  return verdict.word == "ready" ? exit_done : exit_failed;
+  return outcome == bh::HostOutcome::ready ? exit_done : exit_failed;
 }
 
 // The part of the report that the metrics are made from.

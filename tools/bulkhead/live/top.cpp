@@ -1,4 +1,5 @@
 // `top`
+#include <bulkhead/cpp/report_view.hpp>
 #include <fmt/format.h>
 
 #include <chrono>
@@ -8,6 +9,7 @@
 #include "frame/output.hpp"
 #include "running_host.hpp"
 #include "system/terminal.hpp"
+#include "text/headline.hpp"
 #include "text/unicode.hpp"
 #include "top_table.hpp"
 
@@ -25,17 +27,18 @@ public:
     require_turning_loop(report);
     const auto now = std::chrono::steady_clock::now();
     const std::chrono::duration<double, std::milli> elapsed = now - std::exchange(sampled_at_, now);
-    const bool same_host = report["instance"]["pid"] == report_["instance"]["pid"];
-    rows_ = top_rows(report, same_host ? bh::View(report_) : bh::View(), elapsed.count());
+    const bh::ReportView latest(report);
+    const bh::ReportView earlier(report_);
+    const bool same_host = latest.instance().pid() == earlier.instance().pid();
+    rows_ = top_rows(latest, same_host ? earlier : bh::ReportView(), elapsed.count());
     report_ = std::move(report);
   }
 
   [[nodiscard]] bh::View rows() const { return rows_; }
 
-  [[nodiscard]] std::string headline() const {
-    const std::string text = bh::Host::report_to_text(report_);
-    return fmt::format("{} (process {})", text.substr(0, text.find('\n')),
-                       report_["instance"]["pid"].integer_or(0));
+  [[nodiscard]] std::string title() const {
+    const bh::ReportView latest(report_);
+    return fmt::format("{} (process {})", headline(latest), latest.instance().pid());
   }
 
 private:
@@ -70,25 +73,25 @@ int show_top(const Arguments& arguments) {
     if (arguments.has("--json")) {
       print_json(sampler.rows());
     } else {
-      print(sampler.headline() + "\n\n" + top_table(sampler.rows(), SIZE_MAX));
+      print(sampler.title() + "\n\n" + top_table(sampler.rows(), SIZE_MAX));
     }
     return exit_done;
   }
   for (bool is_first = true;; is_first = false) {
-    std::string headline;
+    std::string title;
     try {
       sampler.sample();
-      headline = sampler.headline();
+      title = sampler.title();
     } catch (const bh::Exception& failure) {
       // A host that is stuck or restarting is what someone may be watching for.
       if (is_first && failure.error().status != BH_ERROR_BUSY) {
         throw;
       }
-      headline = "no answer: " + printable_line(failure.error().reason);
+      title = "no answer: " + printable_line(failure.error().reason);
     }
     const os::ScreenSize screen = os::prepare_screen().value_or(os::ScreenSize{});
     const std::size_t table_lines = std::max<std::size_t>(screen.rows, 6) - 3;
-    draw_screen(headline + "\n\n" + top_table(sampler.rows(), table_lines), screen.columns);
+    draw_screen(title + "\n\n" + top_table(sampler.rows(), table_lines), screen.columns);
     std::this_thread::sleep_for(interval);
   }
 }

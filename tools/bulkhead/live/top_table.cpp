@@ -15,11 +15,12 @@ namespace {
 constexpr std::size_t widest_top_id = 32;
 
 // The calls of all of a plugin's methods, by bucket.
-std::vector<double> latency_counts(bh::View usage, std::size_t buckets) {
+std::vector<double> latency_counts(bh::UsageView usage, std::size_t buckets) {
   std::vector<double> counts(buckets);
-  for (const bh::View method : usage["methods"].items()) {
-    for (std::size_t index = 0; index < buckets; ++index) {
-      counts[index] += method["latency"].at(index).double_or(0);
+  for (const bh::MethodUsageView method : usage.methods()) {
+    const std::vector<std::int64_t> latency = method.latency();
+    for (std::size_t index = 0; index < std::min(buckets, latency.size()); ++index) {
+      counts[index] += static_cast<double>(latency[index]);
     }
   }
   return counts;
@@ -27,14 +28,15 @@ std::vector<double> latency_counts(bh::View usage, std::size_t buckets) {
 
 // The upper bound of the bucket that holds the 99th percentile: of the calls since `earlier` if
 // there were any, and otherwise of all. For the last bucket, which has none, its lower bound.
-bh::Value percentile_99_us(bh::View bounds, bh::View usage, bh::View earlier) {
+bh::Value percentile_99_us(const std::vector<std::int64_t>& bounds, bh::UsageView usage,
+                           bh::UsageView earlier) {
   std::vector<double> counts = latency_counts(usage, bounds.size() + 1);
-  if (usage["calls"].double_or(0) > earlier["calls"].double_or(0)) {
+  if (usage.calls() > earlier.calls()) {
     std::ranges::transform(counts, latency_counts(earlier, counts.size()), counts.begin(),
                            std::minus());
   }
   std::partial_sum(counts.begin(), counts.end(), counts.begin());
-  if (counts.back() <= 0 || bounds.size() == 0) {
+  if (counts.back() <= 0 || bounds.empty()) {
     return {};
   }
   const auto bucket =
@@ -42,23 +44,28 @@ bh::Value percentile_99_us(bh::View bounds, bh::View usage, bh::View earlier) {
   return bounds.at(std::min<std::size_t>(bucket - counts.begin(), bounds.size() - 1));
 }
 
-bh::Value top_row(bh::View bounds, bh::View plugin, bh::View earlier, double elapsed_ms) {
-  const bh::View usage = plugin["usage"];
-  const auto per_ms = [&](std::string_view key, double scale) {
-    const double growth = usage[key].double_or(0) - earlier[key].double_or(0);
-    return earlier.is_null() ? bh::Value() : bh::Value(std::max(growth, 0.0) * scale / elapsed_ms);
+bh::Value top_row(const std::vector<std::int64_t>& bounds, bh::PluginView plugin,
+                  bh::UsageView earlier, double elapsed_ms) {
+  const bh::UsageView usage = plugin.usage();
+  const auto per_ms = [&](auto now, auto before, double scale) {
+    const double growth = static_cast<double>(now) - static_cast<double>(before);
+    return earlier ? bh::Value(std::max(growth, 0.0) * scale / elapsed_ms) : bh::Value();
   };
-  return bh::map({{"id", plugin["id"]},
-                  {"state", plugin["state"]},
-                  {"calls", usage["calls"]},
-                  {"calls_per_second", per_ms("calls", 1000)},
-                  {"errors", usage["errors"]},
-                  {"p99_us", percentile_99_us(bounds, usage, earlier)},
-                  {"loop_ms", usage["loop_ms"]},
-                  {"loop_percent", per_ms("loop_ms", 100)},
-                  {"memory_bytes", usage["helper"]["memory_bytes"]},
-                  {"descriptors", plugin["fds"]["in_use"].integer_or(0) +
-                                      plugin["fds"]["likely_raw"].integer_or(0)}});
+  // Another user's host may claim any number, and the sum must not overflow.
+  const auto plausible = [](std::int64_t count) {
+    return std::clamp<std::int64_t>(count, 0, UINT32_MAX);
+  };
+  return bh::map(
+      {{"id", plugin.id()},
+       {"state", plugin.state_name()},
+       {"calls", usage.calls()},
+       {"calls_per_second", per_ms(usage.calls(), earlier.calls(), 1000)},
+       {"errors", usage.errors()},
+       {"p99_us", percentile_99_us(bounds, usage, earlier)},
+       {"loop_ms", usage.loop_ms()},
+       {"loop_percent", per_ms(usage.loop_ms(), earlier.loop_ms(), 100)},
+       {"memory_bytes", usage.helper() ? bh::Value(usage.helper().memory_bytes()) : bh::Value()},
+       {"descriptors", plausible(plugin.fds().in_use()) + plausible(plugin.fds().likely_raw())}});
 }
 
 struct DisplayUnit {
@@ -91,19 +98,20 @@ std::string short_time(bh::View time, double us_per_unit) {
 
 } // namespace
 
-bh::Value top_rows(bh::View report, bh::View earlier, double elapsed_ms) {
-  std::map<std::string_view, bh::View> earlier_usage;
-  for (const bh::View plugin : earlier["plugins"].items()) {
-    earlier_usage[plugin["id"].string()] = plugin["usage"];
+bh::Value top_rows(bh::ReportView report, bh::ReportView earlier, double elapsed_ms) {
+  std::map<std::string_view, bh::UsageView> earlier_usage;
+  for (const bh::PluginView plugin : earlier.plugins()) {
+    earlier_usage[plugin.id()] = plugin.usage();
   }
+  const std::vector<std::int64_t> bounds = report.latency_bounds_us();
   std::vector<bh::Value> rows;
-  for (const bh::View plugin : report["plugins"].items()) {
-    rows.push_back(top_row(report["latency_bounds_us"], plugin,
-                           earlier_usage[plugin["id"].string()], elapsed_ms));
+  for (const bh::PluginView plugin : report.plugins()) {
+    rows.push_back(top_row(bounds, plugin, earlier_usage[plugin.id()], elapsed_ms));
   }
   std::ranges::stable_sort(rows, std::greater(), [](const bh::Value& row) {
-    const std::string_view state = row["state"].string();
-    return std::tuple(state != "active" && state != "disabled" && state != "idle",
+    const auto state = bh::from_name<bh::PluginState>(row["state"].string());
+    return std::tuple(state != bh::PluginState::active && state != bh::PluginState::disabled &&
+                          state != bh::PluginState::idle,
                       row["loop_percent"].double_or(0), row["loop_ms"].double_or(0));
   });
   bh::Value list = bh::list();

@@ -1,5 +1,6 @@
 #include "diff.hpp"
 
+#include <bulkhead/cpp/report_view.hpp>
 #include <fmt/format.h>
 
 #include <map>
@@ -11,16 +12,16 @@ namespace bulkhead::cli {
 namespace {
 
 // If the shown boot has the mark itself, or a host of 1.0 stored them, an earlier one will do.
-bh::View last_good_boot(bh::View reports, std::size_t shown) {
+bh::ReportView last_good_boot(bh::View reports, std::size_t shown) {
   for (std::size_t index = 0; index < reports.size(); ++index) {
-    if (index != shown && reports.at(index)["last_good"].bool_or(false)) {
-      return reports.at(index);
+    if (const bh::ReportView report(reports.at(index)); index != shown && report.is_last_good()) {
+      return report;
     }
   }
   for (std::size_t index = shown + 1; index < reports.size(); ++index) {
-    const bh::View report = reports.at(index);
-    if (report["outcome"].string() == "ready" && report["death"].is_null() &&
-        report["instance"]["phase"].string() == "stopped") {
+    const bh::ReportView report(reports.at(index));
+    if (report.outcome() == bh::HostOutcome::ready && !report.death() &&
+        report.instance().phase() == bh::HostPhase::stopped) {
       return report;
     }
   }
@@ -28,37 +29,37 @@ bh::View last_good_boot(bh::View reports, std::size_t shown) {
                       "see --list");
 }
 
-bh::Value boot_summary(bh::View report) {
-  return bh::map({{"started_at", report["instance"]["started_at"]},
-                  {"pid", report["instance"]["pid"]},
-                  {"version", report["instance"]["version"]},
-                  {"outcome", report["outcome"]},
-                  {"death", report["death"]["message"]},
-                  {"refusal", report["cause"]["message"]}});
+bh::Value boot_summary(bh::ReportView report) {
+  return bh::map({{"started_at", report.instance().started_at()},
+                  {"pid", report.instance().pid()},
+                  {"version", report.instance().version()},
+                  {"outcome", report.outcome_name()},
+                  {"death", report.death() ? bh::Value(report.death().message()) : bh::Value()},
+                  {"refusal", report.cause() ? bh::Value(report.cause().message()) : bh::Value()}});
 }
 
 class BootComparison {
 public:
-  BootComparison(bh::View before, bh::View after) {
-    if (!after["cause"].is_null()) {
+  BootComparison(bh::ReportView before, bh::ReportView after) {
+    if (after.cause()) {
       not_compared.insert("plugins"); // its config was refused
       return;
     }
-    std::map<std::string_view, bh::View> gone;
-    for (const bh::View plugin : before["plugins"].items()) {
-      gone.emplace(plugin["id"].string(), plugin);
+    std::map<std::string_view, bh::PluginView> gone;
+    for (const bh::PluginView plugin : before.plugins()) {
+      gone.emplace(plugin.id(), plugin);
     }
-    for (const bh::View plugin : after["plugins"].items()) {
-      id_ = plugin["id"].string();
+    for (const bh::PluginView plugin : after.plugins()) {
+      id_ = plugin.id();
       if (const auto earlier = gone.extract(id_)) {
-        compare_plugin(earlier.mapped(), plugin);
+        compare_plugin(earlier.mapped().raw(), plugin.raw());
       } else {
-        add("added", "library", {}, plugin["library"]);
+        add("added", "library", {}, bh::Value(plugin.library()));
       }
     }
     for (const auto& [id, plugin] : gone) {
       id_ = id;
-      add("removed", "library", plugin["library"], {});
+      add("removed", "library", bh::Value(plugin.library()), {});
     }
   }
 
@@ -153,14 +154,15 @@ std::string change_text(bh::View change) {
 } // namespace
 
 bh::Value diff_from_last_good(bh::View reports, std::size_t shown) {
-  const bh::View good = last_good_boot(reports, shown);
-  const BootComparison comparison(good, reports.at(shown));
+  const bh::ReportView chosen(reports.at(shown));
+  const bh::ReportView good = last_good_boot(reports, shown);
+  const BootComparison comparison(good, chosen);
   bh::Value not_compared = bh::list();
   for (const std::string& key : comparison.not_compared) {
     not_compared.push(key);
   }
   return bh::map({{"last_good", boot_summary(good)},
-                  {"shown", boot_summary(reports.at(shown))},
+                  {"shown", boot_summary(chosen)},
                   {"changes", comparison.changes},
                   {"not_compared", not_compared}});
 }
@@ -171,11 +173,11 @@ std::string diff_text(bh::View diff) {
       fmt::format("{} difference{} from the last good boot\n\n  last good: {}\n  this boot: {}\n",
                   count == 0 ? "no" : std::to_string(count), count == 1 ? "" : "s",
                   boot_summary_text(diff["last_good"]), boot_summary_text(diff["shown"]));
-  bh::View plugin;
+  bh::View id;
   for (const bh::View change : diff["changes"].items()) {
-    if (change["plugin"] != plugin) {
-      plugin = change["plugin"];
-      text += fmt::format("\n  {}\n", diff_value_text(plugin));
+    if (change["plugin"] != id) {
+      id = change["plugin"];
+      text += fmt::format("\n  {}\n", diff_value_text(id));
     }
     text += fmt::format("    {}\n", change_text(change));
   }

@@ -1,4 +1,5 @@
 // `report`
+#include <bulkhead/cpp/report_view.hpp>
 #include <fmt/format.h>
 
 #include <charconv>
@@ -6,16 +7,17 @@
 #include "diff.hpp"
 #include "frame/command.hpp"
 #include "frame/output.hpp"
+#include "text/headline.hpp"
 
 namespace bulkhead::cli {
 namespace {
 
-const char* fate_of_boot(bh::View report) {
-  if (report["instance"]["running"].bool_or(false)) {
+const char* fate_of_boot(bh::ReportView report) {
+  if (report.instance().is_running()) {
     return "running";
   }
-  const bool stopped = report["instance"]["phase"].string() == "stopped";
-  return stopped && report["death"].is_null() ? "ended" : "died";
+  const bool stopped = report.instance().phase() == bh::HostPhase::stopped;
+  return stopped && !report.death() ? "ended" : "died";
 }
 
 void list_boots(bh::View reports, bool json) {
@@ -23,14 +25,12 @@ void list_boots(bh::View reports, bool json) {
     return print_json(reports);
   }
   std::size_t number = 0;
-  for (const bh::View report : reports.items()) {
-    const bh::View instance = report["instance"];
-    const std::string text = bh::Host::report_to_text(report);
+  for (const bh::View stored : reports.items()) {
+    const bh::ReportView report(stored);
+    const bh::InstanceView instance = report.instance();
     print(fmt::format("{:2}  {}  process {:<7}  {:7}  {}{}\n", ++number,
-                      printable_line(instance["started_at"].string()),
-                      instance["pid"].integer_or(0), fate_of_boot(report),
-                      text.substr(0, text.find('\n')),
-                      report["last_good"].bool_or(false) ? " (the last good boot)" : ""));
+                      printable_line(instance.started_at()), instance.pid(), fate_of_boot(report),
+                      headline(report), report.is_last_good() ? " (the last good boot)" : ""));
   }
 }
 
@@ -50,7 +50,7 @@ std::size_t numbered_boot(bh::View reports, const std::string& text) {
 // The one that bh_report_load gives.
 std::size_t default_boot(bh::View reports) {
   for (std::size_t index = 0; index < reports.size(); ++index) {
-    if (reports.at(index)["instance"]["running"].bool_or(false)) {
+    if (bh::ReportView(reports.at(index)).instance().is_running()) {
       return index;
     }
   }
