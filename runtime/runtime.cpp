@@ -103,7 +103,7 @@ Result<void> Runtime::open() {
 }
 
 Result<void> Runtime::launch_lifeboat() {
-  auto launched = os::Lifeboat::launch(loop.wake_descriptor());
+  auto launched = Lifeboat::launch(loop.wake_descriptor());
   if (!launched) {
     return launched.error();
   }

@@ -8,7 +8,7 @@
 
 #include "config/config.hpp"
 #include "control/control.hpp"
-#include "control/monitor.hpp"
+#include "control/runtime_service.hpp"
 #include "isolation/isolated_module.hpp"
 #include "lock/broker.hpp"
 #include "report/building/publisher.hpp"
@@ -127,12 +127,12 @@ private:
   RunningConfig config_{*this, plugin_parts_, catalog_, supervisor_};
   const ReportSources report_sources_{status_, *this, supervisor_, host_};
   Publisher publisher_{report_sources_, loop.timers()};
-  std::unique_ptr<os::Lifeboat> lifeboat_;
+  std::unique_ptr<Lifeboat> lifeboat_;
   std::optional<lock::Broker> locks_;
   std::optional<ReportStore> report_store_;
   Watchdog watchdog_;
   SaturationMonitor saturation_{*this};
-  std::optional<control::Monitor> monitor_;
+  std::optional<control::RuntimeService> monitor_;
   std::optional<control::Control> control_;
 
   // Never touched, and freed when the stop begins, so that a host which is out of memory can stop.

@@ -17,7 +17,7 @@ struct Progress {
 struct Cache {
   const bh::Context context;
   const Settings settings;
-  Catalog catalog{};
+  Inventory inventory{};
 
   // Jobs for callers, queued or running. While there is one, a scan's jobs end after each batch.
   std::atomic<std::uint32_t> urgent_jobs = 0;

@@ -5,7 +5,7 @@ namespace {
 
 constexpr std::uint32_t progress_period_ms = 100;
 
-Result<> attempt_work(const Runner::Work& work, bh::Job job) noexcept {
+Result<> attempt_work(const JobRunner::Work& work, bh::Job job) noexcept {
   try {
     JobFiles disk(job);
     return work(disk);
@@ -16,9 +16,9 @@ Result<> attempt_work(const Runner::Work& work, bh::Job job) noexcept {
 
 } // namespace
 
-Task<> Runner::run(const Work& work, JobOptions options) {
-  // A job that fails or is cancelled may have changed the catalog all the same.
-  std::optional<CatalogUpdate> update;
+Task<> JobRunner::run(const Work& work, JobOptions options) {
+  // A job that fails or is cancelled may have changed the inventory all the same.
+  std::optional<InventoryUpdate> update;
   cache_.urgent_jobs += options.urgent ? 1 : 0;
   const bh::ScopeExit after_job(cache_.context, [&] {
     cache_.urgent_jobs -= options.urgent ? 1 : 0;
@@ -30,13 +30,13 @@ Task<> Runner::run(const Work& work, JobOptions options) {
     ++running_;
     Result<> result = attempt_work(work, job);
     --running_;
-    update = cache_.catalog.take_update();
+    update = cache_.inventory.take_update();
     return result;
   };
   *co_await bh::Jobs(cache_.context).run(on_thread, {options.slots, options.wait_ms});
 }
 
-bh::Resource Runner::publish_progress(std::string name, const Progress& progress) const {
+bh::Resource JobRunner::publish_progress(std::string name, const Progress& progress) const {
   return cache_.context.every(progress_period_ms, [this, name = std::move(name), &progress] {
     status_.announce(name, progress);
   });

@@ -1,4 +1,4 @@
-// Runs the plugin's jobs, and brings their changes of the catalog to the report. For the loop
+// Runs the plugin's jobs, and brings their changes of the inventory to the report. For the loop
 // thread.
 #pragma once
 
@@ -18,11 +18,11 @@ struct JobOptions {
   bool urgent = false; // a caller waits for it
 };
 
-class Runner {
+class JobRunner {
 public:
   using Work = std::function<Result<>(JobFiles&)>;
 
-  Runner(Cache& cache, Status& status) : cache_(cache), status_(status) {}
+  JobRunner(Cache& cache, Status& status) : cache_(cache), status_(status) {}
 
   Task<> run(const Work& work, JobOptions options);
 

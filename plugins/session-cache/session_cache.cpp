@@ -15,16 +15,16 @@ constexpr std::uint32_t auto_prune_period_ms = 24 * 3600 * 1000;
 SessionCache::SessionCache(bh::Context context, View config)
     : context_(context), cache_{context, read_settings(config, context.home())},
       status_(context, cache_.settings), runner_(cache_, status_),
-      loader_(
+      scheduler_(
           cache_, runner_, status_,
           {[this] { after_scan(); }, [this](const Error& cause) { after_long_shortage(cause); }}),
-      monitor_(cache_, runner_, status_, loader_), unanswered_(max_unanswered_calls),
+      watcher_(cache_, runner_, status_, scheduler_), unanswered_(max_unanswered_calls),
       reads_(max_reads_at_once), pruning_(context) {}
 
 void SessionCache::start(bh::Request request) {
   context_.set_loading(true);
   status_.update_report();
-  loader_.request();
+  scheduler_.request();
   request.reply();
 }
 
@@ -54,7 +54,7 @@ Task<Value> SessionCache::perform(std::string_view caller, std::string_view meth
   const bh::Resource publisher = runner_.publish_progress(std::string(method), progress);
   const bh::ScopeExit after_edit(context_, [this] {
     if (status_.state().last_scan.single_file) {
-      loader_.request(); // the edit may have unpacked it
+      scheduler_.request(); // the edit may have unpacked it
     }
   });
   co_return co_await run_job(action, progress);
@@ -62,7 +62,7 @@ Task<Value> SessionCache::perform(std::string_view caller, std::string_view meth
 
 Task<Value> SessionCache::run_job(const Action& action, Progress& progress) {
   Result<Value> reply = Value();
-  const Runner::Work work = [&](JobFiles& disk) {
+  const JobRunner::Work work = [&](JobFiles& disk) {
     reply = action.work(disk, progress);
     return Result<>();
   };
@@ -78,7 +78,7 @@ void SessionCache::after_scan() {
   context_.publish("sessions.loaded", status_.details());
   awaiting_load_.wake_all();
   if (cache_.settings.watch) {
-    monitor_.start();
+    watcher_.start();
   }
   if (cache_.settings.auto_prune) {
     pruning_.start(prune_daily());
@@ -89,7 +89,7 @@ void SessionCache::after_scan() {
 
 // The scan goes on trying, but neither the boot nor a caller should wait for it any longer.
 void SessionCache::after_long_shortage(const Error& cause) {
-  monitor_.drop_watch();
+  watcher_.drop_watch();
   context_.set_loading(false);
   load_failure_ = {cause.status, "the records cannot be loaded yet: " + cause.reason, cause.fix,
                    true};

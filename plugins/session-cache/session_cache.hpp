@@ -17,7 +17,7 @@ public:
   SessionCache(bh::Context context, View config);
 
   void start(bh::Request request);
-  Task<> stop() { return loader_.stop(); }
+  Task<> stop() { return scheduler_.stop(); }
   static bh::Methods<SessionCache> methods();
 
 private:
@@ -34,9 +34,9 @@ private:
   bh::Context context_;
   Cache cache_;
   Status status_;
-  Runner runner_;
-  Loader loader_;
-  Monitor monitor_;
+  JobRunner runner_;
+  ScanScheduler scheduler_;
+  ChangeWatcher watcher_;
 
   bool loaded_ = false;
   Error load_failure_; // for the calls that are woken before the load has ended

@@ -1,3 +1,4 @@
 runtime_sources += files(
+  'sha256.cpp',
   'timer.cpp',
 )

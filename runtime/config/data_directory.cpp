@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "lock/sha256.hpp"
+#include "base/sha256.hpp"
 
 namespace bulkhead {
 namespace {
@@ -40,7 +40,7 @@ std::string data_directory_of(std::string_view home, std::string_view id) {
   if (name.size() > longest_data_name) {
     name.resize(kept_of_a_long_name);
     name += '~';
-    const lock::Digest digest = lock::sha256(id);
+    const Digest digest = sha256(id);
     for (std::size_t at = 0; at < hash_bytes_in_a_name; ++at) {
       name += fmt::format("{:02x}", digest[at]);
     }

@@ -29,7 +29,7 @@ Result<> FlightRecorder::store_at(const std::string& path) {
   os::note_text(first.machine_run, os::machine_run());
   first.began_at_ms = duration_cast<milliseconds>(system_clock::now().time_since_epoch()).count();
   first.process = os::process_id();
-  const Result<os::raw::File> file = os::raw::File::create(path);
+  const Result<os::raw::RawFile> file = os::raw::RawFile::create(path);
   if (Result<> written = file ? file->write(bytes_of(first)) : file.error(); !written) {
     return written;
   }

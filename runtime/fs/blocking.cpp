@@ -27,7 +27,8 @@ Result<> read_whole_file(const Job& job, os::FilePath where, std::size_t capacit
   const auto failure = [&](bh_status status, std::string_view cause) {
     return Error{status, fmt::format("cannot read {}: {}", where.path, cause)};
   };
-  const auto file = retry_for_descriptors(job, [&] { return os::File::open(where, BH_OPEN_READ); });
+  const auto file =
+      retry_for_descriptors(job, [&] { return os::SystemFile::open(where, BH_OPEN_READ); });
   const auto found = file ? file->stat() : file.error();
   if (!found) {
     return found.error();

@@ -32,8 +32,8 @@ OpenFileOperation::OpenFileOperation(Compartment& owner, const OpenFile& file, F
 
 Result<> OpenOperation::work() {
   auto opened = retry_for_descriptors(*this, [&] {
-    return os::File::open({nullptr, arguments_.path.c_str(), home_of(*this)}, arguments_.flags,
-                          arguments_.mode);
+    return os::SystemFile::open({nullptr, arguments_.path.c_str(), home_of(*this)},
+                                arguments_.flags, arguments_.mode);
   });
   if (!opened) {
     return opened.error();
@@ -54,7 +54,7 @@ FileWork plain_work(std::function<Result<>(const Job&)> work, bh_done_fn done, v
   return {std::move(work), [done, user](const bh_error* error) { done(user, error); }};
 }
 
-FileWork read_work(Compartment& owner, const os::File& file, std::uint64_t offset,
+FileWork read_work(Compartment& owner, const os::SystemFile& file, std::uint64_t offset,
                    std::uint32_t size, bh_value_fn done, void* user) {
   const auto buffer = std::make_shared<ReadBuffer>(owner);
   const auto work = [&file, offset, size, buffer](const Job&) {

@@ -41,14 +41,14 @@ class OpenFile final : public Resource {
 public:
   struct Shared {
     Slots slot;
-    os::File file;
+    os::SystemFile file;
     std::unordered_set<Operation*> operations{};
   };
 
-  OpenFile(Compartment& owner, Slots slot, os::File file)
+  OpenFile(Compartment& owner, Slots slot, os::SystemFile file)
       : Resource(owner), shared_(new Shared{std::move(slot), std::move(file)}) {}
 
-  [[nodiscard]] const os::File& file() const { return shared_->file; }
+  [[nodiscard]] const os::SystemFile& file() const { return shared_->file; }
   [[nodiscard]] std::intptr_t native() const override { return file().native(); }
   [[nodiscard]] const std::shared_ptr<Shared>& shared() const { return shared_; }
 
@@ -92,14 +92,14 @@ private:
   Arguments arguments_;
   bh_resource_fn done_;
   void* user_;
-  os::File file_;
+  os::SystemFile file_;
   bh_handle resource_ = BH_NO_HANDLE;
 };
 
 // For work that yields nothing but success or an error.
 FileWork plain_work(std::function<Result<>(const Job&)> work, bh_done_fn done, void* user);
 
-FileWork read_work(Compartment& owner, const os::File& file, std::uint64_t offset,
+FileWork read_work(Compartment& owner, const os::SystemFile& file, std::uint64_t offset,
                    std::uint32_t size, bh_value_fn done, void* user);
 FileWork read_file_work(Compartment& owner, std::string path, std::uint32_t max_size,
                         std::uint32_t wait_ms, bh_value_fn done, void* user);

@@ -42,7 +42,8 @@ Result<bh_handle> JobFiles::open(bh_handle directory, const char* path, std::uin
     free_.push_back(static_cast<std::uint32_t>(entries_.size() - 1));
   }
   const os::FilePath where = this->path(directory, path);
-  auto opened = retry_for_descriptors(job_, [&] { return os::File::open(where, flags, mode); });
+  auto opened =
+      retry_for_descriptors(job_, [&] { return os::SystemFile::open(where, flags, mode); });
   if (!opened) {
     return opened.error();
   }
@@ -69,7 +70,7 @@ bool JobFiles::is_open(bh_handle handle) const {
   return index < entries_.size() && entries_[index].handle == handle;
 }
 
-const os::File& JobFiles::file(bh_handle handle) const {
+const os::SystemFile& JobFiles::file(bh_handle handle) const {
   if (!is_open(handle)) {
     throw bh::Exception(BH_ERROR_STALE, "the handle is not of a file that this job has open");
   }

@@ -31,13 +31,13 @@ public:
   bool close(bh_handle handle);
 
   // Both throw BH_ERROR_STALE. The answer lasts until the next open or close.
-  [[nodiscard]] const os::File& file(bh_handle handle) const;
+  [[nodiscard]] const os::SystemFile& file(bh_handle handle) const;
   [[nodiscard]] os::FilePath path(bh_handle directory, const char* path) const;
 
 private:
   struct Entry {
     bh_handle handle = BH_NO_HANDLE;
-    os::File file;
+    os::SystemFile file;
   };
 
   [[nodiscard]] bool is_open(bh_handle handle) const;

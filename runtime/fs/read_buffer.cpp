@@ -12,37 +12,37 @@ constexpr bool is_worth_passing_on(std::size_t size) {
 
 } // namespace
 
-struct ReadBuffer::Spares {
+struct ReadBuffer::Pool {
   std::mutex mutex; // guards all below it
   std::array<std::string, 8> buffers;
   std::size_t count = 0;
 };
 
-struct ReadBuffer::SparesOfPlugin {
-  explicit SparesOfPlugin(Compartment&) {}
-  std::weak_ptr<Spares> spares;
+struct ReadBuffer::PoolOfPlugin {
+  explicit PoolOfPlugin(Compartment&) {}
+  std::weak_ptr<Pool> pool;
 };
 
 ReadBuffer::ReadBuffer(Compartment& owner) {
-  std::weak_ptr<Spares>& shared = owner.part<SparesOfPlugin>().spares;
-  spares_ = shared.lock();
-  if (!spares_) {
-    shared = spares_ = std::make_shared<Spares>();
+  std::weak_ptr<Pool>& shared = owner.part<PoolOfPlugin>().pool;
+  pool_ = shared.lock();
+  if (!pool_) {
+    shared = pool_ = std::make_shared<Pool>();
   }
 }
 
 ReadBuffer::~ReadBuffer() {
-  const std::lock_guard lock(spares_->mutex);
-  if (is_worth_passing_on(bytes_.capacity()) && spares_->count < spares_->buffers.size()) {
-    spares_->buffers[spares_->count++].swap(bytes_);
+  const std::lock_guard lock(pool_->mutex);
+  if (is_worth_passing_on(bytes_.capacity()) && pool_->count < pool_->buffers.size()) {
+    pool_->buffers[pool_->count++].swap(bytes_);
   }
 }
 
 std::span<char> ReadBuffer::resize(std::size_t size) {
   if (bytes_.empty() && is_worth_passing_on(size)) {
-    const std::lock_guard lock(spares_->mutex);
-    if (spares_->count != 0) {
-      bytes_.swap(spares_->buffers[--spares_->count]);
+    const std::lock_guard lock(pool_->mutex);
+    if (pool_->count != 0) {
+      bytes_.swap(pool_->buffers[--pool_->count]);
     }
   }
   bytes_.resize(size);

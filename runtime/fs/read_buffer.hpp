@@ -25,10 +25,10 @@ public:
   [[nodiscard]] const std::string& bytes() const { return bytes_; }
 
 private:
-  struct Spares;
-  struct SparesOfPlugin;
+  struct Pool;
+  struct PoolOfPlugin;
 
-  std::shared_ptr<Spares> spares_;
+  std::shared_ptr<Pool> pool_;
   std::string bytes_;
 };
 

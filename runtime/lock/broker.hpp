@@ -7,7 +7,7 @@
 #include <string>
 
 #include "compartment/compartment.hpp"
-#include "os/lifeboat.hpp"
+#include "loop/lifeboat.hpp"
 
 namespace bulkhead::lock {
 
@@ -18,8 +18,7 @@ class Broker : Pinned {
 public:
   using RecoveryHandler = std::function<void(const Compartment& finder, std::string message)>;
 
-  Broker(os::Lifeboat& boat, RecoveryHandler handler)
-      : lifeboat(boat), recovered(std::move(handler)) {}
+  Broker(Lifeboat& boat, RecoveryHandler handler) : lifeboat(boat), recovered(std::move(handler)) {}
 
   // Counts a lock's files against the lifeboat's table. A plugin gets another lock only if as many
   // descriptors stay free as it holds already, so it cannot use up the room of the others.
@@ -35,7 +34,7 @@ public:
   // The lock of `path` may have become free, so the first in its line tries at once.
   void wake_line(const std::string& path) const;
 
-  os::Lifeboat& lifeboat;
+  Lifeboat& lifeboat;
   const RecoveryHandler recovered;
 
 private:

@@ -20,7 +20,7 @@ Value lock_state(const char* state, const std::string& marker, const std::string
 
 Result<Value> inspect_name(const std::string& file, Duration grace) {
   const std::string path = marker_of(file);
-  const auto guard = os::raw::File::open(guard_of(file), os::raw::Links::refuse);
+  const auto guard = os::raw::RawFile::open(guard_of(file), os::raw::Links::refuse);
   MarkerHistory history;
   const Result<ExaminedMarker> examined = examine_marker(path, guard ? &*guard : nullptr, history);
   if (examined.status() == BH_ERROR_BUSY) {
@@ -35,10 +35,10 @@ Result<Value> inspect_name(const std::string& file, Duration grace) {
     return present.error();
   }
   const Evidence& evidence = examined->evidence;
-  const Verdict verdict = judge(evidence, grace);
-  return is_stale(verdict)
-             ? lock_state("stale", path, describe_stale(evidence, verdict, path), &evidence)
-             : lock_state("held", path, path + " " + describe_live(evidence, verdict), &evidence);
+  const Judgement judgement = judge(evidence, grace);
+  return is_stale(judgement)
+             ? lock_state("stale", path, describe_stale(evidence, judgement, path), &evidence)
+             : lock_state("held", path, path + " " + describe_live(evidence, judgement), &evidence);
 }
 
 } // namespace

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "lock/verdict.hpp"
+#include "lock/judgement.hpp"
 
 namespace bulkhead::lock {
 

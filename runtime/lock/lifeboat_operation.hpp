@@ -55,7 +55,7 @@ private:
   const std::string path_;
   const Use use_;
   std::shared_ptr<Submitted> submitted_;
-  std::optional<os::Lifeboat::Ticket> ticket_;
+  std::optional<Lifeboat::Ticket> ticket_;
 };
 
 } // namespace bulkhead::lock

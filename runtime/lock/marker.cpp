@@ -8,7 +8,7 @@ namespace bulkhead::lock {
 namespace {
 
 using os::raw::Facts;
-using os::raw::File;
+using os::raw::RawFile;
 
 constexpr std::size_t usual_marker_size = 31;
 
@@ -32,7 +32,7 @@ std::string note_for(const Facts& facts, std::string_view content) {
 // Inodes are reused at once and the kernel's time stamps are coarse, so another program's next
 // marker could match ours in both. A random time stamp tells them apart. If the file system does
 // not keep that stamp, the guard's note is left blank.
-Result<Facts> stamp_and_note(const File& file, const Publication& publication) {
+Result<Facts> stamp_and_note(const RawFile& file, const Publication& publication) {
   const auto stamp = wall_clock_ns() - static_cast<std::int64_t>(os::raw::random_number() >> 40);
   const bool stamped = publication.guard != nullptr && file.set_modified(stamp);
   Result<Facts> facts = file.facts();
@@ -46,7 +46,7 @@ Result<Facts> stamp_and_note(const File& file, const Publication& publication) {
 }
 
 // Makes a new file into a whole, flocked marker, and gives its identity.
-Result<Facts> fill_marker(const File& file, const Publication& publication) {
+Result<Facts> fill_marker(const RawFile& file, const Publication& publication) {
   const Result<bool> locked = file.try_lock(os::raw::Sharing::exclusive);
   if (!locked) {
     return locked.error();
@@ -62,7 +62,7 @@ Result<Facts> fill_marker(const File& file, const Publication& publication) {
   return flushed ? facts : flushed.error();
 }
 
-Result<Marker> fill_and_publish(Result<File> draft, const Publication& publication) {
+Result<Marker> fill_and_publish(Result<RawFile> draft, const Publication& publication) {
   const Result<Facts> facts = draft ? fill_marker(*draft, publication) : draft.error();
   if (!facts) {
     return facts.error();
@@ -76,7 +76,7 @@ Result<Marker> fill_and_publish(Result<File> draft, const Publication& publicati
 // Creates the marker under its final name and then fills it, as other programs do. A crash in
 // between leaves an empty marker, which counts as stale after the grace period.
 Result<Marker> create_and_fill(const Publication& publication) {
-  Result<File> file = File::create(publication.path);
+  Result<RawFile> file = RawFile::create(publication.path);
   if (!file) {
     return file.error();
   }
@@ -115,7 +115,7 @@ Result<ExaminedMarker> open_for_examination(const std::string& path, MarkerHisto
   if (!named->value().regular) {
     return cannot_judge(path, "is not a regular file");
   }
-  Result<File> file = File::open(path, os::raw::Links::refuse);
+  Result<RawFile> file = RawFile::open(path, os::raw::Links::refuse);
   if (!file) {
     return file.status() == BH_ERROR_DENIED ? cannot_judge(path, "this user may not read it")
                                             : file.error();
@@ -171,7 +171,7 @@ Result<bool> Marker::remove() const {
   return removed ? Result<bool>(true) : removed.error();
 }
 
-Result<> check_guard_content(const File& guard) {
+Result<> check_guard_content(const RawFile& guard) {
   using namespace std::string_view_literals;
   const Result<std::string> note = guard.read(note_size + 1, note_size);
   if (!note) {
@@ -186,7 +186,7 @@ Result<> check_guard_content(const File& guard) {
 }
 
 Result<Marker> publish(const Publication& publication) {
-  Result<Marker> marker = fill_and_publish(File::create_unnamed(publication.path), publication);
+  Result<Marker> marker = fill_and_publish(RawFile::create_unnamed(publication.path), publication);
   if (marker.status() != BH_ERROR_UNSUPPORTED) {
     return marker;
   }
@@ -195,7 +195,7 @@ Result<Marker> publish(const Publication& publication) {
   if (const Result<> cleared = os::raw::remove(publication.scratch); !cleared) {
     return cleared.error();
   }
-  marker = fill_and_publish(File::create(publication.scratch), publication);
+  marker = fill_and_publish(RawFile::create(publication.scratch), publication);
   if (marker) {
     return marker;
   }
@@ -217,7 +217,7 @@ Duration MarkerHistory::unchanged_for(const Marker& marker) {
   return now - last.since;
 }
 
-Result<ExaminedMarker> examine_marker(const std::string& path, const File* guard,
+Result<ExaminedMarker> examine_marker(const std::string& path, const RawFile* guard,
                                       MarkerHistory& history) {
   Result<ExaminedMarker> examined = open_for_examination(path, history);
   if (!examined) {

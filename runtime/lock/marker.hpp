@@ -6,14 +6,14 @@
 #include <optional>
 #include <string>
 
-#include "lock/verdict.hpp"
+#include "lock/judgement.hpp"
 #include "os/raw_file.hpp"
 
 namespace bulkhead::lock {
 
 // A marker or a claim. It is kept open, so that no newer file can get its inode number.
 struct Marker {
-  os::raw::File file;
+  os::raw::RawFile file;
   os::raw::Facts facts;
   std::string content;
 
@@ -27,8 +27,8 @@ struct Marker {
 struct Publication {
   std::string path;
   std::string content;
-  std::string scratch;                  // a temporary name, if unnamed files are unsupported
-  const os::raw::File* guard = nullptr; // where to note the marker's identity first, if anywhere
+  std::string scratch;                     // a temporary name, if unnamed files are unsupported
+  const os::raw::RawFile* guard = nullptr; // where to note the marker's identity first, if anywhere
   bool durable = false;
 };
 
@@ -37,7 +37,7 @@ struct Publication {
 Result<Marker> publish(const Publication& publication);
 
 // Fails unless the file holds a note, or what a crash leaves of one. The next note overwrites it.
-Result<> check_guard_content(const os::raw::File& guard);
+Result<> check_guard_content(const os::raw::RawFile& guard);
 
 // Remembers for how long each path has shown the same file, for when its time stamp is no help.
 class MarkerHistory {
@@ -60,7 +60,7 @@ struct ExaminedMarker {
 
 // These gather the evidence, and change nothing. `guard` is null if none exists. They fail with
 // BH_ERROR_NOT_FOUND if there is none, and BH_ERROR_BUSY if it cannot be read or is not a file.
-Result<ExaminedMarker> examine_marker(const std::string& path, const os::raw::File* guard,
+Result<ExaminedMarker> examine_marker(const std::string& path, const os::raw::RawFile* guard,
                                       MarkerHistory& history);
 Result<ExaminedMarker> examine_claim(const std::string& path, MarkerHistory& history);
 

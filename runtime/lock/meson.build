@@ -3,12 +3,11 @@ runtime_sources += files(
   'broker.cpp',
   'confinement.cpp',
   'inspect.cpp',
+  'judgement.cpp',
   'lifeboat_operation.cpp',
   'marker.cpp',
   'names.cpp',
   'operations.cpp',
   'protocol.cpp',
-  'sha256.cpp',
-  'verdict.cpp',
   'whole_file.cpp',
 )

@@ -1,6 +1,6 @@
 #include "lock/names.hpp"
 
-#include "lock/sha256.hpp"
+#include "base/sha256.hpp"
 
 namespace bulkhead::lock {
 namespace {

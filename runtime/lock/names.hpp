@@ -1,6 +1,8 @@
 // The files that stand beside a locked file.
 #pragma once
 
+#include <bulkhead/ext/lock.h>
+
 #include <string>
 #include <string_view>
 
@@ -8,18 +10,18 @@ namespace bulkhead::lock {
 
 // Exists while the lock is held, and holds "<pid>\n". Other programs look only at this file.
 inline std::string marker_of(const std::string& file) {
-  return file + ".lock";
+  return file + BH_LOCK_MARKER_SUFFIX;
 }
 
 // Permanent. Bulkhead processes flock it, and note in it which marker is theirs.
 inline std::string guard_of(const std::string& file) {
-  return file + ".guard";
+  return file + BH_LOCK_GUARD_SUFFIX;
 }
 
 // Where the guard's holder prepares a file. The name is fixed, so a crash leaves nothing to search
 // for.
 inline std::string scratch_of(const std::string& file) {
-  return file + ".guard.tmp";
+  return guard_of(file) + ".tmp";
 }
 
 // Whoever removes a stale marker that holds `content` creates this first.

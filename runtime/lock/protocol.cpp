@@ -6,7 +6,7 @@
 namespace bulkhead::lock {
 namespace {
 
-using os::raw::File;
+using os::raw::RawFile;
 
 // A step is repeated if another program changed the marker meanwhile. After this many rounds the
 // attempt fails as busy.
@@ -16,16 +16,16 @@ Error contended(const std::string& path) {
   return {BH_ERROR_BUSY, path + " is being taken by another process", "", true};
 }
 
-Error held(const ExaminedMarker& examined, Verdict verdict) {
+Error held(const ExaminedMarker& examined, Judgement judgement) {
   const std::string& path = examined.marker.file.path();
   std::string fix = "wait for that process, or end it";
-  if (verdict == Verdict::process_alive) {
+  if (judgement == Judgement::process_alive) {
     fix = "wait for that process or end it; if it is not the one that locked, remove " + path;
-  } else if (verdict == Verdict::holds_data) {
+  } else if (judgement == Judgement::holds_data) {
     fix = "lock another name, or move that file away";
   }
   // Data is waited for too: it may be the lock of a program with a format of its own.
-  return {BH_ERROR_BUSY, path + " " + describe_live(examined.evidence, verdict), fix, true};
+  return {BH_ERROR_BUSY, path + " " + describe_live(examined.evidence, judgement), fix, true};
 }
 
 // Gives the path of a copy that a power cut cannot take.
@@ -39,21 +39,21 @@ Result<std::string> keep_copy(const std::string& file, const std::string& conten
       return copy.error();
     }
   }
-  const Result<File> directory = File::open_directory(os::raw::directory_of(path));
+  const Result<RawFile> directory = RawFile::open_directory(os::raw::directory_of(path));
   const Result<> flushed = directory ? directory->flush() : directory.error();
   return flushed ? Result<std::string>(std::move(path)) : flushed.error();
 }
 
-Result<File> take_guard(const std::string& file, MarkerHistory& history) {
+Result<RawFile> take_guard(const std::string& file, MarkerHistory& history) {
   const std::string path = guard_of(file);
-  Result<File> guard = File::open_or_create(path);
+  Result<RawFile> guard = RawFile::open_or_create(path);
   const Result<bool> locked = guard ? guard->try_lock(os::raw::Sharing::exclusive) : guard.error();
   if (!locked) {
     return locked.error();
   }
   if (!*locked) {
     const Result<ExaminedMarker> holder = examine_marker(marker_of(file), &*guard, history);
-    return holder && holder->evidence.flocked ? held(*holder, Verdict::flocked)
+    return holder && holder->evidence.flocked ? held(*holder, Judgement::flocked)
                                               : contended(marker_of(file));
   }
   // A guard that someone has just deleted excludes nobody.
@@ -147,7 +147,7 @@ Result<Lock> Contender::attempt() {
 }
 
 Result<NameLock> Contender::lock_name(const std::string& file) {
-  Result<File> guard = take_guard(file, history_);
+  Result<RawFile> guard = take_guard(file, history_);
   if (!guard) {
     return guard.error();
   }
@@ -220,8 +220,8 @@ Result<Marker> Contender::claim(const std::string& file, const Marker& stale) {
 }
 
 Result<> Contender::require_stale(const ExaminedMarker& examined) const {
-  const Verdict verdict = judge(examined.evidence, options_.grace);
-  return is_stale(verdict) ? Result<>() : held(examined, verdict);
+  const Judgement judgement = judge(examined.evidence, options_.grace);
+  return is_stale(judgement) ? Result<>() : held(examined, judgement);
 }
 
 // Succeeds too if the file is no longer the one that was judged: the caller looks again.

@@ -12,7 +12,7 @@ namespace bulkhead::lock {
 // The lock of one name. Destroying it releases it.
 class NameLock {
 public:
-  NameLock(os::raw::File guard, Marker marker)
+  NameLock(os::raw::RawFile guard, Marker marker)
       : guard_(std::move(guard)), marker_(std::move(marker)) {}
   NameLock(NameLock&& other) noexcept
       : guard_(std::move(other.guard_)), marker_(std::exchange(other.marker_, std::nullopt)) {}
@@ -22,7 +22,7 @@ public:
   Result<> verify() const;
 
 private:
-  os::raw::File guard_; // first, so that it closes last
+  os::raw::RawFile guard_; // first, so that it closes last
   std::optional<Marker> marker_;
 };
 

@@ -8,7 +8,7 @@ namespace bulkhead::lock {
 namespace {
 
 using os::raw::Facts;
-using os::raw::File;
+using os::raw::RawFile;
 
 // The content counts too: an edit in place can keep the size, and the coarse time stamp.
 Version version_of(const Facts& facts, std::string_view content) {
@@ -32,7 +32,7 @@ Result<Snapshot> read_expecting(const std::string& path, const Version& expected
 
 Result<> write_and_rename(const Lock& lock, const Version& expected, std::string_view content) {
   const Result<Snapshot> old = read_expecting(lock.target, expected);
-  Result<File> draft = old ? File::create(scratch_of(lock.target)) : old.error();
+  Result<RawFile> draft = old ? RawFile::create(scratch_of(lock.target)) : old.error();
   if (!draft) {
     return draft.error();
   }
@@ -58,7 +58,7 @@ Result<> write_and_rename(const Lock& lock, const Version& expected, std::string
 } // namespace
 
 Result<Snapshot> read_whole(const std::string& path, std::size_t max_size) {
-  const Result<File> file = File::open(path, os::raw::Links::follow);
+  const Result<RawFile> file = RawFile::open(path, os::raw::Links::follow);
   if (file.status() == BH_ERROR_NOT_FOUND) {
     return Snapshot{};
   }
@@ -82,7 +82,7 @@ Result<Snapshot> read_whole(const std::string& path, std::size_t max_size) {
 
 Result<> replace_whole(const Lock& lock, const Version& expected, std::string_view content) {
   // Opened first, so that little can fail once the file has changed.
-  const Result<File> directory = File::open_directory(os::raw::directory_of(lock.target));
+  const Result<RawFile> directory = RawFile::open_directory(os::raw::directory_of(lock.target));
   const std::string scratch = scratch_of(lock.target);
   if (Result<> cleared = directory ? os::raw::remove(scratch) : directory.error(); !cleared) {
     return cleared;

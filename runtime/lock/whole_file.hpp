@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/sha256.hpp"
 #include "lock/protocol.hpp"
-#include "lock/sha256.hpp"
 
 namespace bulkhead::lock {
 

@@ -14,11 +14,11 @@
 
 namespace bulkhead::os {
 
-class File;
+class SystemFile;
 
 // A path, and the open directory at which it starts if it is relative (null: the working one).
 struct FilePath {
-  const File* directory;
+  const SystemFile* directory;
   const char* path;
 
   // What root creates in a directory of this home's owner is given to that user. POSIX only.
@@ -26,19 +26,19 @@ struct FilePath {
 };
 
 // An open file or directory. No child process inherits it. Threads may share it.
-class File {
+class SystemFile {
 public:
-  File() = default;
-  File(File&& other) noexcept
+  SystemFile() = default;
+  SystemFile(SystemFile&& other) noexcept
       : native_(std::exchange(other.native_, closed)), appends_(other.appends_) {}
-  File& operator=(File other) noexcept {
+  SystemFile& operator=(SystemFile other) noexcept {
     std::swap(native_, other.native_);
     appends_ = other.appends_;
     return *this;
   }
-  ~File();
+  ~SystemFile();
 
-  static Result<File> open(FilePath where, std::uint32_t flags, std::uint32_t mode = 0);
+  static Result<SystemFile> open(FilePath where, std::uint32_t flags, std::uint32_t mode = 0);
 
   explicit operator bool() const { return native_ != closed; }
 

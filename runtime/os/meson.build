@@ -1,4 +1,4 @@
-runtime_sources += files('lifeboat.cpp', 'lifeboat_queue.cpp', 'loop_watcher.cpp', 'readiness.cpp', 'sandbox.cpp')
+runtime_sources += files('loop_watcher.cpp', 'readiness.cpp', 'sandbox.cpp')
 
 if on_windows
   subdir('windows')
@@ -25,7 +25,6 @@ runtime_sources += files(
   'posix/file.cpp',
   'posix/file_rights.cpp',
   'posix/function_names.cpp',
-  'posix/handover.cpp',
   'posix/helper.cpp',
   'posix/kept_access.cpp',
   'posix/landlock.cpp',
@@ -35,6 +34,7 @@ runtime_sources += files(
   'posix/load_error.cpp',
   'posix/local_socket.cpp',
   'posix/location.cpp',
+  'posix/ownership_transfer.cpp',
   'posix/poller.cpp',
   'posix/private_thread.cpp',
   'posix/raw_file.cpp',
@@ -43,7 +43,7 @@ runtime_sources += files(
   'posix/raw_process.cpp',
   'posix/socket.cpp',
   'posix/socket_route.cpp',
-  'posix/spares.cpp',
+  'posix/spare_descriptors.cpp',
   'posix/spawner.cpp',
   'posix/tether.cpp',
   'posix/thread.cpp',

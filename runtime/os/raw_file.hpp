@@ -1,5 +1,5 @@
 // Files as the lifeboat uses them: blocking, whole at a time, and outside every plugin's quota.
-// A File that the lifeboat opened is usable only on its threads, which may have their own table.
+// A RawFile that the lifeboat opened is usable only on its threads, which may have their own table.
 #pragma once
 
 #include <cstdint>
@@ -40,27 +40,27 @@ enum class Writers { none, some, unknown };
 
 // Every file made here is private to its owner from its first byte. If an administrator makes it in
 // another user's directory, it becomes that user's, who would otherwise be locked out.
-class File {
+class RawFile {
 public:
-  static Result<File> open(const std::string& path, Links links);
-  static Result<File> open_or_create(const std::string& path);
-  static Result<File> create(const std::string& path); // BH_ERROR_EXISTS if it does
-  static Result<File> open_directory(const std::string& path);
+  static Result<RawFile> open(const std::string& path, Links links);
+  static Result<RawFile> open_or_create(const std::string& path);
+  static Result<RawFile> create(const std::string& path); // BH_ERROR_EXISTS if it does
+  static Result<RawFile> open_directory(const std::string& path);
 
   // A file without a name, to be published as `path`. BH_ERROR_UNSUPPORTED if there is no such
   // thing.
-  static Result<File> create_unnamed(const std::string& path);
+  static Result<RawFile> create_unnamed(const std::string& path);
 
-  File(File&& other) noexcept
+  RawFile(RawFile&& other) noexcept
       : handle_(std::exchange(other.handle_, -1)), path_(std::move(other.path_)),
         named_(other.named_) {}
-  File& operator=(File&& other) noexcept {
+  RawFile& operator=(RawFile&& other) noexcept {
     std::swap(handle_, other.handle_);
     std::swap(path_, other.path_);
     std::swap(named_, other.named_);
     return *this;
   }
-  ~File();
+  ~RawFile();
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] Result<Facts> facts() const;
@@ -94,11 +94,12 @@ public:
   Result<> replace(const std::string& path);
 
   // Maps a file that has been written in full, so that stores outlive the process. The mapping
-  // outlives the File. Null where a store could still need a new block or a server, and so fault.
+  // outlives the RawFile. Null where a store could still need a new block or a server, and so
+  // fault.
   [[nodiscard]] std::shared_ptr<void> map_shared(std::size_t size) const;
 
 private:
-  File(std::intptr_t handle, std::string path, bool named)
+  RawFile(std::intptr_t handle, std::string path, bool named)
       : handle_(handle), path_(std::move(path)), named_(named) {}
   void set_owner_and_mode() const;
 
@@ -109,7 +110,7 @@ private:
 
 // The beginning of a file that is no link.
 inline Result<std::string> read(const std::string& path, std::size_t at_most) {
-  const Result<File> file = File::open(path, Links::refuse);
+  const Result<RawFile> file = RawFile::open(path, Links::refuse);
   return file ? file->read(at_most) : file.error();
 }
 

@@ -35,7 +35,8 @@ Availability availability_in(const Situation& now) {
 
 // It does nothing until its neighbours, the plan or the host do something.
 bool is_waiting(const Situation& now) {
-  return (is_unloaded(now.stage) || now.stage == Stage::loaded || now.stage == Stage::backing_off) &&
+  return (is_unloaded(now.stage) || now.stage == Stage::loaded ||
+          now.stage == Stage::backing_off) &&
          !next_order(now) && !wants_manifest(now);
 }
 
@@ -49,8 +50,8 @@ Progress progress_in(const Situation& now, Availability availability, ReportedSt
   if (state == ReportedState::idle || (availability == Availability::up && stays_running(now))) {
     return Progress::up;
   }
-  const bool cannot_start = now.stage == Stage::failed || now.has_plan_error ||
-                            now.needs >= Availability::overdue;
+  const bool cannot_start =
+      now.stage == Stage::failed || now.has_plan_error || now.needs >= Availability::overdue;
   if (now.setback == Setback::overdue || (cannot_start && is_waiting(now))) {
     return Progress::down;
   }
@@ -114,9 +115,9 @@ Assessment assess(const Situation& situation) {
   set(Condition::unsettled, up && situation.reports_loading);
   set(Condition::degrading,
       on && (availability >= Availability::overdue || situation.reports_degraded));
-  set(Condition::not_up, on && !up && result.state != ReportedState::idle &&
-                             (!available || situation.hold == Hold::restart ||
-                              situation.setback != Setback::none));
+  set(Condition::not_up,
+      on && !up && result.state != ReportedState::idle &&
+          (!available || situation.hold == Hold::restart || situation.setback != Setback::none));
   result.progress = progress_in(situation, availability, result.state);
   result.holds_calls = available && (!up || situation.takes_no_calls);
   return result;

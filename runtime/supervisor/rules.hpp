@@ -72,9 +72,9 @@ struct Situation {
   bool reports_loading = false;
 
   // For its callers.
-  Hold hold = Hold::none;           // only for one that was `up` until now
-  bool takes_no_calls = false;      // its replacement waits for the calls under way, or for its state
-  bool awaits_demand = false;       // it starts on demand, and nobody has called it yet
+  Hold hold = Hold::none;      // only for one that was `up` until now
+  bool takes_no_calls = false; // its replacement waits for the calls under way, or for its state
+  bool awaits_demand = false;  // it starts on demand, and nobody has called it yet
   bool needs_only_manifest = false; // and so is not loaded
 };
 

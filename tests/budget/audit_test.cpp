@@ -8,11 +8,9 @@
 #include <thread>
 
 #include "boot/scripts.hpp"
-#include "runtime.hpp"
+#include "compartment/compartment.hpp"
 #include "support/files.hpp"
 #include "support/platform.hpp"
-
-#include "../../abi/edge.hpp"
 
 using namespace bulkhead::test;
 
@@ -194,7 +192,7 @@ BOOST_AUTO_TEST_CASE(a_steady_leak_is_named_though_another_thread_runs_in_each_c
 BOOST_AUTO_TEST_CASE(what_appears_in_the_host_is_never_blamed_on_an_isolated_plugin) {
   RawFiles files;
   boot_yaml("plugins: [{id: far, use: drill, isolation: process}, {id: near, use: drill}]");
-  const bulkhead::SharedParts& shared = bulkhead::abi::runtime_of(context().raw()).shared();
+  const bulkhead::SharedParts& shared = bulkhead::Compartment::of(context().raw()).shared();
   files.open();
   for (int round = 0; round < 20 && blamed_on(*this, "near") == 0; ++round) {
     audit_now(*this);

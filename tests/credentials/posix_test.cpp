@@ -100,7 +100,7 @@ BOOST_AUTO_TEST_CASE(an_edit_that_lands_during_a_write_is_kept_too) {
   const KernelHook hook([this, done = false](const KernelCall& call) mutable {
     if (call.number == SYS_openat && call.text(1) == file + ".guard.tmp" &&
         !std::exchange(done, true)) {
-      static_cast<void>(os::raw::File::open_or_create(file)->write("version: 1\ntheirs: 1\n"));
+      static_cast<void>(os::raw::RawFile::open_or_create(file)->write("version: 1\ntheirs: 1\n"));
     }
     return std::nullopt;
   });

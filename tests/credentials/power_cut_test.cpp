@@ -64,12 +64,12 @@ private:
   static constexpr Inode absent = 0;
 
   struct Content {
-    os::raw::File pinned; // so that its inode is not used again
+    os::raw::RawFile pinned; // so that its inode is not used again
     std::string safe;
   };
 
   Inode pin(const std::string& path, bool is_safe) {
-    os::raw::File file = *os::raw::File::open(path, os::raw::Links::follow);
+    os::raw::RawFile file = *os::raw::RawFile::open(path, os::raw::Links::follow);
     const Inode inode = file.facts()->inode;
     std::string safe = is_safe ? *file.read(4096) : "";
     files_.try_emplace(inode, Content{std::move(file), std::move(safe)});

@@ -1,9 +1,9 @@
 // The order of the lifeboat's work, without threads or a clock.
 #include <boost/test/unit_test.hpp>
 
-#include "os/lifeboat_queue.hpp"
+#include "loop/lifeboat_queue.hpp"
 
-using bulkhead::os::LifeboatQueue;
+using bulkhead::LifeboatQueue;
 
 struct LifeboatScene {
   // The work writes its path to `ran`.

@@ -10,7 +10,7 @@
 #include "lock/posix_scene.hpp"
 #include "lock/scene.hpp"
 #include "os/file.hpp"
-#include "os/posix/handover.hpp"
+#include "os/posix/ownership_transfer.hpp"
 #include "os/unix_socket.hpp"
 #include "support/platform.hpp"
 #include "support/program.hpp"
@@ -145,7 +145,7 @@ BOOST_AUTO_TEST_CASE(a_name_that_is_not_the_new_files_own_gives_nothing_away) {
   write_file(home + "/another", "");
   const auto owner_after_giving = [&](const std::string& file, const char* name) {
     const os::Descriptor opened(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
-    os::Handover::to_any_user().give_file(opened.get(), AT_FDCWD, home + name);
+    os::OwnershipTransfer::to_any_user().give_file(opened.get(), AT_FDCWD, home + name);
     return status_of(file).st_uid;
   };
   BOOST_CHECK_EQUAL(owner_after_giving(roots, "/symbolic"), 0);
@@ -169,7 +169,7 @@ BOOST_AUTO_TEST_CASE(no_change_follows_the_users_link_into_roots_directory) {
     const os::FilePath place{nullptr, path.c_str()};
     BOOST_CHECK(
         contains(os::replace_whole_file(place, "x", 0600).error().reason, "a link of user 4242"));
-    BOOST_CHECK(!os::File::open(place, BH_OPEN_WRITE | BH_OPEN_TRUNCATE));
+    BOOST_CHECK(!os::SystemFile::open(place, BH_OPEN_WRITE | BH_OPEN_TRUNCATE));
     BOOST_CHECK(!lock::Contender(path, {}).attempt());
   }
   BOOST_CHECK(!os::remove_path({nullptr, by_directory.c_str()}) && !os::raw::remove(by_directory));
@@ -177,7 +177,7 @@ BOOST_AUTO_TEST_CASE(no_change_follows_the_users_link_into_roots_directory) {
   BOOST_CHECK(!os::rename_path({nullptr, (home + "/own").c_str()}, by_directory.c_str()));
   BOOST_CHECK(!os::make_directories({nullptr, (home + "/out/a/b").c_str()}, 0700));
   BOOST_CHECK(!os::raw::make_directories(home + "/out/a/b", false));
-  BOOST_CHECK(!os::File::open({nullptr, (home + "/out").c_str()}, BH_OPEN_DIRECTORY));
+  BOOST_CHECK(!os::SystemFile::open({nullptr, (home + "/out").c_str()}, BH_OPEN_DIRECTORY));
   BOOST_CHECK(!os::UnixSocket::bind(home + "/out/socket", os::UnixSocket::Type::stream, 0666));
   BOOST_CHECK_EQUAL(names_in(elsewhere), "file");
   BOOST_CHECK_EQUAL(read_file(elsewhere + "/file"), "root's");
@@ -197,8 +197,8 @@ BOOST_AUTO_TEST_CASE(nor_does_one_whose_directory_is_swapped_for_a_link_meanwhil
   });
   std::array<int, 2> outcomes{};
   while (std::ranges::min(outcomes) < 100) {
-    const auto made = os::File::open({nullptr, (home + "/place/new").c_str()},
-                                     BH_OPEN_WRITE | BH_OPEN_CREATE, 0600);
+    const auto made = os::SystemFile::open({nullptr, (home + "/place/new").c_str()},
+                                           BH_OPEN_WRITE | BH_OPEN_CREATE, 0600);
     ++outcomes.at(made ? 1 : 0);
     std::this_thread::yield();
   }

@@ -53,7 +53,7 @@ BOOST_AUTO_TEST_CASE(a_write_fails_and_leaves_the_signal_as_the_host_set_it) {
       limit_file_size(4);
       const std::string path = *this / "file";
       const bool failed =
-          names_the_limit(os::raw::File::open_or_create(path)->write("12345")) &&
+          names_the_limit(os::raw::RawFile::open_or_create(path)->write("12345")) &&
           names_the_limit(os::replace_whole_file({nullptr, path.c_str()}, "12345", 0600));
       sigset_t mask;
       ::pthread_sigmask(SIG_UNBLOCK, &signals, &mask); // one that is still pending ends it here

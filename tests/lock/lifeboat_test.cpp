@@ -3,7 +3,7 @@
 
 #include <sys/eventfd.h>
 
-#include "os/lifeboat.hpp"
+#include "loop/lifeboat.hpp"
 #include "os/posix/kernel.hpp"
 #include "support/platform.hpp"
 
@@ -12,7 +12,7 @@ using namespace bulkhead::test;
 
 namespace {
 
-void check_works_with_a_full_table(LockedFile& scene, os::Lifeboat& lifeboat) {
+void check_works_with_a_full_table(LockedFile& scene, Lifeboat& lifeboat) {
   std::size_t written = 0;
   {
     CrowdedTable table;
@@ -31,7 +31,7 @@ BOOST_FIXTURE_TEST_SUITE(lifeboat, LockedFile)
 
 BOOST_AUTO_TEST_CASE(recovers_locks_and_writes_with_a_full_table) {
   leave_dead_holder();
-  check_works_with_a_full_table(*this, **os::Lifeboat::launch(-1));
+  check_works_with_a_full_table(*this, **Lifeboat::launch(-1));
 }
 
 BOOST_AUTO_TEST_CASE(its_fallback_does_too_and_says_so) {
@@ -39,24 +39,23 @@ BOOST_AUTO_TEST_CASE(its_fallback_does_too_and_says_so) {
   const KernelHook hook(refusing(SYS_close_range, EPERM));
   const std::string before = names_in("/proc/self/fd");
   {
-    const auto boat = *os::Lifeboat::launch(-1);
+    const auto boat = *Lifeboat::launch(-1);
     BOOST_CHECK(contains(boat->fallback().value_or(Error{}).reason, "spare descriptors"));
     check_works_with_a_full_table(*this, *boat);
   }
   BOOST_CHECK_EQUAL(names_in("/proc/self/fd"), before);
 
   const CrowdedTable table;
-  BOOST_CHECK_EQUAL(os::Lifeboat::launch(-1).status(), BH_ERROR_DESCRIPTORS);
+  BOOST_CHECK_EQUAL(Lifeboat::launch(-1).status(), BH_ERROR_DESCRIPTORS);
 }
 
-BOOST_AUTO_TEST_CASE(
-    keeps_only_its_wake_descriptor_and_blocks_every_signal,
-    *skipped_when([] { return (*os::Lifeboat::launch(-1))->fallback().has_value(); },
-                  "this kernel gives a thread no table of its own")) {
+BOOST_AUTO_TEST_CASE(keeps_only_its_wake_descriptor_and_blocks_every_signal,
+                     *skipped_when([] { return (*Lifeboat::launch(-1))->fallback().has_value(); },
+                                   "this kernel gives a thread no table of its own")) {
   const os::Descriptor lower(::open("/dev/null", O_RDONLY | O_CLOEXEC));
   const os::Descriptor wake(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
   const os::Descriptor higher(::open("/dev/null", O_RDONLY | O_CLOEXEC));
-  const auto boat = *os::Lifeboat::launch(wake.get());
+  const auto boat = *Lifeboat::launch(wake.get());
   pid_t thread = 0;
   sigset_t blocked;
   boat->run([&] {
@@ -85,7 +84,7 @@ BOOST_AUTO_TEST_CASE(a_writer_that_breaks_its_lease_does_not_kill_the_host) {
     }
     return std::nullopt;
   });
-  (*os::Lifeboat::launch(-1))->run([this] { static_cast<void>(attempt()); });
+  (*Lifeboat::launch(-1))->run([this] { static_cast<void>(attempt()); });
   BOOST_CHECK_EQUAL(refusal, EWOULDBLOCK);
 }
 

@@ -8,9 +8,9 @@ test_programs += {
   'sources': files(
     'command_test.cpp',
     'extension_test.cpp',
+    'judgement_test.cpp',
     'protocol_test.cpp',
     'stored_report_test.cpp',
-    'verdict_test.cpp',
     'whole_file_test.cpp',
   ),
   'posix_sources': {

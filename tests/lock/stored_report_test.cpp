@@ -97,7 +97,7 @@ BOOST_AUTO_TEST_CASE(a_damaged_report_gives_way_to_the_one_before) {
 }
 
 BOOST_AUTO_TEST_CASE(any_thread_can_store_without_a_loop) {
-  const auto lifeboat = *os::Lifeboat::launch(-1);
+  const auto lifeboat = *Lifeboat::launch(-1);
   ReportStore store(*lifeboat, home, [](const Error&) { std::abort(); });
   const Value report = yaml("{instance: {running: true}, plugins: [{id: stuck}]}");
   const auto often = [&] {

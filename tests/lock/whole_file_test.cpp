@@ -10,7 +10,7 @@ BOOST_AUTO_TEST_CASE(an_edit_that_keeps_size_and_time_is_a_conflict) {
   write_aged(file, "one", 10);
   const lock::Snapshot read = *lock::read_whole(file, 100);
   write_file(file, "two");
-  BOOST_REQUIRE(os::raw::File::open_or_create(file)->set_modified(
+  BOOST_REQUIRE(os::raw::RawFile::open_or_create(file)->set_modified(
       read.facts.value_or(os::raw::Facts{}).modified_ns));
   BOOST_CHECK_EQUAL(lock::replace_whole(*attempt(), read.version, "x").status(), BH_ERROR_CONFLICT);
   BOOST_CHECK_EQUAL(lock::replace_whole(*attempt(), {}, "x").status(), BH_ERROR_CONFLICT);

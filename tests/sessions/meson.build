@@ -1,7 +1,7 @@
 test_programs += {
   'name': 'sessions',
   'sources': file_fault_sources + files(
-    'catalog_test.cpp',
+    'inventory_test.cpp',
     'damaged_test.cpp',
     'flood_test.cpp',
     'home.cpp',

@@ -10,7 +10,7 @@ namespace {
 
 // A boot would hide the answer, since the index is only a hint.
 bool index_knows_the_sample(const test::SessionHome& home) {
-  sessions::Catalog known;
+  sessions::Inventory known;
   const test::TestHost host;
   const auto read = [&](bh::Job job) {
     bh::JobFiles disk(job);

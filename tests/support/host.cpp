@@ -123,9 +123,9 @@ TestHost::TestHost(bh::HostOptions options) : Host(logging(std::move(options))) 
   registry().hosts.emplace_back(runtime, this);
 }
 
-void TestHost::add(const bh::Description& description, Script script) {
-  scripts_.emplace_back(description.id, std::move(script));
-  const auto manifest = std::make_shared<bh::Manifest<ScriptedPlugin>>(description);
+void TestHost::add(const bh::ManifestFields& fields, Script script) {
+  scripts_.emplace_back(fields.id, std::move(script));
+  const auto manifest = std::make_shared<bh::Manifest<ScriptedPlugin>>(fields);
   manifests_.push_back(manifest);
   add_plugin(manifest->raw());
 }

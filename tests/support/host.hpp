@@ -60,8 +60,8 @@ class TestHost : public TestHostRecords, public bh::Host {
 public:
   explicit TestHost(bh::HostOptions options = {});
 
-  // The config can `use` it by the description's id.
-  void add(const bh::Description& description, Script script = {});
+  // The config can `use` it by the id in `fields`.
+  void add(const bh::ManifestFields& fields, Script script = {});
 
   using Host::boot;
   bh_outcome boot_yaml(std::string_view config, bh_phase until = BH_PHASE_SETTLED);

@@ -58,7 +58,7 @@ BOOST_AUTO_TEST_CASE(a_stranger_that_we_may_not_open_is_alive) {
 
 BOOST_AUTO_TEST_CASE(the_marker_goes_at_once_though_a_peer_is_looking_at_it) {
   std::optional<Result<lock::Lock>> first = attempt();
-  const auto looking = os::raw::File::open(marker, os::raw::Links::refuse);
+  const auto looking = os::raw::RawFile::open(marker, os::raw::Links::refuse);
   first.reset();
   BOOST_CHECK(attempt() && recovered.empty());
 }

@@ -13,7 +13,7 @@ constexpr std::uint64_t largest_kept_text = std::uint64_t{4} << 20U;
 } // namespace
 
 LoadedCode::LoadedCode(const PluginSettings& settings)
-    : file_(os::File::open({nullptr, settings.path.c_str()}, BH_OPEN_READ)) {
+    : file_(os::SystemFile::open({nullptr, settings.path.c_str()}, BH_OPEN_READ)) {
   const Result<bh_file_info> info = file_ ? file_->stat() : file_.error();
   if (!info) {
     return;
@@ -23,7 +23,7 @@ LoadedCode::LoadedCode(const PluginSettings& settings)
     std::string text(info->bytes, '\0');
     if (const Result<std::size_t> count = file_->read(0, text); count && *count == text.size()) {
       text_ = std::move(text);
-      file_ = os::File();
+      file_ = os::SystemFile();
     }
   }
 }

@@ -21,7 +21,7 @@ private:
 
   // A library is replaced by renaming, so keeping it open is enough. Editors write a Python file in
   // place, so its text is kept.
-  Result<os::File> file_;
+  Result<os::SystemFile> file_;
   std::int64_t modified_ns_ = 0;
   std::optional<std::string> text_;
 };

@@ -36,7 +36,7 @@
 namespace bh {
 
 // What a Manifest declares, as in bh_plugin. Its texts must last as long as the Manifest.
-struct Description {
+struct ManifestFields {
   static constexpr std::size_t most_services = 16;
 
   struct Provides {
@@ -120,36 +120,35 @@ template <class T> Task<> answer(Request request, Task<T> task) {
 // host of this release or a later one.
 template <class Plugin> class Manifest {
 public:
-  explicit Manifest(const Description& description) {
+  explicit Manifest(const ManifestFields& fields) {
     const Methods<Plugin> table = method_table();
     for (std::size_t index = 0; index < most; ++index) {
-      if (const auto& [name, version, flags, summary] = description.provides[index];
-          name != nullptr) {
+      if (const auto& [name, version, flags, summary] = fields.provides[index]; name != nullptr) {
         const bh_method* const* const methods = methods_[index].keep(table.describe(name));
         services_[index] = {
             sizeof(bh_service), version, name, serve, abandoned, flags, 0, summary, methods};
         service_list_[index] = &services_[index];
       }
-      if (const auto& [name, least, greatest, flags] = description.needs[index]; name != nullptr) {
+      if (const auto& [name, least, greatest, flags] = fields.needs[index]; name != nullptr) {
         needs_[index] = {sizeof(bh_need), flags, name, least, greatest};
         need_list_[index] = &needs_[index];
       }
     }
     raw_ = {sizeof(bh_plugin),
             BH_ABI_VERSION,
-            description.id,
-            description.version,
+            fields.id,
+            fields.version,
             service_list_,
             need_list_,
-            description.descriptor_reserve,
-            description.descriptor_limit,
+            fields.descriptor_reserve,
+            fields.descriptor_limit,
             create,
             start,
             stop,
             destroy,
             save,
-            description.summary,
-            description.config_schema};
+            fields.summary,
+            fields.config_schema};
   }
   Manifest(const Manifest&) = delete;
   Manifest& operator=(const Manifest&) = delete;
@@ -157,7 +156,7 @@ public:
   [[nodiscard]] const bh_plugin* raw() const noexcept { return &raw_; }
 
 private:
-  static constexpr std::size_t most = Description::most_services;
+  static constexpr std::size_t most = ManifestFields::most_services;
 
   // The tasks are destroyed before the plugin that they use.
   struct Instance {

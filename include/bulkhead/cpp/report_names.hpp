@@ -101,7 +101,8 @@ template <> struct Names<CauseCode> {
                                   "crashed",
                                   "exited",
                                   "heartbeat_missed",
-                                  "bad_message", "crash_loop"};
+                                  "bad_message",
+                                  "crash_loop"};
 };
 static_assert(Names<CauseCode>::all.size() == static_cast<std::size_t>(CauseCode::crash_loop) + 1);
 

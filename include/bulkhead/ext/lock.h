@@ -11,6 +11,11 @@
 
 #define BH_EXT_LOCK "lock/1"
 
+/* After a locked file's path, these name the files beside it: the marker, which exists while the
+ * lock is held, and the guard, which stays once the file has been locked. Since 1.2. */
+#define BH_LOCK_MARKER_SUFFIX ".lock"
+#define BH_LOCK_GUARD_SUFFIX ".guard"
+
 enum {
   /* Flushes the marker before it appears, so that not even a power cut leaves an empty one.
    * Bulkhead recovers from that anyway; other programs may not. */

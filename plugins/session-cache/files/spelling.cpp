@@ -31,10 +31,10 @@ Result<> check_spelling(JobFiles& disk, Cache& cache, const std::string& directo
   if (inverted == id || !disk.stat(record_path(directory, inverted), BH_STAT_NO_FOLLOW)) {
     return {};
   }
-  // Only a listing shows how a name is spelt. The catalog has that from the last one.
+  // Only a listing shows how a name is spelt. The inventory has that from the last one.
   VersionCheck check{id, FileVersion::of(*file)};
   if (directory == cache.settings.records) {
-    cache.catalog.confirm(cache.catalog.ticket(), {&check, 1});
+    cache.inventory.confirm(cache.inventory.ticket(), {&check, 1});
   }
   if (check.confirmed) {
     return {};

@@ -1,4 +1,4 @@
-// The catalog's memory: an entry for each id, at about 90 bytes beside its text.
+// The inventory's memory: an entry for each id, at about 90 bytes beside its text.
 //
 // A standard map would take more, and could not be walked in steps while it changes, as writing
 // the index does.
@@ -22,15 +22,15 @@ struct Entry {
   char* bytes = nullptr; // the id, then the text; null in an entry that is free
   std::uint32_t text_size = 0;
   std::uint8_t id_size = 0;
-  Verdict verdict = Verdict::absent;
+  Validity validity = Validity::absent;
   bool reusable : 1 = false;
   bool in_store : 1 = false;
   bool moved : 1 = false; // its place in the list must be found again
 
   [[nodiscard]] std::string_view id() const { return {bytes, id_size}; }
   [[nodiscard]] std::string_view text() const { return {bytes + id_size, text_size}; }
-  [[nodiscard]] Verdict known() const { return seen != 0 ? verdict : Verdict::absent; }
-  [[nodiscard]] Reading reading() const { return {verdict, reusable, version, time, text()}; }
+  [[nodiscard]] Validity known() const { return seen != 0 ? validity : Validity::absent; }
+  [[nodiscard]] Reading reading() const { return {validity, reusable, version, time, text()}; }
 };
 
 // Entries never move. A removed one stays in place, free, until another id takes it.

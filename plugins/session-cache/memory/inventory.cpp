@@ -6,14 +6,14 @@
 namespace bulkhead::sessions {
 namespace {
 
-bool is_bad(Verdict verdict) {
-  return verdict != Verdict::absent && verdict != Verdict::loaded;
+bool is_bad(Validity validity) {
+  return validity != Validity::absent && validity != Validity::loaded;
 }
 
 } // namespace
 
-// Every change of an entry's verdict, time or store passes here, which keeps the totals right.
-template <class Change> void Catalog::alter(Entry& entry, Change change) {
+// Every change of an entry's validity, time or store passes here, which keeps the totals right.
+template <class Change> void Inventory::alter(Entry& entry, Change change) {
   tally(entry, -1);
   change();
   tally(entry, +1);
@@ -23,16 +23,16 @@ template <class Change> void Catalog::alter(Entry& entry, Change change) {
   }
 }
 
-void Catalog::tally(const Entry& entry, int sign) {
+void Inventory::tally(const Entry& entry, int sign) {
   switch (entry.known()) {
-  case Verdict::absent: break;
-  case Verdict::loaded: counts_.loaded += sign; break;
-  case Verdict::corrupt: counts_.corrupt += sign; break;
-  case Verdict::unsupported: counts_.unsupported += sign; break;
-  case Verdict::unreadable: counts_.unreadable += sign; break;
+  case Validity::absent: break;
+  case Validity::loaded: counts_.loaded += sign; break;
+  case Validity::corrupt: counts_.corrupt += sign; break;
+  case Validity::unsupported: counts_.unsupported += sign; break;
+  case Validity::unreadable: counts_.unreadable += sign; break;
   }
   counts_.sessions += entry.in_store ? sign : 0;
-  counts_.orphans += entry.known() == Verdict::loaded && !entry.in_store ? sign : 0;
+  counts_.orphans += entry.known() == Validity::loaded && !entry.in_store ? sign : 0;
   reusable_ += entry.reusable ? sign : 0;
   if (is_bad(entry.known()) && sign > 0) {
     problems_.emplace(entry.id(), &entry);
@@ -41,23 +41,23 @@ void Catalog::tally(const Entry& entry, int sign) {
   }
 }
 
-void Catalog::assign(Entry& entry, const Reading& reading) {
+void Inventory::assign(Entry& entry, const Reading& reading) {
   table_.set_text(entry, reading.text);
-  entry.verdict = reading.verdict;
+  entry.validity = reading.validity;
   entry.reusable = reading.reusable;
   entry.version = reading.version;
   entry.time = reading.time;
 }
 
 // What the first scan finds is not announced: nobody could have had a complete list before it.
-void Catalog::note_change(std::string_view id) {
+void Inventory::note_change(std::string_view id) {
   if (concluded_ != 0 && !many_changed_) {
     changed_.emplace_back(id);
     many_changed_ = changed_.size() > max_named_changes;
   }
 }
 
-void Catalog::hint(std::span<const Finding> findings) {
+void Inventory::hint(std::span<const Finding> findings) {
   const std::lock_guard lock(mutex_);
   for (const auto& [id, reading] : findings) {
     if (Entry& entry = table_.find_or_add(id, reading.text); entry.seen == 0) {
@@ -66,7 +66,7 @@ void Catalog::hint(std::span<const Finding> findings) {
   }
 }
 
-void Catalog::confirm(Ticket ticket, std::span<VersionCheck> checks) {
+void Inventory::confirm(Ticket ticket, std::span<VersionCheck> checks) {
   const std::lock_guard lock(mutex_);
   for (VersionCheck& check : checks) {
     Entry* entry = table_.find(check.id);
@@ -79,7 +79,7 @@ void Catalog::confirm(Ticket ticket, std::span<VersionCheck> checks) {
   }
 }
 
-void Catalog::record(Ticket ticket, std::span<const Finding> findings) {
+void Inventory::record(Ticket ticket, std::span<const Finding> findings) {
   const std::lock_guard lock(mutex_);
   if (ticket < concluded_) {
     return; // a whole scan has begun and ended since
@@ -91,7 +91,7 @@ void Catalog::record(Ticket ticket, std::span<const Finding> findings) {
       continue;
     }
     const bool same = entry.version == reading.version && entry.text() == reading.text;
-    if (!same || entry.known() != reading.verdict) {
+    if (!same || entry.known() != reading.validity) {
       note_change(finding.id);
     }
     index_outdated_ |= entry.reusable != reading.reusable || (entry.reusable && !same);
@@ -102,13 +102,13 @@ void Catalog::record(Ticket ticket, std::span<const Finding> findings) {
   }
 }
 
-void Catalog::conclude(Ticket ticket, ScanSummary last_scan) {
+void Inventory::conclude(Ticket ticket, ScanSummary last_scan) {
   const std::lock_guard lock(mutex_);
   for (Entry& entry : table_.all()) {
     if (entry.bytes == nullptr || entry.seen >= ticket) {
       continue;
     }
-    if (entry.known() != Verdict::absent) {
+    if (entry.known() != Validity::absent) {
       note_change(entry.id());
     }
     index_outdated_ |= entry.reusable;
@@ -121,7 +121,7 @@ void Catalog::conclude(Ticket ticket, ScanSummary last_scan) {
   last_scan_ = std::move(last_scan);
 }
 
-void Catalog::set_store(Ticket ticket, const StoreListing& store) {
+void Inventory::set_store(Ticket ticket, const StoreListing& store) {
   const std::lock_guard lock(mutex_);
   if (ticket < store_seen_) {
     return;
@@ -147,7 +147,7 @@ void Catalog::set_store(Ticket ticket, const StoreListing& store) {
 }
 
 // Sorts what has moved, and merges it with the rest.
-void Catalog::restore_order() {
+void Inventory::restore_order() {
   if (moved_.empty()) {
     return;
   }
@@ -155,7 +155,7 @@ void Catalog::restore_order() {
   const auto unmoved = static_cast<std::ptrdiff_t>(order_.size());
   for (Entry* entry : std::exchange(moved_, {})) {
     entry->moved = false;
-    if (entry->known() == Verdict::loaded) {
+    if (entry->known() == Validity::loaded) {
       order_.push_back({entry->time, entry});
     } else if (entry->in_store) {
       order_.push_back({no_time, entry});
@@ -168,8 +168,8 @@ void Catalog::restore_order() {
   std::inplace_merge(order_.begin(), order_.begin() + unmoved, order_.end(), before);
 }
 
-CatalogState Catalog::list(Position after, bool with_orphans,
-                           const std::function<bool(const Row&)>& visit) {
+InventoryState Inventory::list(Position after, bool with_orphans,
+                               const std::function<bool(const Row&)>& visit) {
   const std::lock_guard lock(mutex_);
   restore_order();
   auto next = std::ranges::partition_point(order_, [&](const Ranked& ranked) {
@@ -178,7 +178,7 @@ CatalogState Catalog::list(Position after, bool with_orphans,
   for (; next != order_.end(); ++next) {
     const Entry& entry = *next->entry;
     const bool orphan = store_whole_ && !entry.in_store;
-    const std::string_view summary = entry.known() == Verdict::loaded ? entry.text() : "";
+    const std::string_view summary = entry.known() == Validity::loaded ? entry.text() : "";
     if ((with_orphans || !orphan) && !visit({{next->time, entry.id()}, summary, orphan})) {
       break;
     }
@@ -187,7 +187,7 @@ CatalogState Catalog::list(Position after, bool with_orphans,
 }
 
 std::optional<std::size_t>
-Catalog::export_readings(std::size_t next, const std::function<bool(const Finding&)>& visit) {
+Inventory::export_readings(std::size_t next, const std::function<bool(const Finding&)>& visit) {
   const std::lock_guard lock(mutex_);
   if (next == 0) {
     index_outdated_ = false;
@@ -201,38 +201,38 @@ Catalog::export_readings(std::size_t next, const std::function<bool(const Findin
   return std::nullopt;
 }
 
-std::optional<FileVersion> Catalog::place_in_single_file(std::string_view id) {
+std::optional<FileVersion> Inventory::place_in_single_file(std::string_view id) {
   const std::lock_guard lock(mutex_);
   const Entry* entry = table_.find(id);
   const bool known =
-      last_scan_.single_file && entry != nullptr && entry->known() != Verdict::absent;
+      last_scan_.single_file && entry != nullptr && entry->known() != Validity::absent;
   return known ? std::optional(entry->version) : std::nullopt;
 }
 
-std::vector<std::string> Catalog::corrupt_ids() {
+std::vector<std::string> Inventory::corrupt_ids() {
   const std::lock_guard lock(mutex_);
   std::vector<std::string> ids;
   for (const auto& [id, entry] : problems_) {
-    if (entry->verdict == Verdict::corrupt) {
+    if (entry->validity == Validity::corrupt) {
       ids.push_back(id);
     }
   }
   return ids;
 }
 
-bool Catalog::has_reusable_readings() {
+bool Inventory::has_reusable_readings() {
   const std::lock_guard lock(mutex_);
   return reusable_ != 0;
 }
 
-CatalogState Catalog::state() const {
-  CatalogState now{last_scan_, counts_, {}, store_trouble_};
+InventoryState Inventory::state() const {
+  InventoryState now{last_scan_, counts_, {}, store_trouble_};
   if (!store_whole_) {
     now.counts.sessions += std::exchange(now.counts.orphans, 0);
   }
   if (last_scan_.trouble) {
-    ++(last_scan_.trouble->verdict == Verdict::corrupt ? now.counts.corrupt
-                                                       : now.counts.unreadable);
+    ++(last_scan_.trouble->validity == Validity::corrupt ? now.counts.corrupt
+                                                         : now.counts.unreadable);
     now.problems.push_back(*last_scan_.trouble);
   }
   for (const auto& [id, entry] : problems_) {
@@ -240,12 +240,12 @@ CatalogState Catalog::state() const {
       break;
     }
     const std::string file = last_scan_.single_file ? id : id + std::string(record_suffix);
-    now.problems.push_back({file, entry->verdict, std::string(entry->text())});
+    now.problems.push_back({file, entry->validity, std::string(entry->text())});
   }
   return now;
 }
 
-CatalogUpdate Catalog::take_update() {
+InventoryUpdate Inventory::take_update() {
   const std::lock_guard lock(mutex_);
   return {++serial_, state(), std::exchange(changed_, {}), std::exchange(many_changed_, false),
           index_outdated_};

@@ -1,10 +1,10 @@
 // All that is known of the records and the store. It touches no disk.
 //
 // Jobs share it. The loop thread never locks it, so nothing on the loop takes time in proportion to
-// the number of records: each job brings back a CatalogUpdate instead.
+// the number of records: each job brings back a InventoryUpdate instead.
 //
 // A job takes a ticket, which is a rising number, before it reads the disk, and passes it in with
-// what it found. Of two readings of one file the catalog keeps that with the greater ticket, in
+// what it found. Of two readings of one file the inventory keeps that with the greater ticket, in
 // whichever order they arrive.
 #pragma once
 
@@ -36,7 +36,7 @@ struct Counts {
 
 struct Problem {
   std::string file;
-  Verdict verdict = Verdict::absent;
+  Validity validity = Validity::absent;
   std::string reason;
 
   bool operator==(const Problem&) const = default;
@@ -61,18 +61,18 @@ struct StoreListing {
   [[nodiscard]] bool whole() const { return exists && trouble.empty(); }
 };
 
-struct CatalogState {
+struct InventoryState {
   ScanSummary last_scan{};
   Counts counts{};
   std::vector<Problem> problems{}; // the first by name
   std::string store_trouble{};
 
-  bool operator==(const CatalogState&) const = default;
+  bool operator==(const InventoryState&) const = default;
 };
 
-struct CatalogUpdate {
+struct InventoryUpdate {
   std::uint64_t serial = 0; // a later update has a greater one
-  CatalogState state{};
+  InventoryState state{};
   std::vector<std::string> changed{}; // ids, since the last update
   bool many_changed = false;          // too many to name
   bool index_outdated = false;
@@ -94,14 +94,14 @@ struct Row {
   bool orphan;
 };
 
-// A file's present version, and whether the catalog already has its reading.
+// A file's present version, and whether the inventory already has its reading.
 struct VersionCheck {
   std::string_view id;
   std::optional<FileVersion> version{};
   bool confirmed = false;
 };
 
-class Catalog {
+class Inventory {
 public:
   Ticket ticket() { return ++clock_; }
 
@@ -116,8 +116,8 @@ public:
   void set_store(Ticket ticket, const StoreListing& store);
 
   // Visits the rows after `after` until `visit` returns false. Gives the state of that moment.
-  CatalogState list(Position after, bool with_orphans,
-                    const std::function<bool(const Row&)>& visit);
+  InventoryState list(Position after, bool with_orphans,
+                      const std::function<bool(const Row&)>& visit);
 
   // Visits reusable readings from number `next` on, until `visit` returns false. Gives the number
   // at which to go on, or nothing at the end.
@@ -128,7 +128,7 @@ public:
   std::optional<FileVersion> place_in_single_file(std::string_view id);
   std::vector<std::string> corrupt_ids(); // sorted
   bool has_reusable_readings();
-  CatalogUpdate take_update();
+  InventoryUpdate take_update();
 
 private:
   struct Ranked {
@@ -141,7 +141,7 @@ private:
   void assign(Entry& entry, const Reading& reading);
   void note_change(std::string_view id);
   void restore_order();
-  [[nodiscard]] CatalogState state() const;
+  [[nodiscard]] InventoryState state() const;
 
   std::atomic<Ticket> clock_ = 0;
   std::mutex mutex_;

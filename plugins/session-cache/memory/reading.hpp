@@ -1,4 +1,4 @@
-// What is known about one record: the vocabulary of the readers, the catalog and the index.
+// What is known about one record: the vocabulary of the readers, the inventory and the index.
 #pragma once
 
 #include <bulkhead/ext/fs.h>
@@ -10,11 +10,11 @@
 
 namespace bulkhead::sessions {
 
-enum class Verdict : std::uint8_t { absent, loaded, corrupt, unsupported, unreadable };
+enum class Validity : std::uint8_t { absent, loaded, corrupt, unsupported, unreadable };
 
-constexpr std::string_view name_of(Verdict verdict) {
+constexpr std::string_view name_of(Validity validity) {
   constexpr std::string_view names[] = {"absent", "loaded", "corrupt", "unsupported", "unreadable"};
-  return names[static_cast<std::size_t>(verdict)];
+  return names[static_cast<std::size_t>(validity)];
 }
 
 // Tells one state of a file from another.
@@ -43,7 +43,7 @@ struct FileVersion {
 inline constexpr std::int64_t no_time = std::numeric_limits<std::int64_t>::min();
 
 struct Reading {
-  Verdict verdict = Verdict::absent;
+  Validity validity = Validity::absent;
   bool reusable = false; // it holds for as long as the file has `version`
   FileVersion version{};
   std::int64_t time = no_time; // its place in the list

@@ -18,15 +18,15 @@ constexpr std::uint64_t rest_per_scan = 20;
 
 } // namespace
 
-Task<> Monitor::poll() {
+Task<> ChangeWatcher::poll() {
   for (;;) {
     *co_await cache_.context.sleep(cache_.settings.poll_ms);
-    if (loader_.busy()) {
+    if (scheduler_.busy()) {
       continue;
     }
-    *co_await loader_.refresh_store();
+    *co_await scheduler_.refresh_store();
     std::optional<Identity> directory;
-    const Runner::Work identify = [&](JobFiles& disk) {
+    const JobRunner::Work identify = [&](JobFiles& disk) {
       if (const auto info = disk.stat(cache_.settings.records)) {
         directory = {info->device, info->inode};
       }
@@ -39,27 +39,28 @@ Task<> Monitor::poll() {
   }
 }
 
-void Monitor::after_poll(std::optional<Identity> directory) {
+void ChangeWatcher::after_poll(std::optional<Identity> directory) {
   // A watch stays with its directory when a link or a parent is swapped.
   if (watch_ && directory != watched_) {
     drop_watch();
-    loader_.request();
+    scheduler_.request();
   }
   // The watch must leave a slot for the jobs.
   if (!watch_ && !watch_pending_ && directory && runner_.available_slots() >= 2) {
     tasks_.start(begin_watch(*directory));
   }
-  const CatalogState& state = status_.state();
+  const InventoryState& state = status_.state();
   const bool watched = watch_ && state.last_scan.complete && !state.last_scan.single_file &&
                        state.counts.loaded != 0;
   const std::uint64_t period_ms = watched ? cache_.settings.recheck_ms : 0;
-  if (!loader_.busy() && runner_.now_ms() - loader_.last_end_ms() >=
-                             std::max(period_ms, rest_per_scan * loader_.last_duration_ms())) {
-    loader_.request();
+  if (!scheduler_.busy() &&
+      runner_.now_ms() - scheduler_.last_end_ms() >=
+          std::max(period_ms, rest_per_scan * scheduler_.last_duration_ms())) {
+    scheduler_.request();
   }
 }
 
-Task<> Monitor::begin_watch(Identity directory) {
+Task<> ChangeWatcher::begin_watch(Identity directory) {
   watched_ = directory;
   watch_pending_ = true;
   const auto on_change = [this](const bh_change& change) { changed(change); };
@@ -68,11 +69,11 @@ Task<> Monitor::begin_watch(Identity directory) {
   watch_pending_ = false;
   if (watch) {
     watch_ = *std::move(watch);
-    loader_.request(); // for what changed between the last scan and now
+    scheduler_.request(); // for what changed between the last scan and now
   }
 }
 
-void Monitor::changed(const bh_change& change) {
+void ChangeWatcher::changed(const bh_change& change) {
   const std::string_view name = change.name;
   if ((change.flags & BH_CHANGE_ENDED) != 0) {
     drop_watch();
@@ -83,7 +84,7 @@ void Monitor::changed(const bh_change& change) {
   if (name.empty() || changed_.size() >= max_changed_files ||
       (is_json && (id.empty() || status_.state().last_scan.single_file))) {
     changed_.clear();
-    loader_.request();
+    scheduler_.request();
   } else if (is_json) {
     changed_.emplace(id);
     if (!std::exchange(inspecting_, true)) {
@@ -92,7 +93,7 @@ void Monitor::changed(const bh_change& change) {
   }
 }
 
-Task<> Monitor::inspect_changed() {
+Task<> ChangeWatcher::inspect_changed() {
   for (;;) {
     *co_await cache_.context.sleep(gathering_ms);
     if (changed_.empty()) {
@@ -100,7 +101,7 @@ Task<> Monitor::inspect_changed() {
     }
     const std::vector ids(changed_.begin(), changed_.end());
     changed_.clear();
-    const Runner::Work work = [&](JobFiles& disk) {
+    const JobRunner::Work work = [&](JobFiles& disk) {
       notice_edit(disk, cache_, ids);
       return Result<>();
     };
@@ -108,7 +109,7 @@ Task<> Monitor::inspect_changed() {
     // A scan waits out a shortage. And with the last record gone, the single file may count again.
     const Counts& counts = status_.state().counts;
     if (!result || counts.loaded + counts.bad() == 0) {
-      loader_.request();
+      scheduler_.request();
     }
   }
   inspecting_ = false;

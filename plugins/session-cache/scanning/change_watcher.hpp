@@ -10,10 +10,11 @@
 
 namespace bulkhead::sessions {
 
-class Monitor {
+class ChangeWatcher {
 public:
-  Monitor(Cache& cache, Runner& runner, Status& status, Loader& loader)
-      : cache_(cache), runner_(runner), status_(status), loader_(loader), tasks_(cache.context) {}
+  ChangeWatcher(Cache& cache, JobRunner& runner, Status& status, ScanScheduler& scheduler)
+      : cache_(cache), runner_(runner), status_(status), scheduler_(scheduler),
+        tasks_(cache.context) {}
 
   // Call it once, after the load. The watch begins a poll later, so a short command never pays for
   // it: ending one can take the kernel longer than a whole load from the index.
@@ -32,9 +33,9 @@ private:
   Task<> inspect_changed();
 
   Cache& cache_;
-  Runner& runner_;
+  JobRunner& runner_;
   Status& status_;
-  Loader& loader_;
+  ScanScheduler& scheduler_;
 
   bh::Resource watch_;
   bool watch_pending_ = false;

@@ -3,7 +3,8 @@
 namespace bulkhead::sessions {
 namespace {
 
-// Change it with the structs below, with summary.cpp, and with the rules that give a verdict.
+// Change it with the structs below, with summary.cpp, and with the rules that decide a record's
+// validity.
 constexpr std::uint64_t index_format = 0x62'68'69'6e'64'65'78'02;
 
 constexpr std::size_t full_block_bytes = std::size_t{64} * 1024;
@@ -20,7 +21,7 @@ struct ReadingHead {
   std::int64_t time;
   std::uint32_t text_size;
   std::uint16_t id_size;
-  std::uint16_t verdict;
+  std::uint16_t validity;
 };
 static_assert(std::has_unique_object_representations_v<ReadingHead>, "no padding reaches the disk");
 
@@ -33,7 +34,7 @@ void encode_finding(const Finding& finding, std::string& block) {
   const Reading& reading = finding.reading;
   const ReadingHead head{
       reading.version, reading.time, static_cast<std::uint32_t>(reading.text.size()),
-      static_cast<std::uint16_t>(finding.id.size()), static_cast<std::uint16_t>(reading.verdict)};
+      static_cast<std::uint16_t>(finding.id.size()), static_cast<std::uint16_t>(reading.validity)};
   block.append(reinterpret_cast<const char*>(&head), sizeof head);
   block.append(finding.id).append(reading.text);
 }
@@ -47,12 +48,12 @@ bool decode_block(std::string_view block, const Settings& settings,
         std::uint64_t{head.id_size} + head.text_size > block.size()) {
       return false;
     }
-    for (const Verdict verdict : {Verdict::loaded, Verdict::corrupt, Verdict::unsupported}) {
-      if (head.verdict == static_cast<std::uint16_t>(verdict) &&
+    for (const Validity validity : {Validity::loaded, Validity::corrupt, Validity::unsupported}) {
+      if (head.validity == static_cast<std::uint16_t>(validity) &&
           head.version.bytes <= settings.max_record_bytes) {
-        findings.push_back(
-            {block.substr(0, head.id_size),
-             {verdict, true, head.version, head.time, block.substr(head.id_size, head.text_size)}});
+        findings.push_back({block.substr(0, head.id_size),
+                            {validity, true, head.version, head.time,
+                             block.substr(head.id_size, head.text_size)}});
       }
     }
     block.remove_prefix(head.id_size + head.text_size);
@@ -61,7 +62,7 @@ bool decode_block(std::string_view block, const Settings& settings,
 }
 
 Result<> write_blocks(JobFiles& disk, const std::string& path, const Settings& settings,
-                      Catalog& catalog) {
+                      Inventory& inventory) {
   const auto file =
       disk.open(path, BH_OPEN_WRITE | BH_OPEN_CREATE | BH_OPEN_EXCLUSIVE, private_file);
   if (!file) {
@@ -72,7 +73,7 @@ Result<> write_blocks(JobFiles& disk, const std::string& path, const Settings& s
   Result<> written;
   for (std::optional<std::size_t> next = 0; next && written; offset += block.size()) {
     block.assign(sizeof(BlockHead), '\0');
-    next = catalog.export_readings(*next, [&](const Finding& finding) {
+    next = inventory.export_readings(*next, [&](const Finding& finding) {
       encode_finding(finding, block);
       return block.size() < full_block_bytes;
     });
@@ -86,7 +87,7 @@ Result<> write_blocks(JobFiles& disk, const std::string& path, const Settings& s
 
 } // namespace
 
-Result<> read_index(JobFiles& disk, const Settings& settings, Catalog& catalog) {
+Result<> read_index(JobFiles& disk, const Settings& settings, Inventory& inventory) {
   const auto file = disk.open(settings.index(), BH_OPEN_READ);
   if (!file) {
     return is_shortage(file.error()) ? file.error() : Result<>();
@@ -105,18 +106,18 @@ Result<> read_index(JobFiles& disk, const Settings& settings, Catalog& catalog) 
         !decode_block(block, settings, findings)) {
       break;
     }
-    catalog.hint(findings);
+    inventory.hint(findings);
   }
   return disk.job().may_continue();
 }
 
-Result<> write_index(JobFiles& disk, const Settings& settings, Catalog& catalog) {
+Result<> write_index(JobFiles& disk, const Settings& settings, Inventory& inventory) {
   if (Result<> made = disk.make_directory(settings.state, private_directory); !made) {
     return made;
   }
   remove_leftovers(disk, settings.index());
   const std::string temporary = temporary_name(settings.index());
-  Result<> written = write_blocks(disk, temporary, settings, catalog);
+  Result<> written = write_blocks(disk, temporary, settings, inventory);
   if (written) {
     written = disk.rename(temporary, settings.index());
   }

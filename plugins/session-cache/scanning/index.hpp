@@ -11,8 +11,8 @@
 namespace bulkhead::sessions {
 
 // Fails only for a shortage.
-Result<> read_index(JobFiles& disk, const Settings& settings, Catalog& catalog);
+Result<> read_index(JobFiles& disk, const Settings& settings, Inventory& inventory);
 
-Result<> write_index(JobFiles& disk, const Settings& settings, Catalog& catalog);
+Result<> write_index(JobFiles& disk, const Settings& settings, Inventory& inventory);
 
 } // namespace bulkhead::sessions

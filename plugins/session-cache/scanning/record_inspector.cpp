@@ -4,7 +4,7 @@
 
 namespace bulkhead::sessions {
 
-bh::JobPath Inspector::place_of(bh_handle directory, std::string_view name) {
+bh::JobPath RecordInspector::place_of(bh_handle directory, std::string_view name) {
   if (directory != BH_NO_HANDLE) {
     return {directory, name.data()};
   }
@@ -12,7 +12,7 @@ bh::JobPath Inspector::place_of(bh_handle directory, std::string_view name) {
 }
 
 // A file is absent only if its name is. No other error may pass for that.
-Result<Reading> Inspector::explain(JobFiles& disk, bh::JobPath place, const Error& error) {
+Result<Reading> RecordInspector::explain(JobFiles& disk, bh::JobPath place, const Error& error) {
   if (is_shortage(error)) {
     return error;
   }
@@ -27,11 +27,12 @@ Result<Reading> Inspector::explain(JobFiles& disk, bh::JobPath place, const Erro
     const std::size_t colon = error.reason.rfind(": ");
     reason_ = error.reason.substr(colon == std::string::npos ? 0 : colon + 2);
   }
-  return Reading{.verdict = Verdict::unreadable, .text = reason_};
+  return Reading{.validity = Validity::unreadable, .text = reason_};
 }
 
-Result<Reading> Inspector::read(JobFiles& disk, bh::JobPath place, bh_file_type type,
-                                std::int64_t now_ns, std::unique_lock<std::mutex>& large_turn) {
+Result<Reading> RecordInspector::read(JobFiles& disk, bh::JobPath place, bh_file_type type,
+                                      std::int64_t now_ns,
+                                      std::unique_lock<std::mutex>& large_turn) {
   // Even opening a pipe or a device can disturb whoever else uses it.
   if (type != BH_FILE_REGULAR) {
     const auto target = disk.stat(place);
@@ -39,7 +40,7 @@ Result<Reading> Inspector::read(JobFiles& disk, bh::JobPath place, bh_file_type 
       return explain(disk, place, target.error());
     }
     if (target->type != BH_FILE_REGULAR) {
-      return Reading{.verdict = Verdict::unreadable, .text = "it is not a regular file"};
+      return Reading{.validity = Validity::unreadable, .text = "it is not a regular file"};
     }
   }
   const std::size_t limit = cache_.settings.max_record_bytes;
@@ -64,19 +65,20 @@ Result<Reading> Inspector::read(JobFiles& disk, bh::JobPath place, bh_file_type 
   json_ = without_byte_order_mark({buffer_.data(), static_cast<std::size_t>(info.bytes)});
   Reading reading = parser_.summarise(json_);
   reading.version = FileVersion::of(info);
-  reading.reusable = reading.verdict != Verdict::unreadable && reading.version.is_stable_at(now_ns);
+  reading.reusable =
+      reading.validity != Validity::unreadable && reading.version.is_stable_at(now_ns);
   return reading;
 }
 
-void Inspector::release_buffers() {
+void RecordInspector::release_buffers() {
   json_ = {};
   std::string(usual_buffer_bytes, '\0').swap(buffer_);
   parser_.release_buffers();
 }
 
-Result<> Inspector::inspect(JobFiles& disk, bh_handle directory, std::span<const Candidate> batch,
-                            bool expect_known) {
-  const Ticket ticket = cache_.catalog.ticket();
+Result<> RecordInspector::inspect(JobFiles& disk, bh_handle directory,
+                                  std::span<const Candidate> batch, bool expect_known) {
+  const Ticket ticket = cache_.inventory.ticket();
   const std::int64_t now_ns = wall_clock_ns();
   checks_.clear();
   escaped_ids_.clear();
@@ -93,7 +95,7 @@ Result<> Inspector::inspect(JobFiles& disk, bh_handle directory, std::span<const
     }
   }
   if (expect_known) {
-    cache_.catalog.confirm(ticket, checks_);
+    cache_.inventory.confirm(ticket, checks_);
   }
 
   findings_.clear();
@@ -121,20 +123,20 @@ Result<> Inspector::inspect(JobFiles& disk, bh_handle directory, std::span<const
     }
   }
   if (!findings_.empty()) {
-    cache_.catalog.record(ticket, findings_);
+    cache_.inventory.record(ticket, findings_);
   }
   return outcome;
 }
 
-Result<Reading> Inspector::inspect_one(JobFiles& disk, std::string_view id) {
-  const Ticket ticket = cache_.catalog.ticket();
+Result<Reading> RecordInspector::inspect_one(JobFiles& disk, std::string_view id) {
+  const Ticket ticket = cache_.inventory.ticket();
   Result<Reading> reading = read(disk, present_record_path(disk, cache_.settings.records, id),
                                  BH_FILE_UNKNOWN, wall_clock_ns(), json_turn_);
-  // Whoever asks for an id that never existed must not make the catalog grow. And a record of the
+  // Whoever asks for an id that never existed must not make the inventory grow. And a record of the
   // single file has no file of its own.
-  if (reading && reading->verdict != Verdict::absent) {
+  if (reading && reading->validity != Validity::absent) {
     const Finding finding{id, *reading};
-    cache_.catalog.record(ticket, {&finding, 1});
+    cache_.inventory.record(ticket, {&finding, 1});
   }
   return reading;
 }

@@ -1,4 +1,4 @@
-// Looks at record files, and tells the catalog what it finds.
+// Looks at record files, and tells the inventory what it finds.
 #pragma once
 
 #include <deque>
@@ -15,9 +15,9 @@ struct Candidate {
 };
 
 // Keeps its buffers from one batch to the next. For one job at a time.
-class Inspector {
+class RecordInspector {
 public:
-  explicit Inspector(Cache& cache) : cache_(cache), parser_(cache.context, cache.settings) {}
+  explicit RecordInspector(Cache& cache) : cache_(cache), parser_(cache.context, cache.settings) {}
 
   // `directory` is the open directory of the records, or BH_NO_HANDLE. With `expect_known`, a file
   // is read only if its version is new. Fails only for a shortage, and then records nothing of the

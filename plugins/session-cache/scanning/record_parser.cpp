@@ -131,7 +131,7 @@ Reading RecordParser::summarise_slowly(std::string_view json) {
   const Result<Value> root = context_.from_json(json);
   if (!root) {
     const bool corrupt = root.status() == BH_ERROR_CORRUPT;
-    return refuse(corrupt ? Verdict::corrupt : Verdict::unreadable, root.error().reason);
+    return refuse(corrupt ? Validity::corrupt : Validity::unreadable, root.error().reason);
   }
   return nesting_of(*root) > max_record_depth ? too_deep() : summarise_tree(View(*root));
 }
@@ -140,10 +140,10 @@ template <class Root> Reading RecordParser::summarise_tree(const Root& root) {
   if (settings_.stamp) {
     const std::optional<std::int64_t> stamp = whole_number_of(scalar_at(root, *settings_.stamp));
     if (!stamp) {
-      return refuse(Verdict::corrupt, "it has no version stamp");
+      return refuse(Validity::corrupt, "it has no version stamp");
     }
     if (std::ranges::count(settings_.stamps, *stamp) == 0) {
-      return refuse(Verdict::unsupported, fmt::format("version stamp {} is not accepted", *stamp));
+      return refuse(Validity::unsupported, fmt::format("version stamp {} is not accepted", *stamp));
     }
   }
   text_.clear();
@@ -152,26 +152,26 @@ template <class Root> Reading RecordParser::summarise_tree(const Root& root) {
     const View scalar = scalar_at(root, field.pointer);
     const auto time = field.orders ? integer_part_of(scalar) : std::nullopt;
     if (field.required && (field.orders ? !time : scalar.is_null())) {
-      return refuse(Verdict::corrupt, fmt::format("it has no valid {}", field.name));
+      return refuse(Validity::corrupt, fmt::format("it has no valid {}", field.name));
     }
     latest = std::max(latest, time.value_or(no_time));
     pack_field(scalar, text_);
   }
-  return {.verdict = Verdict::loaded, .time = latest, .text = text_};
+  return {.validity = Validity::loaded, .time = latest, .text = text_};
 }
 
 Reading RecordParser::too_large() {
-  return refuse(Verdict::unreadable,
+  return refuse(Validity::unreadable,
                 fmt::format("it is larger than max_record_bytes ({})", settings_.max_record_bytes));
 }
 
 Reading RecordParser::too_deep() {
-  return refuse(Verdict::unreadable, fmt::format("it is nested over {} deep", max_record_depth));
+  return refuse(Validity::unreadable, fmt::format("it is nested over {} deep", max_record_depth));
 }
 
-Reading RecordParser::refuse(Verdict verdict, std::string reason) {
+Reading RecordParser::refuse(Validity validity, std::string reason) {
   text_ = std::move(reason);
-  return {.verdict = verdict, .text = text_};
+  return {.validity = validity, .text = text_};
 }
 
 } // namespace bulkhead::sessions

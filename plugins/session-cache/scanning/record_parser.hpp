@@ -21,7 +21,8 @@ public:
   RecordParser(bh::Context context, const Settings& settings);
   ~RecordParser();
 
-  // Gives the verdict, time and text, which lasts until the next call. No reason quotes the record.
+  // Gives the validity, time and text, which lasts until the next call. No reason quotes the
+  // record.
   Reading summarise(std::string_view padded_json);
 
   // The same for a text that has no padding yet.
@@ -36,7 +37,7 @@ private:
   template <class Root> Reading summarise_tree(const Root& root);
   Reading summarise_slowly(std::string_view json);
   Reading too_deep();
-  Reading refuse(Verdict verdict, std::string reason);
+  Reading refuse(Validity validity, std::string reason);
 
   struct Simdjson;
   bh::Context context_;

@@ -56,15 +56,15 @@ Result<std::optional<FileVersion>> counting_single_file(JobFiles& disk, const Se
   return has_json ? std::nullopt : std::move(version);
 }
 
-void Scan::note_trouble(const std::string& path, const Error& error) {
+void RecordScan::note_trouble(const std::string& path, const Error& error) {
   const bool corrupt = error.status == BH_ERROR_CORRUPT;
   summary_.complete = false;
-  summary_.trouble = {path, corrupt ? Verdict::corrupt : Verdict::unreadable, error.reason};
+  summary_.trouble = {path, corrupt ? Validity::corrupt : Validity::unreadable, error.reason};
 }
 
-Result<> Scan::list_files(JobFiles& disk) {
+Result<> RecordScan::list_files(JobFiles& disk) {
   const Settings& settings = cache_.settings;
-  ticket_ = cache_.catalog.ticket();
+  ticket_ = cache_.inventory.ticket();
   summary_ = {.complete = true};
   names_.clear();
   files_.clear();
@@ -105,11 +105,11 @@ Result<> Scan::list_files(JobFiles& disk) {
   return {};
 }
 
-std::size_t Scan::batches() const {
+std::size_t RecordScan::batches() const {
   return (files_.size() + cache_.settings.batch - 1) / cache_.settings.batch;
 }
 
-bool Scan::take_batch(std::vector<Candidate>& batch) {
+bool RecordScan::take_batch(std::vector<Candidate>& batch) {
   const std::size_t first = next_.fetch_add(cache_.settings.batch);
   const std::size_t end = std::min<std::size_t>(first + cache_.settings.batch, files_.size());
   for (std::size_t index = first; index < end; ++index) {
@@ -120,7 +120,7 @@ bool Scan::take_batch(std::vector<Candidate>& batch) {
   return !batch.empty();
 }
 
-Result<bool> Scan::inspect_files(JobFiles& disk, Reader& reader) {
+Result<bool> RecordScan::inspect_files(JobFiles& disk, Reader& reader) {
   // With a slot to spare, the open directory saves walking the whole path for each file.
   std::optional<bh::JobFile> directory;
   if (disk.job().descriptors() > 1) {
@@ -145,7 +145,7 @@ Result<bool> Scan::inspect_files(JobFiles& disk, Reader& reader) {
   return true;
 }
 
-Result<> Scan::read_single_file(JobFiles& disk) {
+Result<> RecordScan::read_single_file(JobFiles& disk) {
   if (single_file_ == single_file_read_) {
     return {};
   }
@@ -161,7 +161,7 @@ Result<> Scan::read_single_file(JobFiles& disk) {
     finding.reading =
         record.document.empty() ? parser.too_large() : parser.summarise_unpadded(record.document);
     finding.reading.version = record.location;
-    cache_.catalog.record(ticket_, {&finding, 1});
+    cache_.inventory.record(ticket_, {&finding, 1});
     progress.done = record.location.inode;
     return true;
   };
@@ -174,16 +174,16 @@ Result<> Scan::read_single_file(JobFiles& disk) {
     note_trouble(settings.single_file, read.error());
   } else if (bad_ids != 0) {
     summary_.trouble = {
-        settings.single_file, Verdict::corrupt,
+        settings.single_file, Validity::corrupt,
         std::to_string(bad_ids) +
             " of its records have no valid id, or one that is too long for a file's name"};
   }
   return {};
 }
 
-void Scan::conclude() {
+void RecordScan::conclude() {
   if (!single_file_ || single_file_ != single_file_read_) {
-    cache_.catalog.conclude(ticket_, summary_);
+    cache_.inventory.conclude(ticket_, summary_);
   }
   // Freed here, so that the loop thread does not spend that time when it destroys the scan.
   std::string().swap(names_);

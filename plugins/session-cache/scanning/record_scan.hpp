@@ -1,4 +1,4 @@
-// One pass over every record, which leaves the catalog equal to the files. The first is the load.
+// One pass over every record, which leaves the inventory equal to the files. The first is the load.
 //
 // Each function is the work of a job. One that fails for a shortage can be called again.
 #pragma once
@@ -10,23 +10,23 @@ namespace bulkhead::sessions {
 // The version of the single file, if it exists and the records' directory has no JSON file.
 Result<std::optional<FileVersion>> counting_single_file(JobFiles& disk, const Settings& settings);
 
-class Scan {
+class RecordScan {
 public:
   // One of the jobs that go through the files side by side.
   struct Reader {
     explicit Reader(Cache& cache) : inspector(cache) {}
 
-    Inspector inspector;
+    RecordInspector inspector;
     std::vector<Candidate> batch; // taken, and not inspected yet
   };
 
-  // `single_file_read` is the version of the single file that the catalog holds already, if any.
-  Scan(Cache& cache, std::optional<FileVersion> single_file_read)
+  // `single_file_read` is the version of the single file that the inventory holds already, if any.
+  RecordScan(Cache& cache, std::optional<FileVersion> single_file_read)
       : cache_(cache), single_file_read_(single_file_read) {}
 
   Result<> list_files(JobFiles& disk);
 
-  // Says that the catalog has readings from before. Without, a stat ahead of each read is wasted.
+  // Says that the inventory has readings from before. Without, a stat ahead of each read is wasted.
   void expect_known(bool known) { expect_known_ = known; }
 
   // Then either this, until it gives true for every reader...

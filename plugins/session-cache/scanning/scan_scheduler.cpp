@@ -17,7 +17,7 @@ Result<bool> finished_unless_failed(const Result<>& result) {
 
 } // namespace
 
-void Loader::request() {
+void ScanScheduler::request() {
   requested_ = busy_;
   if (!busy_ && !stopping_) {
     busy_ = true;
@@ -25,22 +25,22 @@ void Loader::request() {
   }
 }
 
-Task<> Loader::scan() {
+Task<> ScanScheduler::scan() {
   last_start_ms_ = runner_.now_ms();
   {
-    Scan scan(cache_, single_file_read_);
+    RecordScan scan(cache_, single_file_read_);
     const bh::Resource progress =
         has_loaded() ? bh::Resource() : runner_.publish_progress("load", scan.progress);
     *co_await list_files_and_store(scan);
     *co_await inspect_files(scan);
-    const Runner::Work conclude = [&](JobFiles&) {
+    const JobRunner::Work conclude = [&](JobFiles&) {
       scan.conclude();
       return Result<>();
     };
     *co_await runner_.run(conclude, {.slots = 0});
     // A file that could not be read may be readable next time, at the same version.
     const auto& problem = scan.summary().trouble;
-    const bool read = !problem || problem->verdict == Verdict::corrupt;
+    const bool read = !problem || problem->validity == Validity::corrupt;
     single_file_read_ = read ? scan.single_file() : std::nullopt;
   }
   last_end_ms_ = runner_.now_ms();
@@ -53,9 +53,9 @@ Task<> Loader::scan() {
 }
 
 // Runs a step as a job until it has finished, however often it finds no descriptor.
-Task<> Loader::run_to_end(Step step) {
+Task<> ScanScheduler::run_to_end(Step step) {
   bool finished = false;
-  const Runner::Work work = [&](JobFiles& disk) {
+  const JobRunner::Work work = [&](JobFiles& disk) {
     finished = *step(disk);
     return Result<>();
   };
@@ -74,7 +74,7 @@ Task<> Loader::run_to_end(Step step) {
   }
 }
 
-void Loader::note_shortage(const Error& error) {
+void ScanScheduler::note_shortage(const Error& error) {
   if (error.status == BH_ERROR_QUOTA && runner_.has_running_job()) {
     return; // the plugin's other jobs hold the slots, and will free them
   }
@@ -85,30 +85,30 @@ void Loader::note_shortage(const Error& error) {
   }
 }
 
-Result<> Loader::scan_store(JobFiles& disk) {
+Result<> ScanScheduler::scan_store(JobFiles& disk) {
   if (store_.outdated(disk)) {
-    const Ticket ticket = cache_.catalog.ticket();
-    cache_.catalog.set_store(ticket, *store_.run(disk, cache_.settings.store));
+    const Ticket ticket = cache_.inventory.ticket();
+    cache_.inventory.set_store(ticket, *store_.run(disk, cache_.settings.store));
   }
   return {};
 }
 
 // The store comes before any record, so that no list shows an orphan as a session.
-Task<> Loader::list_files_and_store(Scan& scan) {
+Task<> ScanScheduler::list_files_and_store(RecordScan& scan) {
   std::vector<Task<>> steps;
   steps.push_back(
       run_to_end([&](JobFiles& disk) { return finished_unless_failed(scan.list_files(disk)); }));
   steps.push_back(run_to_end([this, &scan, first = !has_loaded()](JobFiles& disk) {
     if (first && cache_.settings.indexed) {
-      read_index(disk, cache_.settings, cache_.catalog).check();
+      read_index(disk, cache_.settings, cache_.inventory).check();
     }
-    scan.expect_known(cache_.catalog.has_reusable_readings());
+    scan.expect_known(cache_.inventory.has_reusable_readings());
     return finished_unless_failed(scan_store(disk));
   }));
   return bh::Tasks::all(cache_.context, std::move(steps));
 }
 
-Task<> Loader::inspect_files(Scan& scan) {
+Task<> ScanScheduler::inspect_files(RecordScan& scan) {
   std::vector<Task<>> steps;
   if (scan.single_file()) {
     steps.push_back(run_to_end(
@@ -117,20 +117,20 @@ Task<> Loader::inspect_files(Scan& scan) {
   const std::size_t readers = std::min<std::size_t>(
       {scan.batches(), cache_.settings.threads, std::max(runner_.available_slots(), 1U)});
   for (std::size_t count = 0; count < readers; ++count) {
-    steps.push_back(run_to_end([&scan, reader = std::make_shared<Scan::Reader>(cache_)](
+    steps.push_back(run_to_end([&scan, reader = std::make_shared<RecordScan::Reader>(cache_)](
                                    JobFiles& disk) { return scan.inspect_files(disk, *reader); }));
   }
   return bh::Tasks::all(cache_.context, std::move(steps));
 }
 
-Task<> Loader::save_index() {
+Task<> ScanScheduler::save_index() {
   if (!cache_.settings.indexed || !status_.index_outdated() ||
       !status_.state().last_scan.complete) {
     co_return;
   }
   index_saved_ms_ = runner_.now_ms();
-  const Runner::Work work = [this](JobFiles& disk) {
-    return write_index(disk, cache_.settings, cache_.catalog);
+  const JobRunner::Work work = [this](JobFiles& disk) {
+    return write_index(disk, cache_.settings, cache_.inventory);
   };
   const Result<> result = co_await runner_.run(work, {});
   // No answer depends on the index, so the plugin is not degraded without it.
@@ -140,22 +140,22 @@ Task<> Loader::save_index() {
   }
 }
 
-void Loader::become_idle() {
+void ScanScheduler::become_idle() {
   busy_ = false;
   if (requested_) {
     request();
   }
 }
 
-Task<> Loader::refresh_store() {
+Task<> ScanScheduler::refresh_store() {
   busy_ = true;
   // After a shortage the store still counts as outdated, and the next poll tries again.
-  const Runner::Work work = [this](JobFiles& disk) { return scan_store(disk); };
+  const JobRunner::Work work = [this](JobFiles& disk) { return scan_store(disk); };
   static_cast<void>(co_await runner_.run(work, {}));
   become_idle();
 }
 
-Task<> Loader::stop() {
+Task<> ScanScheduler::stop() {
   stopping_ = true;
   scanning_.cancel_all();
   if (has_loaded() && !index_failed_) {

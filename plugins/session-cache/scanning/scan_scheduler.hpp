@@ -7,14 +7,14 @@
 
 namespace bulkhead::sessions {
 
-class Loader {
+class ScanScheduler {
 public:
   struct Hooks {
     std::function<void()> scanned;                   // after each scan
     std::function<void(const Error&)> long_shortage; // no descriptor could be had for some seconds
   };
 
-  Loader(Cache& cache, Runner& runner, Status& status, Hooks hooks)
+  ScanScheduler(Cache& cache, JobRunner& runner, Status& status, Hooks hooks)
       : cache_(cache), runner_(runner), status_(status), hooks_(std::move(hooks)),
         scanning_(cache.context) {}
 
@@ -37,8 +37,8 @@ private:
   using Step = std::function<Result<bool>(JobFiles&)>;
 
   Task<> scan();
-  Task<> list_files_and_store(Scan& scan);
-  Task<> inspect_files(Scan& scan);
+  Task<> list_files_and_store(RecordScan& scan);
+  Task<> inspect_files(RecordScan& scan);
   Task<> save_index();
   void become_idle();
 
@@ -47,7 +47,7 @@ private:
   Result<> scan_store(JobFiles& disk);
 
   Cache& cache_;
-  Runner& runner_;
+  JobRunner& runner_;
   Status& status_;
   Hooks hooks_;
 

@@ -50,10 +50,10 @@ Error no_such_record(std::string_view id) {
 }
 
 Error refusal_of(std::string_view id, const Reading& reading) {
-  const bh_status status = reading.verdict == Verdict::corrupt       ? BH_ERROR_CORRUPT
-                           : reading.verdict == Verdict::unsupported ? BH_ERROR_UNSUPPORTED
-                                                                     : BH_ERROR_IO;
-  return {status, fmt::format("the record of {} is {}: {}", shown_id(id), name_of(reading.verdict),
+  const bh_status status = reading.validity == Validity::corrupt       ? BH_ERROR_CORRUPT
+                           : reading.validity == Validity::unsupported ? BH_ERROR_UNSUPPORTED
+                                                                       : BH_ERROR_IO;
+  return {status, fmt::format("the record of {} is {}: {}", shown_id(id), name_of(reading.validity),
                               reading.text)};
 }
 
@@ -63,8 +63,9 @@ Result<Value> get_from_single_file(JobFiles& disk, Cache& cache, const std::stri
   if (!version || !*version) {
     return version ? no_such_record(id) : version.error();
   }
-  auto document = SingleFile(disk, settings.single_file, **version)
-                      .find(id, cache.catalog.place_in_single_file(id), settings.max_record_bytes);
+  auto document =
+      SingleFile(disk, settings.single_file, **version)
+          .find(id, cache.inventory.place_in_single_file(id), settings.max_record_bytes);
   if (document.status() == BH_ERROR_NOT_FOUND) {
     return no_such_record(id);
   }
@@ -76,8 +77,8 @@ Result<Value> get_from_single_file(JobFiles& disk, Cache& cache, const std::stri
   RecordParser parser(cache.context, settings);
   const Reading reading =
       document->empty() ? parser.too_large() : parser.summarise_unpadded(*document);
-  return reading.verdict == Verdict::loaded ? cache.context.from_json(*document)
-                                            : refusal_of(id, reading);
+  return reading.validity == Validity::loaded ? cache.context.from_json(*document)
+                                              : refusal_of(id, reading);
 }
 
 } // namespace
@@ -98,16 +99,17 @@ Result<Value> list_page(Cache& cache, const PageRequest& request) {
   Value rows = bh::list();
   std::string last;
   Value next;
-  const CatalogState state = cache.catalog.list(*after, request.with_orphans, [&](const Row& row) {
-    if (rows.size() == request.limit) {
-      next = last;
-      return false;
-    }
-    if (rows.push(row_value(row, cache.settings)).size() == request.limit) {
-      last = cursor_at(row.position);
-    }
-    return true;
-  });
+  const InventoryState state =
+      cache.inventory.list(*after, request.with_orphans, [&](const Row& row) {
+        if (rows.size() == request.limit) {
+          next = last;
+          return false;
+        }
+        if (rows.push(row_value(row, cache.settings)).size() == request.limit) {
+          last = cursor_at(row.position);
+        }
+        return true;
+      });
   return bh::map({{"complete", state.last_scan.complete},
                   {"counts", counts_value(state.counts)},
                   {"sessions", std::move(rows)},
@@ -116,14 +118,14 @@ Result<Value> list_page(Cache& cache, const PageRequest& request) {
 
 Result<Value> get_record(JobFiles& disk, Cache& cache, const std::string& id) {
   check_spelling(disk, cache, cache.settings.records, id).check();
-  Inspector inspector(cache);
+  RecordInspector inspector(cache);
   const Result<Reading> reading = inspector.inspect_one(disk, id);
   if (!reading) {
     return reading.error();
   }
-  switch (reading->verdict) {
-  case Verdict::loaded: return cache.context.from_json(inspector.json());
-  case Verdict::absent: return get_from_single_file(disk, cache, id);
+  switch (reading->validity) {
+  case Validity::loaded: return cache.context.from_json(inspector.json());
+  case Validity::absent: return get_from_single_file(disk, cache, id);
   default: return refusal_of(id, *reading);
   }
 }
@@ -135,7 +137,7 @@ Result<Value> put_record(JobFiles& disk, Cache& cache, Progress& progress, const
   RecordParser parser(cache.context, settings);
   const bool fits = text.size() <= settings.max_record_bytes;
   Reading reading = fits ? parser.summarise_unpadded(text) : parser.too_large();
-  if (reading.verdict != Verdict::loaded) {
+  if (reading.validity != Validity::loaded) {
     return Error{fits ? BH_ERROR_ARGUMENT : BH_ERROR_TOO_LARGE,
                  fmt::format("the record for {} is refused: {}", shown_id(id), reading.text)};
   }
@@ -178,7 +180,7 @@ void notice_edit(JobFiles& disk, Cache& cache, std::span<const std::string> ids)
     const std::string path = present_record_path(disk, cache.settings.records, id);
     candidates.push_back({names.emplace_back(path.substr(path.rfind('/') + 1))});
   }
-  Inspector(cache).inspect(disk, BH_NO_HANDLE, candidates, false).check();
+  RecordInspector(cache).inspect(disk, BH_NO_HANDLE, candidates, false).check();
 }
 
 } // namespace bulkhead::sessions

@@ -24,7 +24,7 @@ Result<Value> put_record(JobFiles& disk, Cache& cache, Progress& progress, const
 Result<Value> delete_record(JobFiles& disk, Cache& cache, Progress& progress,
                             const std::string& id);
 
-// Tells the catalog of a file that this process has just written, moved or removed.
+// Tells the inventory of a file that this process has just written, moved or removed.
 void notice_edit(JobFiles& disk, Cache& cache, std::span<const std::string> ids);
 
 } // namespace bulkhead::sessions

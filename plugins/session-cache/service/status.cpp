@@ -14,7 +14,7 @@ std::string counted(std::int64_t count, std::string_view noun) {
 
 } // namespace
 
-void Status::apply_update(CatalogUpdate update) {
+void Status::apply_update(InventoryUpdate update) {
   if (update.serial > serial_) {
     serial_ = update.serial;
     index_outdated_ = update.index_outdated;
@@ -53,7 +53,7 @@ Value Status::details() const {
   Value problems = bh::list();
   for (const Problem& problem : state_.problems) {
     problems.push(bh::map(
-        {{"file", problem.file}, {"kind", name_of(problem.verdict)}, {"reason", problem.reason}}));
+        {{"file", problem.file}, {"kind", name_of(problem.validity)}, {"reason", problem.reason}}));
   }
   Value details = counts_value(state_.counts);
   details.add("sessions", state_.counts.sessions)
@@ -97,8 +97,8 @@ std::optional<Error> Status::degradation() const {
   }
   if (const auto& trouble = state_.last_scan.trouble) {
     return Error{
-        trouble->verdict == Verdict::corrupt ? BH_ERROR_CORRUPT : BH_ERROR_IO,
-        fmt::format("{} is {}: {}", trouble->file, name_of(trouble->verdict), trouble->reason),
+        trouble->validity == Validity::corrupt ? BH_ERROR_CORRUPT : BH_ERROR_IO,
+        fmt::format("{} is {}: {}", trouble->file, name_of(trouble->validity), trouble->reason),
         "repair it, or move it away to go on without its records"};
   }
   if (counts.bad() != 0) {

@@ -10,14 +10,14 @@ public:
   Status(bh::Context context, const Settings& settings) : context_(context), settings_(settings) {}
 
   void update_report() const;
-  void apply_update(CatalogUpdate update);
+  void apply_update(InventoryUpdate update);
 
   // Reports why the scan cannot go on at present. No cause means that it goes on again.
   void set_shortage(std::optional<Error> cause);
 
   void announce(std::string_view task, const Progress& progress) const;
 
-  [[nodiscard]] const CatalogState& state() const { return state_; }
+  [[nodiscard]] const InventoryState& state() const { return state_; }
   [[nodiscard]] bool index_outdated() const { return index_outdated_; }
   [[nodiscard]] Value details() const;
 
@@ -29,7 +29,7 @@ private:
   bh::Context context_;
   const Settings& settings_;
   std::uint64_t serial_ = 0;
-  CatalogState state_;
+  InventoryState state_;
   bool index_outdated_ = false;
   std::optional<Error> shortage_;
 };

@@ -20,7 +20,7 @@ constexpr std::int64_t youth_ns = std::int64_t{24} * 3600 * 1'000'000'000;
 
 constexpr std::size_t max_named_moves = 10'000;
 
-// Calls `move` for each id, and keeps the catalog in step. Gives the ids for which it said true.
+// Calls `move` for each id, and keeps the inventory in step. Gives the ids for which it said true.
 std::vector<std::string> move_each(JobFiles& disk, Cache& cache, Progress& progress,
                                    std::span<const std::string> ids,
                                    const std::function<bool(const std::string&)>& move) {
@@ -55,9 +55,9 @@ Value named_moves(std::span<const std::string> ids) {
   return names;
 }
 
-std::vector<std::string> sorted_orphans(Catalog& catalog) {
+std::vector<std::string> sorted_orphans(Inventory& inventory) {
   std::vector<std::string> ids;
-  catalog.list({}, true, [&](const Row& row) {
+  inventory.list({}, true, [&](const Row& row) {
     if (row.orphan) {
       ids.emplace_back(row.position.id);
     }
@@ -111,9 +111,9 @@ std::optional<Error> objection_to_pruning(const Settings& settings, const StoreL
 
 Result<Value> prune(JobFiles& disk, Cache& cache, Progress& progress, PruneRequest request) {
   const Settings& settings = cache.settings;
-  const Ticket ticket = cache.catalog.ticket();
+  const Ticket ticket = cache.inventory.ticket();
   StoreListing store = *StoreScan().run(disk, settings.store);
-  cache.catalog.set_store(ticket, store);
+  cache.inventory.set_store(ticket, store);
   if (const auto objection = objection_to_pruning(settings, store, request.force)) {
     return *objection;
   }
@@ -129,8 +129,8 @@ Result<Value> prune(JobFiles& disk, Cache& cache, Progress& progress, PruneReque
     const auto info = disk.stat(present_record_path(disk, settings.records, id));
     return !info || info->modified_ns > cutoff_ns;
   };
-  std::vector<std::string> ids = sorted_orphans(cache.catalog);
-  // The catalog may have a newer listing by now, which nobody has checked for being empty.
+  std::vector<std::string> ids = sorted_orphans(cache.inventory);
+  // The inventory may have a newer listing by now, which nobody has checked for being empty.
   std::ranges::sort(store.ids);
   std::erase_if(ids,
                 [&](const std::string& id) { return std::ranges::binary_search(store.ids, id); });
@@ -152,14 +152,14 @@ Result<Value> prune(JobFiles& disk, Cache& cache, Progress& progress, PruneReque
 
 Result<Value> prune_damaged(JobFiles& disk, Cache& cache, Progress& progress, bool dry_run) {
   const Settings& settings = cache.settings;
-  std::vector<std::string> ids = cache.catalog.corrupt_ids();
+  std::vector<std::string> ids = cache.inventory.corrupt_ids();
   const std::size_t damaged = ids.size();
   if (!dry_run && !ids.empty()) {
     disk.make_directory(settings.trash(), private_directory).check();
     leave_single_file(disk, cache, progress).check();
     keep_single_file_hidden(disk, settings, ids).check();
     ids = move_each(disk, cache, progress, ids, [&](const std::string& id) {
-      if (Inspector(cache).inspect_one(disk, id)->verdict != Verdict::corrupt) {
+      if (RecordInspector(cache).inspect_one(disk, id)->validity != Validity::corrupt) {
         return false; // repaired or removed since the scan
       }
       return move_to_trash(disk, cache, id);

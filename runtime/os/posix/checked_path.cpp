@@ -13,7 +13,7 @@
 
 #include "os/posix/file_path.hpp"
 #include "os/posix/kernel.hpp"
-#include "os/posix/spares.hpp"
+#include "os/posix/spare_descriptors.hpp"
 
 namespace bulkhead::os {
 
@@ -108,7 +108,7 @@ private:
   }
 
   bool enter(int start, const char* name) {
-    const int directory = Spares::open_at(start, name, O_PATH | O_DIRECTORY | O_NOFOLLOW);
+    const int directory = SpareDescriptors::open_at(start, name, O_PATH | O_DIRECTORY | O_NOFOLLOW);
     if (directory < 0) {
       return false;
     }
@@ -127,7 +127,7 @@ private:
       }
       // The owner and the target are read through one descriptor, so that they are of one link.
       CheckedPath entry(-1, "");
-      entry.hold(Spares::open_at(place_.start_, name.c_str(), O_PATH | O_NOFOLLOW));
+      entry.hold(SpareDescriptors::open_at(place_.start_, name.c_str(), O_PATH | O_NOFOLLOW));
       struct stat found {};
       if (entry.start_ < 0 || kernel(SYS_newfstatat, entry.start_, "", &found, AT_EMPTY_PATH) < 0) {
         is_sound = rest_.empty() && errno == ENOENT;
@@ -174,7 +174,7 @@ CheckedPath::~CheckedPath() {
 
 void CheckedPath::hold(int directory) {
   if (const int code = errno; is_held_) {
-    Spares::close(start_);
+    SpareDescriptors::close(start_);
     errno = code;
   }
   start_ = directory;

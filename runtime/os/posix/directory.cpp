@@ -9,7 +9,7 @@
 #include "os/posix/checked_path.hpp"
 #include "os/posix/descriptor.hpp"
 #include "os/posix/file_path.hpp"
-#include "os/posix/handover.hpp"
+#include "os/posix/ownership_transfer.hpp"
 
 namespace bulkhead::os {
 namespace {
@@ -84,13 +84,13 @@ Result<> list_directory(FilePath where, const EntryVisitor& visit) {
 }
 
 Result<> make_directories(FilePath where, std::uint32_t mode) {
-  const Handover handover = Handover::to_owner_of(where.home);
+  const OwnershipTransfer transfer = OwnershipTransfer::to_owner_of(where.home);
   std::optional<Error> refusal;
   const auto make = [&] {
     const auto place = CheckedPath::of(start_of(where), where.path, CheckedPath::LastLink::stays);
     refusal = place ? std::nullopt : std::optional(place.error());
-    return place && (handover.applies_at(place->start(), place->name())
-                         ? handover.make_directory(place->start(), place->name(), mode)
+    return place && (transfer.applies_at(place->start(), place->name())
+                         ? transfer.make_directory(place->start(), place->name(), mode)
                          : ::mkdirat(place->start(), place->name(), mode)) == 0;
   };
   if (make()) {

@@ -12,8 +12,8 @@
 #include "os/posix/checked_path.hpp"
 #include "os/posix/descriptor.hpp"
 #include "os/posix/file_path.hpp"
-#include "os/posix/handover.hpp"
 #include "os/posix/kept_access.hpp"
+#include "os/posix/ownership_transfer.hpp"
 #include "os/posix/raw_facts.hpp"
 #include "os/posix/write_signals.hpp"
 
@@ -140,8 +140,8 @@ Result<std::optional<raw::Facts>> access_to_keep(int start, const std::string& p
   return old;
 }
 
-Result<> fill_replacement(File file, const std::optional<raw::Facts>& old, const std::string& path,
-                          std::string_view bytes) {
+Result<> fill_replacement(SystemFile file, const std::optional<raw::Facts>& old,
+                          const std::string& path, std::string_view bytes) {
   Result<> done = old ? give_access_of(*old, static_cast<int>(file.native()), path) : Result<>();
   if (done) {
     done = file.write(0, bytes);
@@ -178,11 +178,11 @@ std::vector<std::string> link_chain(int start, const std::string& path) {
   return chain;
 }
 
-File::~File() {
+SystemFile::~SystemFile() {
   const Descriptor closing(static_cast<int>(native_));
 }
 
-Result<File> File::open(FilePath where, std::uint32_t flags, std::uint32_t mode) {
+Result<SystemFile> SystemFile::open(FilePath where, std::uint32_t flags, std::uint32_t mode) {
   // An open directory is where later changes start.
   const bool may_change =
       (flags & (BH_OPEN_WRITE | BH_OPEN_CREATE | BH_OPEN_TRUNCATE | BH_OPEN_DIRECTORY)) != 0;
@@ -193,10 +193,10 @@ Result<File> File::open(FilePath where, std::uint32_t flags, std::uint32_t mode)
   if (!place) {
     return place.error();
   }
-  const Handover handover =
-      Handover::to_owner_of((flags & BH_OPEN_CREATE) != 0 ? where.home : nullptr);
-  const std::optional<std::string> to_give = handover.file_to_give(place->start(), place->name());
-  File file;
+  const OwnershipTransfer transfer =
+      OwnershipTransfer::to_owner_of((flags & BH_OPEN_CREATE) != 0 ? where.home : nullptr);
+  const std::optional<std::string> to_give = transfer.file_to_give(place->start(), place->name());
+  SystemFile file;
   file.appends_ = (flags & BH_OPEN_APPEND) != 0;
   file.native_ = uninterrupted([&] {
     return ::openat(place->start(), place->name(),
@@ -208,13 +208,13 @@ Result<File> File::open(FilePath where, std::uint32_t flags, std::uint32_t mode)
     return path_error("open", where.path);
   }
   if (to_give) {
-    handover.give_file(static_cast<int>(file.native_), place->start(), *to_give);
+    transfer.give_file(static_cast<int>(file.native_), place->start(), *to_give);
   }
   return file;
 }
 
-Result<std::size_t> File::read(std::uint64_t offset, std::span<char> buffer,
-                               std::uint64_t expected) const {
+Result<std::size_t> SystemFile::read(std::uint64_t offset, std::span<char> buffer,
+                                     std::uint64_t expected) const {
   std::size_t count = 0;
   while (count < buffer.size()) {
     const ssize_t got = uninterrupted([&] {
@@ -232,7 +232,7 @@ Result<std::size_t> File::read(std::uint64_t offset, std::span<char> buffer,
   return count;
 }
 
-Result<> File::write(std::uint64_t offset, std::string_view bytes) const {
+Result<> SystemFile::write(std::uint64_t offset, std::string_view bytes) const {
   const auto number = static_cast<int>(native_);
   const auto write_some = [&] {
     return appends_ ? ::write(number, bytes.data(), bytes.size())
@@ -250,7 +250,7 @@ Result<> File::write(std::uint64_t offset, std::string_view bytes) const {
   return {};
 }
 
-Result<> File::flush() const {
+Result<> SystemFile::flush() const {
   // EINVAL: this file system has nothing to flush for such a file, usually a directory.
   if (uninterrupted([&] { return ::fsync(static_cast<int>(native_)); }) < 0 && errno != EINVAL) {
     return path_error("flush", "the file");
@@ -258,7 +258,7 @@ Result<> File::flush() const {
   return {};
 }
 
-Result<bh_file_info> File::stat() const {
+Result<bh_file_info> SystemFile::stat() const {
   struct stat status;
   if (::fstat(static_cast<int>(native_), &status) < 0) {
     return path_error("examine", "the file");
@@ -327,8 +327,9 @@ Result<> replace_whole_file(FilePath where, std::string_view bytes, std::uint32_
     note_denial(Access::write, target.c_str(), start_of(where));
     return old.error();
   }
-  Result<File> file = File::open(temporary, BH_OPEN_WRITE | BH_OPEN_CREATE | BH_OPEN_EXCLUSIVE,
-                                 *old ? S_IRUSR | S_IWUSR : mode);
+  Result<SystemFile> file =
+      SystemFile::open(temporary, BH_OPEN_WRITE | BH_OPEN_CREATE | BH_OPEN_EXCLUSIVE,
+                       *old ? S_IRUSR | S_IWUSR : mode);
   if (!file) {
     return file.error();
   }
@@ -342,7 +343,8 @@ Result<> replace_whole_file(FilePath where, std::string_view bytes, std::uint32_
     error.reason = "cannot replace " + target + ": " + error.reason;
     return error;
   }
-  const auto holder = File::open({where.directory, holder_of(target).c_str()}, BH_OPEN_DIRECTORY);
+  const auto holder =
+      SystemFile::open({where.directory, holder_of(target).c_str()}, BH_OPEN_DIRECTORY);
   if (!holder) {
     // One may write to a directory that one may not read. The file is in place all the same.
     return holder.status() == BH_ERROR_DENIED ? Result<>() : holder.error();

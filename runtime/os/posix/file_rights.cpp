@@ -6,7 +6,7 @@
 #include "os/location.hpp"
 #include "os/posix/kernel.hpp"
 #include "os/posix/landlock.hpp"
-#include "os/posix/spares.hpp"
+#include "os/posix/spare_descriptors.hpp"
 #include "os/sandbox.hpp"
 #include "os/thread.hpp"
 
@@ -57,7 +57,8 @@ Result<void> run_within(const FileRights& rights, const std::function<Result<voi
     for (const std::string& path : rights.write) {
       rules.allow_path(path, landlock::writing);
     }
-    Spares::refuse_magic_links_on_this_thread(); // Landlock has no say over a memfd or a pipe
+    SpareDescriptors::refuse_magic_links_on_this_thread(); // Landlock has no say over a memfd or a
+                                                           // pipe
     return rules.enforce();
   };
   Result<void> result;

@@ -11,7 +11,7 @@
 #include "os/posix/file_path.hpp"
 #include "os/posix/kernel.hpp"
 #include "os/posix/raw_facts.hpp"
-#include "os/posix/spares.hpp"
+#include "os/posix/spare_descriptors.hpp"
 
 namespace bulkhead::os {
 namespace {
@@ -118,10 +118,11 @@ Result<Attributes> read_attributes(int descriptor, const std::string& path) {
 // A sandbox gives attributes only through a descriptor, and a file that may not be read only by
 // its path.
 Result<Attributes> read_attributes_at(int start, const std::string& path) {
-  const int file = Spares::open_at(start, path.c_str(), O_RDONLY | O_NONBLOCK | O_NOFOLLOW);
+  const int file =
+      SpareDescriptors::open_at(start, path.c_str(), O_RDONLY | O_NONBLOCK | O_NOFOLLOW);
   if (file >= 0) {
     Result<Attributes> attributes = read_attributes(file, path);
-    Spares::close(file);
+    SpareDescriptors::close(file);
     return attributes;
   }
   if (errno != EACCES) {

@@ -11,7 +11,7 @@
 #include "os/error.hpp"
 #include "os/posix/checked_path.hpp"
 #include "os/posix/exec_child.hpp"
-#include "os/posix/handover.hpp"
+#include "os/posix/ownership_transfer.hpp"
 
 namespace bulkhead::os {
 namespace {
@@ -148,14 +148,14 @@ private:
     const int flags = descriptor.kind == BH_CHILD_READ_FILE    ? O_RDONLY
                       : descriptor.kind == BH_CHILD_WRITE_FILE ? O_WRONLY | O_CREAT | O_TRUNC
                                                                : O_WRONLY | O_CREAT | O_APPEND;
-    const Handover handover =
-        Handover::to_owner_of((flags & O_CREAT) != 0 ? command_.home.c_str() : nullptr);
+    const OwnershipTransfer transfer =
+        OwnershipTransfer::to_owner_of((flags & O_CREAT) != 0 ? command_.home.c_str() : nullptr);
     // Reading changes nothing, so it needs no check.
     const CheckedPath place =
         flags == O_RDONLY
             ? CheckedPath(AT_FDCWD, descriptor.path)
             : *CheckedPath::of(AT_FDCWD, descriptor.path, CheckedPath::LastLink::is_followed);
-    const std::optional<std::string> to_give = handover.file_to_give(place.start(), place.name());
+    const std::optional<std::string> to_give = transfer.file_to_give(place.start(), place.name());
     // A FIFO without a peer must not hold up every later spawn.
     const long file = kernel(SYS_openat, place.start(), place.name(),
                              flags | place.open_flags() | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666);
@@ -167,7 +167,7 @@ private:
     kernel(SYS_fcntl, file, F_SETFL, flags & O_APPEND);
     const int kept = keep(file);
     if (to_give) {
-      handover.give_file(kept, place.start(), *to_give);
+      transfer.give_file(kept, place.start(), *to_give);
     }
     return kept;
   }

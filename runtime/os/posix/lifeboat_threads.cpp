@@ -8,7 +8,7 @@
 
 #include "os/error.hpp"
 #include "os/posix/private_thread.hpp"
-#include "os/posix/spares.hpp"
+#include "os/posix/spare_descriptors.hpp"
 
 namespace bulkhead::os {
 namespace {
@@ -55,7 +55,7 @@ public:
   }
 
 private:
-  std::optional<Spares> spares_;
+  std::optional<SpareDescriptors> spares_;
   std::unique_ptr<PrivateThread> first_; // last, so that it is joined first
 };
 

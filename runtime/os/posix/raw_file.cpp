@@ -10,11 +10,11 @@
 #include "os/error.hpp"
 #include "os/posix/checked_path.hpp"
 #include "os/posix/file_path.hpp"
-#include "os/posix/handover.hpp"
 #include "os/posix/kept_access.hpp"
 #include "os/posix/kernel.hpp"
+#include "os/posix/ownership_transfer.hpp"
 #include "os/posix/raw_facts.hpp"
-#include "os/posix/spares.hpp"
+#include "os/posix/spare_descriptors.hpp"
 #include "os/posix/write_signals.hpp"
 
 namespace bulkhead::os::raw {
@@ -49,109 +49,110 @@ Writers ask_for_lease(std::intptr_t descriptor) {
 // NFSv4 and SMB refuse a lease in the same words when they merely hold no delegation. So a refusal
 // proves a writer only where a file that certainly has none gets its lease.
 bool refusal_proves_writer(const std::string& directory) {
-  const int made = Spares::open(directory.c_str(), O_RDWR | O_TMPFILE, private_mode);
+  const int made = SpareDescriptors::open(directory.c_str(), O_RDWR | O_TMPFILE, private_mode);
   if (made < 0) {
     return errno == EMFILE || errno == ENFILE; // the next attempt will know
   }
   kernel(SYS_fchmod, made, private_mode); // whatever the umask
   char path[48];
   std::snprintf(path, sizeof path, "/proc/thread-self/fd/%d", made);
-  const int unwritten = Spares::open(path, O_RDONLY);
+  const int unwritten = SpareDescriptors::open(path, O_RDONLY);
   const int failure = errno;
-  Spares::close(made);
+  SpareDescriptors::close(made);
   if (unwritten < 0) {
     return failure == EMFILE || failure == ENFILE;
   }
   const bool granted = ask_for_lease(unwritten) == Writers::none;
-  Spares::close(unwritten);
+  SpareDescriptors::close(unwritten);
   return granted;
 }
 
 } // namespace
 
-Result<File> File::open(const std::string& path, Links links) {
+Result<RawFile> RawFile::open(const std::string& path, Links links) {
   // Without O_NONBLOCK, a FIFO in the file's place would stop the lifeboat for ever.
-  const int number =
-      Spares::open(path.c_str(), O_RDONLY | O_NONBLOCK | (links == Links::refuse ? O_NOFOLLOW : 0));
+  const int number = SpareDescriptors::open(
+      path.c_str(), O_RDONLY | O_NONBLOCK | (links == Links::refuse ? O_NOFOLLOW : 0));
   if (number < 0) {
     return cannot("open", path);
   }
-  return File(number, path, true);
+  return RawFile(number, path, true);
 }
 
-Result<File> File::open_or_create(const std::string& path) {
+Result<RawFile> RawFile::open_or_create(const std::string& path) {
   // Writable, because NFS grants an exclusive lock on nothing else.
   constexpr int flags = O_RDWR | O_NONBLOCK | O_NOFOLLOW;
   const Result<CheckedPath> place = checked_name(path);
   if (!place) {
     return place.error();
   }
-  int number = Spares::open_at(place->start(), place->name(), flags);
+  int number = SpareDescriptors::open_at(place->start(), place->name(), flags);
   if (number < 0 && errno == ENOENT) {
-    if (Result<File> made = create(path); made.status() != BH_ERROR_EXISTS) {
+    if (Result<RawFile> made = create(path); made.status() != BH_ERROR_EXISTS) {
       return made;
     }
-    number = Spares::open_at(place->start(), place->name(), flags);
+    number = SpareDescriptors::open_at(place->start(), place->name(), flags);
   }
   if (number < 0) {
     return cannot("open", path);
   }
-  return File(number, path, true);
+  return RawFile(number, path, true);
 }
 
-Result<File> File::create(const std::string& path) {
+Result<RawFile> RawFile::create(const std::string& path) {
   const Result<CheckedPath> place = checked_name(path);
   if (!place) {
     return place.error();
   }
-  const int number =
-      Spares::open_at(place->start(), place->name(), O_RDWR | O_CREAT | O_EXCL, private_mode);
+  const int number = SpareDescriptors::open_at(place->start(), place->name(),
+                                               O_RDWR | O_CREAT | O_EXCL, private_mode);
   if (number < 0) {
     return cannot("create", path);
   }
-  File file(number, path, true);
+  RawFile file(number, path, true);
   file.set_owner_and_mode();
   return file;
 }
 
-Result<File> File::open_directory(const std::string& path) {
-  const int number = Spares::open(path.c_str(), O_RDONLY | O_DIRECTORY);
+Result<RawFile> RawFile::open_directory(const std::string& path) {
+  const int number = SpareDescriptors::open(path.c_str(), O_RDONLY | O_DIRECTORY);
   if (number < 0) {
     return cannot("open", path);
   }
-  return File(number, path, true);
+  return RawFile(number, path, true);
 }
 
-Result<File> File::create_unnamed(const std::string& path) {
-  if (Handover::to_any_user().applies_at(AT_FDCWD, path)) {
+Result<RawFile> RawFile::create_unnamed(const std::string& path) {
+  if (OwnershipTransfer::to_any_user().applies_at(AT_FDCWD, path)) {
     return Error{BH_ERROR_UNSUPPORTED, "only a file's name shows whose directory it is in"};
   }
-  const int number = Spares::open(directory_of(path).c_str(), O_RDWR | O_TMPFILE, private_mode);
+  const int number =
+      SpareDescriptors::open(directory_of(path).c_str(), O_RDWR | O_TMPFILE, private_mode);
   if (number < 0) {
     errno = errno == EISDIR || errno == EINVAL ? EOPNOTSUPP : errno;
     return cannot("create", path);
   }
-  File file(number, path, false);
+  RawFile file(number, path, false);
   file.set_owner_and_mode();
   return file;
 }
 
-void File::set_owner_and_mode() const {
+void RawFile::set_owner_and_mode() const {
   if (const Result<Facts> made = facts(); made && made->permissions != private_mode) {
     kernel(SYS_fchmod, handle_, private_mode); // the umask took some of the owner's own rights
   }
   if (named_) {
-    Handover::to_any_user().give_file(static_cast<int>(handle_), AT_FDCWD, path_);
+    OwnershipTransfer::to_any_user().give_file(static_cast<int>(handle_), AT_FDCWD, path_);
   }
 }
 
-File::~File() {
+RawFile::~RawFile() {
   if (handle_ >= 0) {
-    Spares::close(static_cast<int>(handle_));
+    SpareDescriptors::close(static_cast<int>(handle_));
   }
 }
 
-Result<Facts> File::facts() const {
+Result<Facts> RawFile::facts() const {
   Facts facts;
   if (!stat_at(static_cast<int>(handle_), "", AT_EMPTY_PATH, facts)) {
     return cannot("examine", path_);
@@ -159,7 +160,7 @@ Result<Facts> File::facts() const {
   return facts;
 }
 
-Result<Facts> File::facts_and_access() const {
+Result<Facts> RawFile::facts_and_access() const {
   Result<Facts> all = facts();
   if (!all || !all->regular) {
     return all;
@@ -172,7 +173,7 @@ Result<Facts> File::facts_and_access() const {
   return all;
 }
 
-Result<std::string> File::read(std::size_t at_most, std::size_t likely_size) const {
+Result<std::string> RawFile::read(std::size_t at_most, std::size_t likely_size) const {
   std::string content;
   for (std::size_t size = 0;;) {
     if (size == content.size()) {
@@ -192,7 +193,7 @@ Result<std::string> File::read(std::size_t at_most, std::size_t likely_size) con
   }
 }
 
-Result<> File::write(std::string_view content) const {
+Result<> RawFile::write(std::string_view content) const {
   for (std::size_t done = 0; done < content.size();) {
     const std::string_view rest = content.substr(done);
     const long count = write_without_signal(SIGXFSZ, rest.size(), [&] {
@@ -207,7 +208,7 @@ Result<> File::write(std::string_view content) const {
   return {};
 }
 
-Result<> File::flush() const {
+Result<> RawFile::flush() const {
   // EINVAL: this file system has nothing to flush, which some say of directories.
   if (kernel(SYS_fsync, handle_) < 0 && errno != EINVAL) {
     return cannot("flush", path_);
@@ -215,7 +216,7 @@ Result<> File::flush() const {
   return {};
 }
 
-Result<> File::set_modified(std::int64_t modified_ns) const {
+Result<> RawFile::set_modified(std::int64_t modified_ns) const {
   const timespec times[] = {{0, UTIME_OMIT},
                             {modified_ns / 1'000'000'000, modified_ns % 1'000'000'000}};
   if (kernel(SYS_utimensat, handle_, 0, &times[0], 0) < 0) {
@@ -224,11 +225,11 @@ Result<> File::set_modified(std::int64_t modified_ns) const {
   return {};
 }
 
-Result<> File::copy_access(const Facts& model) const {
+Result<> RawFile::copy_access(const Facts& model) const {
   return give_access_of(model, static_cast<int>(handle_), path_);
 }
 
-Result<bool> File::try_lock(Sharing sharing) const {
+Result<bool> RawFile::try_lock(Sharing sharing) const {
   if (kernel(SYS_flock, handle_, (sharing == Sharing::shared ? LOCK_SH : LOCK_EX) | LOCK_NB) == 0) {
     return true;
   }
@@ -242,13 +243,13 @@ Result<bool> File::try_lock(Sharing sharing) const {
   return error;
 }
 
-Writers File::writers() const {
+Writers RawFile::writers() const {
   const Writers answer = ask_for_lease(handle_);
   return answer == Writers::some && !refusal_proves_writer(directory_of(path_)) ? Writers::unknown
                                                                                 : answer;
 }
 
-Result<> File::publish(const std::string& path) {
+Result<> RawFile::publish(const std::string& path) {
   // Not /proc/self: that is the main table, in which this number is some file of the host's.
   const std::string source = named_ ? path_ : "/proc/thread-self/fd/" + std::to_string(handle_);
   const auto unsupported = [] {
@@ -283,7 +284,7 @@ Result<> File::publish(const std::string& path) {
   return {};
 }
 
-Result<> File::replace(const std::string& path) {
+Result<> RawFile::replace(const std::string& path) {
   const Result<CheckedPath> from = checked_name(path_);
   const Result<CheckedPath> to = from ? checked_name(path) : from.error();
   if (!to) {

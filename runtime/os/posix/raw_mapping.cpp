@@ -17,7 +17,7 @@ constexpr std::array<std::uint32_t, 4> in_place_file_systems{0xEF53, 0x5846'5342
 
 } // namespace
 
-std::shared_ptr<void> File::map_shared(std::size_t size) const {
+std::shared_ptr<void> RawFile::map_shared(std::size_t size) const {
   struct statfs file_system {};
   if (kernel(SYS_fstatfs, handle_, &file_system) != 0 ||
       std::ranges::count(in_place_file_systems, static_cast<std::uint32_t>(file_system.f_type)) ==

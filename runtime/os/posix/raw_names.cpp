@@ -11,10 +11,10 @@
 
 #include "os/error.hpp"
 #include "os/posix/checked_path.hpp"
-#include "os/posix/handover.hpp"
 #include "os/posix/kernel.hpp"
+#include "os/posix/ownership_transfer.hpp"
 #include "os/posix/raw_facts.hpp"
-#include "os/posix/spares.hpp"
+#include "os/posix/spare_descriptors.hpp"
 
 namespace bulkhead::os::raw {
 namespace {
@@ -36,7 +36,7 @@ Result<std::string> checked_destination(const std::string& link, const std::stri
 struct CloseDirectory {
   void operator()(const int* number) const {
     if (*number >= 0) {
-      Spares::close(*number);
+      SpareDescriptors::close(*number);
     }
   }
 };
@@ -85,7 +85,7 @@ Result<> remove(const std::string& path) {
 }
 
 Result<std::vector<std::string>> list(const std::string& directory, std::string_view prefix) {
-  const int number = Spares::open(directory.c_str(), O_RDONLY | O_DIRECTORY);
+  const int number = SpareDescriptors::open(directory.c_str(), O_RDONLY | O_DIRECTORY);
   const std::unique_ptr<const int, CloseDirectory> closer(&number);
   std::vector<std::string> names;
   std::vector<char> buffer(std::size_t{32} * 1024);
@@ -113,14 +113,14 @@ Result<std::vector<std::string>> list(const std::string& directory, std::string_
 Result<> make_directories(const std::string& path, bool flush) {
   const std::string parent = directory_of(path);
   std::optional<Error> refusal;
-  const auto make = [&, handover = Handover::to_any_user()]() -> long {
+  const auto make = [&, transfer = OwnershipTransfer::to_any_user()]() -> long {
     const auto place = CheckedPath::of(AT_FDCWD, path, CheckedPath::LastLink::stays);
     refusal = place ? std::nullopt : std::optional(place.error());
     if (!place) {
       return -1;
     }
-    return handover.applies_at(place->start(), place->name())
-               ? handover.make_directory(place->start(), place->name(), S_IRWXU)
+    return transfer.applies_at(place->start(), place->name())
+               ? transfer.make_directory(place->start(), place->name(), S_IRWXU)
                : kernel(SYS_mkdirat, place->start(), place->name(), S_IRWXU);
   };
   long made = make();
@@ -136,7 +136,7 @@ Result<> make_directories(const std::string& path, bool flush) {
   if (!flush) {
     return {};
   }
-  const Result<File> holder = File::open_directory(parent);
+  const Result<RawFile> holder = RawFile::open_directory(parent);
   return holder ? holder->flush() : holder.error();
 }
 

@@ -32,7 +32,8 @@ ProcessFacts probe_process(std::uint32_t pid) {
   }
   const std::int64_t booted_ns =
       clock_reading_ns(CLOCK_REALTIME) - clock_reading_ns(CLOCK_BOOTTIME);
-  const Result<File> file = File::open("/proc/" + std::to_string(pid) + "/stat", Links::refuse);
+  const Result<RawFile> file =
+      RawFile::open("/proc/" + std::to_string(pid) + "/stat", Links::refuse);
   const Result<std::string> line = file ? file->read(1024) : file.error();
   if (!line || !proc_shows_our_namespace()) {
     return {.started_ns = booted_ns};

@@ -68,11 +68,11 @@ Result<> fill_replacement(Handle file, const std::optional<FileAccess>& old,
 
 } // namespace
 
-File::~File() {
+SystemFile::~SystemFile() {
   const Handle closing(as_handle(native_));
 }
 
-Result<File> File::open(FilePath where, std::uint32_t flags, std::uint32_t mode) {
+Result<SystemFile> SystemFile::open(FilePath where, std::uint32_t flags, std::uint32_t mode) {
   const Result<std::string> path = located(where);
   Result<Handle> handle = !path                              ? path.error()
                           : (flags & BH_OPEN_DIRECTORY) != 0 ? open_as_directory(*path)
@@ -80,29 +80,29 @@ Result<File> File::open(FilePath where, std::uint32_t flags, std::uint32_t mode)
   if (!handle) {
     return handle.error();
   }
-  File file;
+  SystemFile file;
   file.appends_ = (flags & BH_OPEN_APPEND) != 0;
   file.native_ = as_native(handle->release());
   return file;
 }
 
-Result<std::size_t> File::read(std::uint64_t offset, std::span<char> buffer,
-                               std::uint64_t /*expected*/) const {
+Result<std::size_t> SystemFile::read(std::uint64_t offset, std::span<char> buffer,
+                                     std::uint64_t /*expected*/) const {
   return read_from(as_handle(native_), offset, buffer, "the file");
 }
 
-Result<> File::write(std::uint64_t offset, std::string_view bytes) const {
+Result<> SystemFile::write(std::uint64_t offset, std::string_view bytes) const {
   if (!appends_ && offset > INT64_MAX) { // such offsets have meanings of their own
     return windows_error(ERROR_INVALID_PARAMETER, "cannot write the file");
   }
   return write_to(as_handle(native_), appends_ ? UINT64_MAX : offset, bytes, "the file");
 }
 
-Result<> File::flush() const {
+Result<> SystemFile::flush() const {
   return flush_handle(as_handle(native_), "the file");
 }
 
-Result<bh_file_info> File::stat() const {
+Result<bh_file_info> SystemFile::stat() const {
   return describe_handle(as_handle(native_), "the file");
 }
 

@@ -175,7 +175,7 @@ public:
       }
       path_ = path;
     }
-    const Result<raw::File> file = raw::File::create(path);
+    const Result<raw::RawFile> file = raw::RawFile::create(path);
     return file ? Result<void>() : file.error();
   }
 

@@ -28,21 +28,21 @@ Result<Facts> facts_without_access(HANDLE file, const std::string& path) {
 
 } // namespace
 
-Result<File> File::open(const std::string& path, Links links) {
+Result<RawFile> RawFile::open(const std::string& path, Links links) {
   const DWORD flags = links == Links::refuse ? FILE_FLAG_OPEN_REPARSE_POINT : 0;
   Result<Handle> handle = open_handle(path, "open", {.access = lifeboat_reading, .flags = flags});
   if (!handle) {
     return handle.error();
   }
-  return File(as_native(handle->release()), path, true);
+  return RawFile(as_native(handle->release()), path, true);
 }
 
-Result<File> File::open_or_create(const std::string& path) {
+Result<RawFile> RawFile::open_or_create(const std::string& path) {
   const Opening existing{.access = lifeboat_reading | GENERIC_WRITE,
                          .flags = FILE_FLAG_OPEN_REPARSE_POINT};
   Result<Handle> handle = open_handle(path, "open", existing);
   if (handle.status() == BH_ERROR_NOT_FOUND) {
-    if (Result<File> made = create(path); made.status() != BH_ERROR_EXISTS) {
+    if (Result<RawFile> made = create(path); made.status() != BH_ERROR_EXISTS) {
       return made;
     }
     handle = open_handle(path, "open", existing);
@@ -50,11 +50,11 @@ Result<File> File::open_or_create(const std::string& path) {
   if (!handle) {
     return handle.error();
   }
-  return File(as_native(handle->release()), path, true);
+  return RawFile(as_native(handle->release()), path, true);
 }
 
 // Without DELETE: a handle that has it keeps out every reader who does not share it, as fopen's.
-Result<File> File::create(const std::string& path) {
+Result<RawFile> RawFile::create(const std::string& path) {
   Result<Handle> handle = open_handle(path, "create",
                                       {.access = lifeboat_reading | GENERIC_WRITE | WRITE_DAC,
                                        .disposition = CREATE_NEW,
@@ -63,29 +63,29 @@ Result<File> File::create(const std::string& path) {
   if (!handle) {
     return handle.error();
   }
-  return File(as_native(handle->release()), path, true);
+  return RawFile(as_native(handle->release()), path, true);
 }
 
-Result<File> File::open_directory(const std::string& path) {
+Result<RawFile> RawFile::open_directory(const std::string& path) {
   Result<Handle> handle = open_as_directory(path, lifeboat_reading);
   if (!handle) {
     return handle.error();
   }
-  return File(as_native(handle->release()), path, true);
+  return RawFile(as_native(handle->release()), path, true);
 }
 
-Result<File> File::create_unnamed(const std::string& /*path*/) {
+Result<RawFile> RawFile::create_unnamed(const std::string& /*path*/) {
   return Error{BH_ERROR_UNSUPPORTED, "Windows has no files without a name"};
 }
 
-File::~File() {
+RawFile::~RawFile() {
   // Closing releases a lock too, but Windows does not promise how soon.
   if (const Handle closing(as_handle(handle_)); closing) {
     ::UnlockFile(closing.get(), 0, lock_offset_high, 1, 0);
   }
 }
 
-Result<Facts> File::facts() const {
+Result<Facts> RawFile::facts() const {
   Result<Facts> facts = facts_without_access(as_handle(handle_), path_);
   if (!facts || !facts->regular) {
     return facts;
@@ -100,11 +100,11 @@ Result<Facts> File::facts() const {
   return facts;
 }
 
-Result<Facts> File::facts_and_access() const {
+Result<Facts> RawFile::facts_and_access() const {
   return facts();
 }
 
-Result<std::string> File::read(std::size_t at_most, std::size_t likely_size) const {
+Result<std::string> RawFile::read(std::size_t at_most, std::size_t likely_size) const {
   std::string content;
   for (std::size_t size = 0; size < at_most;) {
     content.resize(std::min(at_most, std::max(2 * size, likely_size + 1)));
@@ -121,15 +121,15 @@ Result<std::string> File::read(std::size_t at_most, std::size_t likely_size) con
   return content;
 }
 
-Result<> File::write(std::string_view content) const {
+Result<> RawFile::write(std::string_view content) const {
   return write_to(as_handle(handle_), 0, content, path_);
 }
 
-Result<> File::flush() const {
+Result<> RawFile::flush() const {
   return flush_handle(as_handle(handle_), path_);
 }
 
-Result<> File::set_modified(std::int64_t modified_ns) const {
+Result<> RawFile::set_modified(std::int64_t modified_ns) const {
   const std::int64_t ticks = to_system_time(modified_ns);
   const FILETIME time{static_cast<DWORD>(ticks), static_cast<DWORD>(ticks >> 32)};
   if (::SetFileTime(as_handle(handle_), nullptr, nullptr, &time) == 0) {
@@ -140,7 +140,7 @@ Result<> File::set_modified(std::int64_t modified_ns) const {
 
 // A private file of the same owner needs nothing: this one is private already, and at most
 // stricter.
-Result<> File::copy_access(const Facts& model) const {
+Result<> RawFile::copy_access(const Facts& model) const {
   if (model.access_list.empty()) {
     return {};
   }
@@ -152,7 +152,7 @@ Result<> File::copy_access(const Facts& model) const {
   return own ? wanted.copy_to(as_handle(handle_), path_) : own.error();
 }
 
-Result<bool> File::try_lock(Sharing sharing) const {
+Result<bool> RawFile::try_lock(Sharing sharing) const {
   OVERLAPPED position{};
   position.OffsetHigh = lock_offset_high;
   const DWORD kind = sharing == Sharing::exclusive ? LOCKFILE_EXCLUSIVE_LOCK : 0;
@@ -169,7 +169,7 @@ Result<bool> File::try_lock(Sharing sharing) const {
   return error;
 }
 
-std::shared_ptr<void> File::map_shared(std::size_t size) const {
+std::shared_ptr<void> RawFile::map_shared(std::size_t size) const {
   FILE_REMOTE_PROTOCOL_INFO remote{};
   if (::GetFileInformationByHandleEx(as_handle(handle_), FileRemoteProtocolInfo, &remote,
                                      sizeof remote) != 0) {
@@ -188,7 +188,7 @@ void overwrite(const std::string& path, std::string_view content) {
   }
 }
 
-Writers File::writers() const {
+Writers RawFile::writers() const {
   const Handle denying_writers(
       ::ReOpenFile(as_handle(handle_), lifeboat_reading, FILE_SHARE_READ | FILE_SHARE_DELETE, 0));
   return denying_writers                               ? Writers::none
@@ -196,7 +196,7 @@ Writers File::writers() const {
                                                        : Writers::unknown;
 }
 
-Result<> File::publish(const std::string& path) {
+Result<> RawFile::publish(const std::string& path) {
   const Result<Facts> before = facts_without_access(as_handle(handle_), path_);
   if (Result<> renamed = before ? rename_name(path_, path, false) : before.error(); !renamed) {
     return renamed;
@@ -213,7 +213,7 @@ Result<> File::publish(const std::string& path) {
   return {};
 }
 
-Result<> File::replace(const std::string& path) {
+Result<> RawFile::replace(const std::string& path) {
   Result<> renamed = rename_name(path_, path, true);
   if (renamed) {
     path_ = path;

@@ -30,9 +30,10 @@ Result<Value> describe_change(const ReportSources& sources, const Change& change
     return log.redact(with_advice(sources.status, change));
   }
   if (change.kind == ChangeKind::reload) {
-    return bh::map(
-        {{"message", log.redact(change.summary)},
-         {"outcome", sources.status.outcome == BH_OUTCOME_READY ? "ready" : "degraded"}});
+    return bh::map({{"message", log.redact(change.summary)},
+                    {"outcome", name_of(sources.status.outcome == BH_OUTCOME_READY
+                                            ? bh::HostOutcome::ready
+                                            : bh::HostOutcome::degraded)}});
   }
   const auto& [id, state, cause, version] = change.subject;
   std::optional<Cause> shown = cause;

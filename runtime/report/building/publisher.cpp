@@ -107,7 +107,7 @@ void Publisher::publish_blocked(const std::string& culprit, const Error& error) 
   for (std::size_t index = 0; index < latest_["plugins"].size(); ++index) {
     Value plugin = latest_["plugins"].at(index);
     if (latest_["plugins"].size() == latest_states_.size()) { // unless some were left out
-      plugin.set("state", name_of(*latest_states_[index]));
+      plugin.set("state", name_of(latest_states_[index]->load()));
     }
     if (plugin["id"].string() == culprit) {
       plugin.set("cause", describe_cause(sources_.shared.log,

@@ -7,9 +7,9 @@
 #include <fmt/ranges.h>
 #include <unordered_map>
 
+#include "base/sha256.hpp"
 #include "base/status.hpp"
 #include "config/keys.hpp"
-#include "lock/sha256.hpp"
 #include "report/building/sandbox.hpp"
 #include "report/building/shorten.hpp"
 #include "report/building/usage.hpp"
@@ -57,7 +57,7 @@ std::string digest_of(View config) {
   if (config.size() == 0) {
     return "";
   }
-  const lock::Digest digest = lock::sha256(write_json(config));
+  const Digest digest = sha256(write_json(config));
   return fmt::format("{:02x}", fmt::join(digest.begin(), digest.begin() + 6, ""));
 }
 
@@ -101,7 +101,7 @@ public:
         sources_.status.booted_ns != 0 ? sources_.status.booted_ns : sources_.shared.loop.now_ns();
     Value report = bh::map({
         {"schema", 1},
-        {"outcome", name_of(static_cast<bh::HostOutcome>(sources_.status.outcome))},
+        {"outcome", name_of(static_cast<bh::HostOutcome>(sources_.status.outcome.load()))},
         {"cause", describe(sources_.status.cause)},
         {"config_warnings", describe_warnings()},
         {"instance", describe_instance()},
@@ -296,7 +296,7 @@ private:
                     {"started_at", utc_text(sources_.status.created_at_ms)},
                     {"stored_at", utc_now_text()},
                     {"version", BULKHEAD_VERSION},
-                    {"phase", name_of(static_cast<bh::HostPhase>(sources_.status.phase))},
+                    {"phase", name_of(static_cast<bh::HostPhase>(sources_.status.phase.load()))},
                     {"running", sources_.status.phase != BH_PHASE_STOPPED}});
   }
 

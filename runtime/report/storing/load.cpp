@@ -4,7 +4,7 @@
 
 #include <chrono>
 
-#include "os/lifeboat.hpp"
+#include "loop/lifeboat.hpp"
 #include "os/raw_file.hpp"
 #include "report/storing/death.hpp"
 #include "value/json.hpp"
@@ -15,7 +15,7 @@ namespace {
 using Life = StoredFiles::Life;
 
 Result<Value> read_report_file(const std::string& path) {
-  const auto file = os::raw::File::open(path, os::raw::Links::refuse);
+  const auto file = os::raw::RawFile::open(path, os::raw::Links::refuse);
   const Result<std::string> json = file ? file->read(BH_VALUE_MAX_SIZE) : file.error();
   if (!json) {
     return json.error();
@@ -134,7 +134,7 @@ PreviousDeath find_previous_death(const StoredFiles& files, const StoredFiles::S
 Result<Value> load_all_reports(const std::string& home) {
   Result<Value> reports = read_all_stored(home);
   if (reports.status() == BH_ERROR_DESCRIPTORS) {
-    if (const auto lifeboat = os::Lifeboat::launch(-1)) {
+    if (const auto lifeboat = Lifeboat::launch(-1)) {
       (*lifeboat)->run([&] { reports = read_all_stored(home); });
     }
   }

@@ -6,7 +6,7 @@
 
 namespace bulkhead {
 
-ReportStore::ReportStore(os::Lifeboat& lifeboat, const std::string& home,
+ReportStore::ReportStore(Lifeboat& lifeboat, const std::string& home,
                          std::function<void(Error)> failed)
     : lifeboat_(lifeboat), files_(home), failed_(std::move(failed)) {}
 
@@ -117,9 +117,9 @@ Result<> ReportStore::register_instance() {
 
 Result<> ReportStore::write(const std::string& path, std::string_view content) {
   const std::string scratch = files_.report(stem_, ".tmp");
-  Result<os::raw::File> draft = os::raw::File::create(scratch);
+  Result<os::raw::RawFile> draft = os::raw::RawFile::create(scratch);
   // Someone may have let a monitor read it. If that cannot be kept, the report stays private.
-  if (const auto old = os::raw::File::open(path, os::raw::Links::refuse); old && draft) {
+  if (const auto old = os::raw::RawFile::open(path, os::raw::Links::refuse); old && draft) {
     if (const Result<os::raw::Facts> access = old->facts_and_access(); access && access->regular) {
       static_cast<void>(draft->copy_access(*access));
     }

@@ -8,7 +8,7 @@
 
 #include "flight/recorder.hpp"
 #include "lock/marker.hpp"
-#include "os/lifeboat.hpp"
+#include "loop/lifeboat.hpp"
 #include "report/storing/load.hpp"
 
 namespace bulkhead {
@@ -16,7 +16,7 @@ namespace bulkhead {
 class ReportStore : Pinned {
 public:
   // `failed` is called for a write that fails, unless the one before it failed too. [lifeboat]
-  ReportStore(os::Lifeboat& lifeboat, const std::string& home, std::function<void(Error)> failed);
+  ReportStore(Lifeboat& lifeboat, const std::string& home, std::function<void(Error)> failed);
 
   // Waits until the last report is stored. From then on it no longer reads as running.
   ~ReportStore();
@@ -40,7 +40,7 @@ private:
   Result<> register_instance();
   Result<> write(const std::string& path, std::string_view content);
 
-  os::Lifeboat& lifeboat_;
+  Lifeboat& lifeboat_;
   const StoredFiles files_;
   std::function<void(Error)> failed_;
   bool closed_ = false;

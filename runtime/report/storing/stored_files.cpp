@@ -32,7 +32,7 @@ Result<StoredFiles::Stems> StoredFiles::list() const {
 
 // The kernel drops the lock when its process ends, however it ends.
 Result<StoredFiles::Life> StoredFiles::life_of(const std::string& stem) const {
-  const auto live = os::raw::File::open(report(stem, ".live"), os::raw::Links::refuse);
+  const auto live = os::raw::RawFile::open(report(stem, ".live"), os::raw::Links::refuse);
   const Result<bool> free = live ? live->try_lock(os::raw::Sharing::shared) : live.error();
   if (free.status() == BH_ERROR_NOT_FOUND || free.status() == BH_ERROR_UNSUPPORTED) {
     return Life::no_marker;

@@ -92,8 +92,7 @@ void Plugin::take(Trigger trigger, std::uint32_t deadline_ms) {
   const Stage before = std::exchange(stage_, next_stage(stage_, trigger).value());
   // The teardown of a start that failed is part of that start.
   if (!is_closing(stage_) && !is_stuck(stage_)) {
-    crash_guarded =
-        (stage_ == Stage::loading || stage_ == Stage::starting) && remote() == nullptr;
+    crash_guarded = (stage_ == Stage::loading || stage_ == Stage::starting) && remote() == nullptr;
   }
   if (before == Stage::draining) {
     queue.cancel_after_waiting_tasks();

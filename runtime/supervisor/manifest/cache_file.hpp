@@ -12,7 +12,7 @@ namespace bulkhead {
 inline void replace_cache_file(const std::string& path, std::string_view content) {
   const std::string draft = fmt::format("{}.{:016x}", path, os::raw::random_number());
   static_cast<void>(os::raw::make_directories(os::raw::directory_of(path), false));
-  Result<os::raw::File> file = os::raw::File::create(draft);
+  Result<os::raw::RawFile> file = os::raw::RawFile::create(draft);
   if (file && !(file->write(content) && file->replace(path))) {
     static_cast<void>(os::raw::remove(draft));
   }

@@ -13,22 +13,23 @@ namespace bulkhead {
 namespace {
 
 // A note is one line of JSON. What follows the line is left over from a longer one.
-Value parse_note(const os::raw::File& file) {
+Value parse_note(const os::raw::RawFile& file) {
   const Result<std::string> text = file.read(16 * 1024);
   const Result<Value> note = text ? parse_json(text->substr(0, text->find('\n'))) : text.error();
   return note ? *note : Value();
 }
 
 // The note, if its instance has ended.
-std::optional<os::raw::File> open_abandoned(const std::string& path) {
+std::optional<os::raw::RawFile> open_abandoned(const std::string& path) {
   const std::size_t dot = path.find('.', path.rfind('/'));
-  Result<os::raw::File> file = os::raw::File::open(path.substr(0, dot), os::raw::Links::refuse);
+  Result<os::raw::RawFile> file =
+      os::raw::RawFile::open(path.substr(0, dot), os::raw::Links::refuse);
   const Result<bool> dead = file ? file->try_lock(os::raw::Sharing::shared) : file.error();
   if (dead ? !*dead : dead.status() != BH_ERROR_NOT_FOUND) {
     return std::nullopt;
   }
   if (dot != std::string::npos) {
-    file = os::raw::File::open(path, os::raw::Links::refuse);
+    file = os::raw::RawFile::open(path, os::raw::Links::refuse);
   }
   return file ? std::optional(std::move(*file)) : std::nullopt;
 }
@@ -62,7 +63,7 @@ std::uint32_t CrashGuard::open(const std::string& home, bool create) {
   // An instance that looks before it is locked removes it, or is in the way. Then try another.
   for (int attempt = 0; attempt < 3 && !note_; ++attempt) {
     const std::string path = fmt::format("{}/note-{:016x}", directory, os::raw::random_number());
-    Result<os::raw::File> file = os::raw::File::create(path);
+    Result<os::raw::RawFile> file = os::raw::RawFile::create(path);
     const Result<bool> locked = file ? file->try_lock(os::raw::Sharing::exclusive) : file.error();
     if (locked && *locked && os::stat_path({nullptr, path.c_str()})) {
       note_ = std::move(*file);
@@ -74,7 +75,7 @@ std::uint32_t CrashGuard::open(const std::string& home, bool create) {
 }
 
 void CrashGuard::read_note(const std::string& path) {
-  const std::optional<os::raw::File> file = open_abandoned(path);
+  const std::optional<os::raw::RawFile> file = open_abandoned(path);
   if (!file) {
     return;
   }
@@ -85,7 +86,7 @@ void CrashGuard::read_note(const std::string& path) {
   }
   // From now on it holds across restarts of the machine too.
   if (!note["confirmed"].bool_or(false)) {
-    if (const Result<os::raw::File> writable = os::raw::File::open_or_create(path)) {
+    if (const Result<os::raw::RawFile> writable = os::raw::RawFile::open_or_create(path)) {
       static_cast<void>(writable->write(write_json(note.set("confirmed", true)) + "\n"));
     }
   }
@@ -141,7 +142,7 @@ void CrashGuard::note_jobs(const Plugin& plugin, bool running) {
   }
   const std::string& path = job_notes_[&plugin] =
       fmt::format("{}.{}", note_->path(), ++job_notes_made_);
-  if (const Result<os::raw::File> file = os::raw::File::create(path)) {
+  if (const Result<os::raw::RawFile> file = os::raw::RawFile::create(path)) {
     static_cast<void>(file->write(line_for(plugin, CausePhase::start)));
   }
 }
@@ -159,7 +160,7 @@ void CrashGuard::note_death(const Plugin& plugin) {
   }
   const std::string path = fmt::format("{}/note-{:016x}", os::raw::directory_of(note_->path()),
                                        os::raw::random_number());
-  if (const Result<os::raw::File> note = os::raw::File::create(path)) {
+  if (const Result<os::raw::RawFile> note = os::raw::RawFile::create(path)) {
     const Value line = *parse_json(line_for(plugin, CausePhase::run));
     static_cast<void>(note->write(write_json(Value(line).set("confirmed", true)) + "\n"));
   }

@@ -60,7 +60,7 @@ private:
   std::string own_library_;
   Attempt noted_; // what `line_` says
   std::string line_;
-  std::optional<os::raw::File> note_;
+  std::optional<os::raw::RawFile> note_;
   std::map<const Plugin*, std::string> job_notes_; // their paths
   std::uint64_t job_notes_made_ = 0;
   std::multimap<std::string, Suspect> suspects_;

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "lock/sha256.hpp"
+#include "base/sha256.hpp"
 #include "os/raw_file.hpp"
 #include "supervisor/manifest/library_identity.hpp"
 #include "value/json.hpp"
@@ -25,7 +25,7 @@ std::string moved_library(const Plugin& plugin, const std::optional<bh_file_info
 
 // An id may hold any character.
 std::string MovedPlugins::path_of(const Plugin& plugin) const {
-  const lock::Digest digest = lock::sha256(plugin.id());
+  const Digest digest = sha256(plugin.id());
   return fmt::format("{}/{:02x}.json", directory_,
                      fmt::join(digest.begin(), digest.begin() + 8, ""));
 }
@@ -35,7 +35,7 @@ void MovedPlugins::add(const Plugin& plugin, std::string_view reason) const {
     return;
   }
   static_cast<void>(os::raw::remove(path_of(plugin)));
-  if (const Result<os::raw::File> file = os::raw::File::create(path_of(plugin))) {
+  if (const Result<os::raw::RawFile> file = os::raw::RawFile::create(path_of(plugin))) {
     const Value record = bh::map({{"plugin", plugin.id()},
                                   {"library", moved_library(plugin, plugin.library_file)},
                                   {"reason", reason}});

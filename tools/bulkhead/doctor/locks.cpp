@@ -1,5 +1,6 @@
 #include "locks.hpp"
 
+#include <bulkhead/ext/lock.h>
 #include <fmt/format.h>
 
 #include <random>
@@ -17,7 +18,7 @@ constexpr int lock_search_depth = 2;
 // Only a guard proves that `<file>.lock` is a lock of our kind, and not, say, a package list.
 void find_guarded(const bh::Host& host, const std::string& directory, int depth,
                   std::set<std::string>& found) {
-  constexpr std::string_view suffix = ".guard";
+  constexpr std::string_view suffix = BH_LOCK_GUARD_SUFFIX;
   const auto entries = host.wait(bh::Files(host.context()).list(directory));
   for (const auto& [name, type, inode] : entries ? *entries : std::vector<bh::DirectoryEntry>()) {
     const std::string path = fmt::format("{}/{}", directory, name);
@@ -46,7 +47,7 @@ void repair_stale_lock(const bh::Host& host, const std::string& file, const std:
                   {.make = [&] { return take_and_release(host, file, 0); },
                    .is_fixed = no_longer_stale,
                    .done = "removed " + summary,
-                   .fix_if_ignored = fmt::format("remove {}.lock", file)});
+                   .fix_if_ignored = "remove " + file + BH_LOCK_MARKER_SUFFIX});
 }
 
 void repair_leftover(const bh::Host& host, const std::string& file, const std::string& leftover,
@@ -65,20 +66,21 @@ void repair_leftover(const bh::Host& host, const std::string& file, const std::s
 // Taking a lock leaves a guard file, and `doctor` must leave nothing behind. So if the file has
 // never been locked, it locks an unused name beside it, and removes that guard.
 bh::Result<void> try_lock(const bh::Host& host, const std::string& file) {
-  if (host.wait(bh::Files(host.context()).stat(file + ".guard", BH_STAT_NO_FOLLOW))) {
+  if (host.wait(bh::Files(host.context()).stat(file + BH_LOCK_GUARD_SUFFIX, BH_STAT_NO_FOLLOW))) {
     return take_and_release(host, file, 0);
   }
   const std::string unused_name = fmt::format("{}.doctor-{}", file, std::random_device()());
   bh::Result<void> taken = take_and_release(host, unused_name, 0);
   static_cast<void>(
       host.wait(bh::Locks(host.context()).inspect(unused_name))); // ends after the release has
-  static_cast<void>(host.wait(bh::Files(host.context()).remove(unused_name + ".guard")));
+  static_cast<void>(
+      host.wait(bh::Files(host.context()).remove(unused_name + BH_LOCK_GUARD_SUFFIX)));
   return taken;
 }
 
 // `marker` is beside the file that links lead to, which is where a write would lock.
 void check_lock_can_be_taken(const bh::Host& host, std::string_view marker, Findings& findings) {
-  const std::string file(marker.substr(0, marker.rfind(".lock")));
+  const std::string file(marker.substr(0, marker.rfind(BH_LOCK_MARKER_SUFFIX)));
   const bh::Result<void> taken = try_lock(host, file);
   if (taken || taken.status() == BH_ERROR_BUSY) {
     return;

@@ -8,9 +8,9 @@
 
 namespace bulkhead::control {
 
-class Monitor : Pinned {
+class RuntimeService : Pinned {
 public:
-  Monitor(SharedParts& shared, const ReportSources& sources)
+  RuntimeService(SharedParts& shared, const ReportSources& sources)
       : sources_(sources), compartment_(shared, "@runtime") {}
 
   // Not in a helper.

@@ -1,9 +1,9 @@
-#include "os/lifeboat.hpp"
+#include "loop/lifeboat.hpp"
 
 #include <future>
 #include <utility>
 
-namespace bulkhead::os {
+namespace bulkhead {
 namespace {
 
 using LifeboatClock = std::chrono::steady_clock;
@@ -16,7 +16,7 @@ constexpr std::chrono::seconds longest_drain{10};
 } // namespace
 
 Result<std::unique_ptr<Lifeboat>> Lifeboat::launch(int wake_descriptor) {
-  auto threads = LifeboatThreads::start(wake_descriptor);
+  auto threads = os::LifeboatThreads::start(wake_descriptor);
   if (!threads) {
     return threads.error();
   }
@@ -198,4 +198,4 @@ void Lifeboat::serve(std::optional<Threads::iterator> self) {
   }
 }
 
-} // namespace bulkhead::os
+} // namespace bulkhead

@@ -1,4 +1,4 @@
-#include "os/posix/handover.hpp"
+#include "os/posix/ownership_transfer.hpp"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -9,7 +9,7 @@
 
 #include "os/posix/file_path.hpp"
 #include "os/posix/kernel.hpp"
-#include "os/posix/spares.hpp"
+#include "os/posix/spare_descriptors.hpp"
 #include "os/raw_process.hpp"
 
 namespace bulkhead::os {
@@ -43,12 +43,12 @@ bool is_empty_directory(int descriptor) {
 
 } // namespace
 
-Handover Handover::to_any_user() {
+OwnershipTransfer OwnershipTransfer::to_any_user() {
   return {::geteuid() == 0, std::nullopt};
 }
 
 // A home that does not exist yet will belong to the owner of the nearest directory above it.
-Handover Handover::to_owner_of(const char* home) {
+OwnershipTransfer OwnershipTransfer::to_owner_of(const char* home) {
   if (home == nullptr || ::geteuid() != 0) {
     return {false, std::nullopt};
   }
@@ -60,11 +60,11 @@ Handover Handover::to_owner_of(const char* home) {
   return {false, std::nullopt};
 }
 
-bool Handover::is_recipient(uid_t user) const {
+bool OwnershipTransfer::is_recipient(uid_t user) const {
   return active_ && user != 0 && user == only_.value_or(user);
 }
 
-bool Handover::applies_at(int start, const std::string& path) const {
+bool OwnershipTransfer::applies_at(int start, const std::string& path) const {
   if (!active_) {
     return false;
   }
@@ -72,26 +72,28 @@ bool Handover::applies_at(int start, const std::string& path) const {
   return holder && is_recipient(holder->st_uid);
 }
 
-std::optional<std::string> Handover::file_to_give(int start, const std::string& path) const {
+std::optional<std::string> OwnershipTransfer::file_to_give(int start,
+                                                           const std::string& path) const {
   if (!active_ || examine_at(start, path.c_str(), 0)) {
     return std::nullopt;
   }
   return link_chain(start, path).back();
 }
 
-void Handover::give_file(int descriptor, int start, const std::string& path) const {
+void OwnershipTransfer::give_file(int descriptor, int start, const std::string& path) const {
   if (!applies_at(start, path)) {
     return;
   }
   const std::string name = path.substr(path.rfind('/') + 1);
-  const int directory = Spares::open_at(start, holder_of(path).c_str(), O_PATH | O_DIRECTORY);
+  const int directory =
+      SpareDescriptors::open_at(start, holder_of(path).c_str(), O_PATH | O_DIRECTORY);
   if (directory < 0) {
     return;
   }
   const auto holder = examine_at(directory, "", AT_EMPTY_PATH);
   const auto named = examine_at(directory, name.c_str(), AT_SYMLINK_NOFOLLOW);
   const auto own = examine_at(descriptor, "", AT_EMPTY_PATH);
-  Spares::close(directory);
+  SpareDescriptors::close(directory);
   if (holder && named && own && is_recipient(holder->st_uid) && named->st_dev == own->st_dev &&
       named->st_ino == own->st_ino && S_ISREG(named->st_mode) && named->st_nlink == 1 &&
       named->st_size == 0 && named->st_uid == 0) {
@@ -99,8 +101,9 @@ void Handover::give_file(int descriptor, int start, const std::string& path) con
   }
 }
 
-void Handover::give_directory(int start, const std::string& path) const {
-  const int directory = Spares::open_at(start, path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+void OwnershipTransfer::give_directory(int start, const std::string& path) const {
+  const int directory =
+      SpareDescriptors::open_at(start, path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
   if (directory < 0) {
     return;
   }
@@ -110,12 +113,12 @@ void Handover::give_directory(int start, const std::string& path) const {
       is_empty_directory(directory)) {
     kernel(SYS_fchown, directory, holder->st_uid, holder->st_gid);
   }
-  Spares::close(directory);
+  SpareDescriptors::close(directory);
 }
 
 // The directory gets its owner before it gets its final name. Otherwise another thread could find
 // it still root's, and leave to root what it creates there.
-int Handover::make_directory(int start, const std::string& path, mode_t mode) const {
+int OwnershipTransfer::make_directory(int start, const std::string& path, mode_t mode) const {
   const std::string name = without_final_slashes(path);
   if (examine_at(start, name.c_str(), AT_SYMLINK_NOFOLLOW)) {
     errno = EEXIST;

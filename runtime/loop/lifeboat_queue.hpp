@@ -19,7 +19,7 @@
 
 #include "base/pinned.hpp"
 
-namespace bulkhead::os {
+namespace bulkhead {
 
 class LifeboatQueue : Pinned {
   struct Owner;
@@ -113,4 +113,4 @@ private:
   std::size_t waiting_count_ = 0;
 };
 
-} // namespace bulkhead::os
+} // namespace bulkhead

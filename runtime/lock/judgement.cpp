@@ -1,4 +1,4 @@
-#include "lock/verdict.hpp"
+#include "lock/judgement.hpp"
 
 #include <fmt/format.h>
 
@@ -78,58 +78,58 @@ Content classify(std::string_view content) {
                                                                        : Content::scrap;
 }
 
-Verdict judge(const Evidence& evidence, Duration grace) {
+Judgement judge(const Evidence& evidence, Duration grace) {
   if (evidence.flocked) {
-    return Verdict::flocked;
+    return Judgement::flocked;
   }
   if (classify(evidence.content) == Content::data) {
-    return Verdict::holds_data;
+    return Judgement::holds_data;
   }
   if (evidence.ours) {
-    return Verdict::holder_died;
+    return Judgement::holder_died;
   }
   if (pid_in(evidence.content)) {
     if (!evidence.process.alive) {
-      return Verdict::process_gone;
+      return Judgement::process_gone;
     }
-    return started_well_after(evidence) ? Verdict::pid_reused : Verdict::process_alive;
+    return started_well_after(evidence) ? Judgement::pid_reused : Judgement::process_alive;
   }
   if (evidence.writers == os::raw::Writers::some) {
-    return Verdict::being_written;
+    return Judgement::being_written;
   }
   if (evidence.writers == os::raw::Writers::unknown) {
     grace = std::max(grace, grace_without_leases);
   }
-  return std::max(evidence.age, evidence.watched) < grace ? Verdict::within_grace
-                                                          : Verdict::never_filled;
+  return std::max(evidence.age, evidence.watched) < grace ? Judgement::within_grace
+                                                          : Judgement::never_filled;
 }
 
-std::string describe_live(const Evidence& evidence, Verdict verdict) {
+std::string describe_live(const Evidence& evidence, Judgement judgement) {
   const std::string age = describe_age(evidence.age);
   if (const std::optional<std::uint32_t> pid = pid_in(evidence.content)) {
     const std::string& name = evidence.process.name;
     return fmt::format("is held by process {}{}, {}", *pid, name.empty() ? "" : " (" + name + ")",
                        age);
   }
-  if (verdict == Verdict::flocked) {
+  if (judgement == Judgement::flocked) {
     return "is held by another process, " + age;
   }
-  if (verdict == Verdict::holds_data) {
+  if (judgement == Judgement::holds_data) {
     return "holds data, and is no lock's marker, so it is left as it is";
   }
   return fmt::format("names no process yet, {}, and {}", age,
-                     verdict == Verdict::being_written ? "its writer still has it open"
-                                                       : "may be about to");
+                     judgement == Judgement::being_written ? "its writer still has it open"
+                                                           : "may be about to");
 }
 
-std::string describe_stale(const Evidence& evidence, Verdict verdict, std::string_view name) {
+std::string describe_stale(const Evidence& evidence, Judgement judgement, std::string_view name) {
   const std::string age = describe_age(evidence.age);
   if (const std::optional<std::uint32_t> pid = pid_in(evidence.content)) {
     return fmt::format("{}, {}, left by process {}, {}", name, age, *pid,
-                       verdict == Verdict::pid_reused ? "whose PID a newer process has now"
-                                                      : "which has ended");
+                       judgement == Judgement::pid_reused ? "whose PID a newer process has now"
+                                                          : "which has ended");
   }
-  if (verdict == Verdict::holder_died) {
+  if (judgement == Judgement::holder_died) {
     return fmt::format("{}, {}, left by a process that has ended", name, age);
   }
   return fmt::format("{} {}, {}", evidence.content.empty() ? "an empty" : "a garbled", name, age);

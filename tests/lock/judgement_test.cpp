@@ -1,12 +1,12 @@
 #include <boost/test/unit_test.hpp>
 
+#include "base/sha256.hpp"
+#include "lock/judgement.hpp"
 #include "lock/names.hpp"
-#include "lock/sha256.hpp"
-#include "lock/verdict.hpp"
 
 using namespace bulkhead;
 using namespace std::chrono_literals;
-using lock::Verdict;
+using lock::Judgement;
 using os::raw::Writers;
 
 BOOST_AUTO_TEST_SUITE(lock_verdict)
@@ -22,8 +22,8 @@ BOOST_AUTO_TEST_CASE(only_a_positive_number_and_a_newline_is_a_pid) {
 BOOST_AUTO_TEST_CASE(among_ourselves_the_pid_does_not_count) {
   BOOST_CHECK(
       lock::judge({.flocked = true, .ours = true, .content = "7\n", .process = {.alive = false}},
-                  1s) == Verdict::flocked);
-  BOOST_CHECK(lock::judge({.ours = true, .content = "7\n"}, 1s) == Verdict::holder_died);
+                  1s) == Judgement::flocked);
+  BOOST_CHECK(lock::judge({.ours = true, .content = "7\n"}, 1s) == Judgement::holder_died);
 }
 
 BOOST_AUTO_TEST_CASE(a_pid_is_reused_only_if_its_process_started_well_after_the_marker) {
@@ -34,22 +34,22 @@ BOOST_AUTO_TEST_CASE(a_pid_is_reused_only_if_its_process_started_well_after_the_
                         .process = {.started_ns = start.count()}},
                        1s);
   };
-  BOOST_CHECK(started(10500ms, 1s) == Verdict::process_alive);
-  BOOST_CHECK(started(10500ms, 11s) == Verdict::process_alive);
-  BOOST_CHECK(started(10500ms, 12s) == Verdict::pid_reused);
-  BOOST_CHECK(started(10s, 12s) == Verdict::process_alive); // a file system with coarse times
+  BOOST_CHECK(started(10500ms, 1s) == Judgement::process_alive);
+  BOOST_CHECK(started(10500ms, 11s) == Judgement::process_alive);
+  BOOST_CHECK(started(10500ms, 12s) == Judgement::pid_reused);
+  BOOST_CHECK(started(10s, 12s) == Judgement::process_alive); // a file system with coarse times
 }
 
 BOOST_AUTO_TEST_CASE(an_empty_marker_needs_the_grace_and_no_writer) {
   const auto empty = [](lock::Duration age, lock::Duration watched, Writers writers) {
     return lock::judge({.age = age, .watched = watched, .writers = writers}, 1s);
   };
-  BOOST_CHECK(empty(900ms, 900ms, Writers::none) == Verdict::within_grace);
-  BOOST_CHECK(empty(1s, 0s, Writers::none) == Verdict::never_filled);
-  BOOST_CHECK(empty(-1h, 1s, Writers::none) == Verdict::never_filled);
-  BOOST_CHECK(empty(1000h, 1h, Writers::some) == Verdict::being_written);
-  BOOST_CHECK(empty(59s, 0s, Writers::unknown) == Verdict::within_grace);
-  BOOST_CHECK(empty(60s, 0s, Writers::unknown) == Verdict::never_filled);
+  BOOST_CHECK(empty(900ms, 900ms, Writers::none) == Judgement::within_grace);
+  BOOST_CHECK(empty(1s, 0s, Writers::none) == Judgement::never_filled);
+  BOOST_CHECK(empty(-1h, 1s, Writers::none) == Judgement::never_filled);
+  BOOST_CHECK(empty(1000h, 1h, Writers::some) == Judgement::being_written);
+  BOOST_CHECK(empty(59s, 0s, Writers::unknown) == Judgement::within_grace);
+  BOOST_CHECK(empty(60s, 0s, Writers::unknown) == Judgement::never_filled);
 }
 
 BOOST_AUTO_TEST_CASE(a_claim_is_named_as_other_programs_name_it) {
@@ -68,7 +68,7 @@ BOOST_AUTO_TEST_CASE(only_what_a_crash_leaves_of_a_pid_is_debris) {
   BOOST_CHECK(lock::classify("1770000000000") == Content::scrap);
   BOOST_CHECK(lock::classify("20240101\n") == Content::scrap);
   BOOST_CHECK(lock::classify("41\r\n") == Content::scrap);
-  BOOST_CHECK(lock::judge({.ours = true, .content = "[]", .age = 1h}, 1s) == Verdict::holds_data);
+  BOOST_CHECK(lock::judge({.ours = true, .content = "[]", .age = 1h}, 1s) == Judgement::holds_data);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

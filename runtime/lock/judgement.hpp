@@ -47,7 +47,7 @@ struct Evidence {
   os::raw::Writers writers = os::raw::Writers::unknown;
 };
 
-enum class Verdict {
+enum class Judgement {
   // Live.
   flocked,
   process_alive,
@@ -64,16 +64,16 @@ enum class Verdict {
 // The PID in "<pid>\n". Nothing for any other content.
 std::optional<std::uint32_t> pid_in(std::string_view content);
 
-Verdict judge(const Evidence& evidence, Duration grace);
+Judgement judge(const Evidence& evidence, Duration grace);
 
-inline bool is_stale(Verdict verdict) {
-  return verdict >= Verdict::holder_died;
+inline bool is_stale(Judgement judgement) {
+  return judgement >= Judgement::holder_died;
 }
 
 // For a person, such as "is held by process 41 (node), 3 s old".
-std::string describe_live(const Evidence& evidence, Verdict verdict);
+std::string describe_live(const Evidence& evidence, Judgement judgement);
 
 // Such as "an empty x.lock, 7 days old".
-std::string describe_stale(const Evidence& evidence, Verdict verdict, std::string_view name);
+std::string describe_stale(const Evidence& evidence, Judgement judgement, std::string_view name);
 
 } // namespace bulkhead::lock

@@ -1,4 +1,4 @@
-// The catalog's rules, with no disk and no loop.
+// The inventory's rules, with no disk and no loop.
 #include <boost/test/unit_test.hpp>
 
 #include <random>
@@ -10,17 +10,17 @@ using namespace bulkhead::sessions;
 namespace {
 
 Reading loaded_at(std::int64_t time, std::uint64_t inode = 1) {
-  return {bulkhead::sessions::Verdict::loaded, true, {.inode = inode}, time, "summary"};
+  return {bulkhead::sessions::Validity::loaded, true, {.inode = inode}, time, "summary"};
 }
 
-void tell(Catalog& catalog, Ticket ticket, std::string_view id, const Reading& reading) {
+void tell(Inventory& inventory, Ticket ticket, std::string_view id, const Reading& reading) {
   const Finding finding{id, reading};
-  catalog.record(ticket, {&finding, 1});
+  inventory.record(ticket, {&finding, 1});
 }
 
-std::string listed_ids(Catalog& catalog, bool with_orphans = true, Position after = {}) {
+std::string listed_ids(Inventory& inventory, bool with_orphans = true, Position after = {}) {
   std::string ids;
-  catalog.list(after, with_orphans, [&](const Row& row) {
+  inventory.list(after, with_orphans, [&](const Row& row) {
     ids.append(ids.empty() ? "" : " ").append(row.position.id);
     return true;
   });
@@ -29,76 +29,76 @@ std::string listed_ids(Catalog& catalog, bool with_orphans = true, Position afte
 
 } // namespace
 
-BOOST_AUTO_TEST_SUITE(catalog)
+BOOST_AUTO_TEST_SUITE(inventory)
 
 BOOST_AUTO_TEST_CASE(lists_newest_first_then_by_id_and_resumes_after_a_row_that_is_gone) {
-  Catalog catalog;
+  Inventory inventory;
   for (const auto& [id, time] : {std::pair{"old", 1}, {"b", 5}, {"a", 5}, {"new", 9}}) {
-    tell(catalog, catalog.ticket(), id, loaded_at(time));
+    tell(inventory, inventory.ticket(), id, loaded_at(time));
   }
-  BOOST_CHECK_EQUAL(listed_ids(catalog), "new a b old");
-  tell(catalog, catalog.ticket(), "a", {});
-  tell(catalog, catalog.ticket(), "newer", loaded_at(10));
-  BOOST_CHECK_EQUAL(listed_ids(catalog, true, {5, "a"}), "b old");
+  BOOST_CHECK_EQUAL(listed_ids(inventory), "new a b old");
+  tell(inventory, inventory.ticket(), "a", {});
+  tell(inventory, inventory.ticket(), "newer", loaded_at(10));
+  BOOST_CHECK_EQUAL(listed_ids(inventory, true, {5, "a"}), "b old");
 }
 
 BOOST_AUTO_TEST_CASE(a_hint_counts_only_once_its_version_is_confirmed) {
-  Catalog catalog;
+  Inventory inventory;
   const Finding hints[] = {
       {"same", loaded_at(1)}, {"edited", loaded_at(2)}, {"gone", loaded_at(3)}};
-  catalog.hint(hints);
-  BOOST_CHECK_EQUAL(listed_ids(catalog), "");
+  inventory.hint(hints);
+  BOOST_CHECK_EQUAL(listed_ids(inventory), "");
 
-  const Ticket scan = catalog.ticket();
+  const Ticket scan = inventory.ticket();
   VersionCheck probes[] = {{"same", FileVersion{.inode = 1}}, {"edited", FileVersion{.inode = 2}}};
-  catalog.confirm(catalog.ticket(), probes);
+  inventory.confirm(inventory.ticket(), probes);
   BOOST_CHECK(probes[0].confirmed && !probes[1].confirmed);
-  catalog.conclude(scan, {.complete = true});
-  BOOST_CHECK_EQUAL(listed_ids(catalog), "same");
-  BOOST_CHECK(catalog.take_update().index_outdated);
+  inventory.conclude(scan, {.complete = true});
+  BOOST_CHECK_EQUAL(listed_ids(inventory), "same");
+  BOOST_CHECK(inventory.take_update().index_outdated);
 }
 
 BOOST_AUTO_TEST_CASE(a_slow_scan_does_not_undo_a_later_edit) {
-  Catalog catalog;
-  const Ticket scan = catalog.ticket();
-  tell(catalog, catalog.ticket(), "deleted", {});
-  tell(catalog, catalog.ticket(), "put", loaded_at(7));
-  tell(catalog, scan, "deleted", loaded_at(1));
-  catalog.conclude(scan, {.complete = true});
-  BOOST_CHECK_EQUAL(listed_ids(catalog), "put");
+  Inventory inventory;
+  const Ticket scan = inventory.ticket();
+  tell(inventory, inventory.ticket(), "deleted", {});
+  tell(inventory, inventory.ticket(), "put", loaded_at(7));
+  tell(inventory, scan, "deleted", loaded_at(1));
+  inventory.conclude(scan, {.complete = true});
+  BOOST_CHECK_EQUAL(listed_ids(inventory), "put");
 
   // Nor does a look so slow that the deletion has been forgotten by then.
-  catalog.conclude(catalog.ticket(), {.complete = true});
-  tell(catalog, scan, "deleted", loaded_at(1));
-  BOOST_CHECK_EQUAL(listed_ids(catalog), "");
+  inventory.conclude(inventory.ticket(), {.complete = true});
+  tell(inventory, scan, "deleted", loaded_at(1));
+  BOOST_CHECK_EQUAL(listed_ids(inventory), "");
 }
 
 BOOST_AUTO_TEST_CASE(only_a_whole_store_makes_orphans) {
-  Catalog catalog;
-  tell(catalog, catalog.ticket(), "live", loaded_at(2));
-  tell(catalog, catalog.ticket(), "stray", loaded_at(1));
-  catalog.set_store(catalog.ticket(), {{"live", "bare", "live"}, true, "denied"});
-  BOOST_CHECK_EQUAL(listed_ids(catalog, false), "live stray bare");
-  BOOST_CHECK_EQUAL(catalog.take_update().state.counts.orphans, 0);
+  Inventory inventory;
+  tell(inventory, inventory.ticket(), "live", loaded_at(2));
+  tell(inventory, inventory.ticket(), "stray", loaded_at(1));
+  inventory.set_store(inventory.ticket(), {{"live", "bare", "live"}, true, "denied"});
+  BOOST_CHECK_EQUAL(listed_ids(inventory, false), "live stray bare");
+  BOOST_CHECK_EQUAL(inventory.take_update().state.counts.orphans, 0);
 
-  catalog.set_store(catalog.ticket(), {{"live", "bare"}, true});
-  BOOST_CHECK_EQUAL(listed_ids(catalog, false), "live bare");
-  BOOST_CHECK(catalog.take_update().state.counts ==
+  inventory.set_store(inventory.ticket(), {{"live", "bare"}, true});
+  BOOST_CHECK_EQUAL(listed_ids(inventory, false), "live bare");
+  BOOST_CHECK(inventory.take_update().state.counts ==
               (Counts{.loaded = 2, .orphans = 1, .sessions = 2}));
 }
 
 BOOST_AUTO_TEST_CASE(problems_and_changes_are_named_up_to_a_cap) {
-  Catalog catalog;
-  catalog.conclude(catalog.ticket(), {.complete = true});
+  Inventory inventory;
+  inventory.conclude(inventory.ticket(), {.complete = true});
   for (std::size_t number = 0; number <= max_named_changes; ++number) {
-    tell(catalog, catalog.ticket(), std::to_string(number),
-         {.verdict = bulkhead::sessions::Verdict::corrupt});
+    tell(inventory, inventory.ticket(), std::to_string(number),
+         {.validity = bulkhead::sessions::Validity::corrupt});
   }
-  const CatalogUpdate digest = catalog.take_update();
+  const InventoryUpdate digest = inventory.take_update();
   BOOST_CHECK_EQUAL(digest.state.counts.corrupt, max_named_changes + 1);
   BOOST_CHECK_EQUAL(digest.state.problems.size(), max_named_problems);
   BOOST_CHECK(digest.many_changed);
-  BOOST_CHECK(!catalog.take_update().many_changed);
+  BOOST_CHECK(!inventory.take_update().many_changed);
 }
 
 BOOST_AUTO_TEST_CASE(a_version_is_not_trusted_within_a_tick_of_the_clock) {

@@ -1,6 +1,6 @@
 // The lifeboat carries locks, credentials and the stored report to the disk, even when the process
-// has no descriptor left. Its work uses raw_file.hpp, runs no host or plugin code, and never waits
-// for a lock. lifeboat_queue.hpp has the order in which work runs.
+// has no descriptor left. Its work uses os/raw_file.hpp, runs no host or plugin code, and never
+// waits for a lock. lifeboat_queue.hpp has the order in which work runs.
 //
 // One thread does the work, and a second stands by in case that work is slow. The second must exist
 // beforehand, because only a thread of the lifeboat can start one that shares its descriptor table.
@@ -10,10 +10,10 @@
 #include <list>
 #include <mutex>
 
-#include "os/lifeboat_queue.hpp"
+#include "loop/lifeboat_queue.hpp"
 #include "os/lifeboat_threads.hpp"
 
-namespace bulkhead::os {
+namespace bulkhead {
 
 // Any thread may call any of it, except that the lifeboat's own must not wait for it.
 class Lifeboat : Pinned {
@@ -79,7 +79,7 @@ private:
   bool closing_ = false;
   Threads others_;
   std::thread ended_; // the last thread that was no longer needed, which someone has to join
-  std::unique_ptr<LifeboatThreads> threads_;
+  std::unique_ptr<os::LifeboatThreads> threads_;
 };
 
-} // namespace bulkhead::os
+} // namespace bulkhead

@@ -14,12 +14,12 @@
 namespace bulkhead::os {
 
 // Paths start at the descriptor `start`, as for openat(2). Unless root runs it, nothing is given.
-class Handover {
+class OwnershipTransfer {
 public:
-  static Handover to_any_user();
+  static OwnershipTransfer to_any_user();
 
   // Gives to the owner of `home`. Gives nothing away if `home` is null, empty or root's.
-  static Handover to_owner_of(const char* home);
+  static OwnershipTransfer to_owner_of(const char* home);
 
   // Whether something new at `path` would be given away.
   [[nodiscard]] bool applies_at(int start, const std::string& path) const;
@@ -34,7 +34,7 @@ public:
   [[nodiscard]] int make_directory(int start, const std::string& path, mode_t mode) const;
 
 private:
-  Handover(bool active, std::optional<uid_t> only) : active_(active), only_(only) {}
+  OwnershipTransfer(bool active, std::optional<uid_t> only) : active_(active), only_(only) {}
 
   [[nodiscard]] bool is_recipient(uid_t user) const;
   void give_directory(int start, const std::string& path) const;

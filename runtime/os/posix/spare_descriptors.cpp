@@ -1,4 +1,4 @@
-#include "os/posix/spares.hpp"
+#include "os/posix/spare_descriptors.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -10,20 +10,20 @@
 namespace bulkhead::os {
 namespace {
 
-thread_local Spares* spares_of_thread = nullptr;
+thread_local SpareDescriptors* spares_of_thread = nullptr;
 thread_local bool refuses_magic_links = false;
 
 } // namespace
 
-void Spares::serve_this_thread() {
+void SpareDescriptors::serve_this_thread() {
   spares_of_thread = this;
 }
 
-void Spares::refuse_magic_links_on_this_thread() {
+void SpareDescriptors::refuse_magic_links_on_this_thread() {
   refuses_magic_links = true;
 }
 
-Spares::~Spares() {
+SpareDescriptors::~SpareDescriptors() {
   for (const int number : numbers_) {
     kernel_once(SYS_close, number);
   }
@@ -32,7 +32,7 @@ Spares::~Spares() {
   }
 }
 
-Result<> Spares::reserve(std::size_t count) {
+Result<> SpareDescriptors::reserve(std::size_t count) {
   numbers_.reserve(count);
   wanted_ = count;
   model_ = open("/", O_PATH);
@@ -49,7 +49,7 @@ Result<> Spares::reserve(std::size_t count) {
   return {};
 }
 
-bool Spares::free_one() {
+bool SpareDescriptors::free_one() {
   const std::lock_guard lock(mutex_);
   if (numbers_.empty()) {
     return false;
@@ -59,12 +59,12 @@ bool Spares::free_one() {
   return true;
 }
 
-int Spares::open(const char* path, int flags, unsigned mode) {
+int SpareDescriptors::open(const char* path, int flags, unsigned mode) {
   return open_at(AT_FDCWD, path, flags, mode);
 }
 
-int Spares::open_at(int start, const char* path, int flags, unsigned mode) {
-  Spares* const self = spares_of_thread;
+int SpareDescriptors::open_at(int start, const char* path, int flags, unsigned mode) {
+  SpareDescriptors* const self = spares_of_thread;
   const auto attempt = [&] {
     if (refuses_magic_links) {
       const int no_terminal = (flags & O_PATH) != 0 ? 0 : O_NOCTTY; // openat2 is strict about that
@@ -91,8 +91,8 @@ int Spares::open_at(int start, const char* path, int flags, unsigned mode) {
   return number;
 }
 
-void Spares::close(int number) {
-  if (Spares* const self = spares_of_thread) {
+void SpareDescriptors::close(int number) {
+  if (SpareDescriptors* const self = spares_of_thread) {
     // A fork may hold a copy, which would keep the lock alive.
     kernel(SYS_flock, number, LOCK_UN);
     std::unique_lock lock(self->mutex_);

@@ -1,9 +1,9 @@
-#include "lock/sha256.hpp"
+#include "base/sha256.hpp"
 
 #include <bit>
 #include <string>
 
-namespace bulkhead::lock {
+namespace bulkhead {
 namespace {
 
 using HashState = std::array<std::uint32_t, 8>;
@@ -70,4 +70,4 @@ Digest sha256(std::string_view bytes) {
   return digest;
 }
 
-} // namespace bulkhead::lock
+} // namespace bulkhead

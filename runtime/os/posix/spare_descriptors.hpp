@@ -10,10 +10,10 @@
 
 namespace bulkhead::os {
 
-class Spares : Pinned {
+class SpareDescriptors : Pinned {
 public:
-  Spares() = default;
-  ~Spares();
+  SpareDescriptors() = default;
+  ~SpareDescriptors();
 
   // From now on `open` and `close` use these spares on the calling thread, which must end first.
   void serve_this_thread();

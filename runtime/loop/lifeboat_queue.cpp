@@ -1,9 +1,9 @@
-#include "os/lifeboat_queue.hpp"
+#include "loop/lifeboat_queue.hpp"
 
 #include <algorithm>
 #include <utility>
 
-namespace bulkhead::os {
+namespace bulkhead {
 
 LifeboatQueue::Ticket LifeboatQueue::add(Work work) {
   return insert(std::move(work), true);
@@ -166,4 +166,4 @@ std::optional<LifeboatQueue::Ticket> LifeboatQueue::choose(Time now) {
   return std::nullopt;
 }
 
-} // namespace bulkhead::os
+} // namespace bulkhead
