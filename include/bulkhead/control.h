@@ -15,8 +15,10 @@ typedef uint32_t(BH_CALL* bh_control_item_fn)(void* user, const bh_value* item);
  * waits for the reply. With a null `item`, items are discarded. Free the reply with bh_value_free.
  *
  * Besides the request's own errors: BH_ERROR_NOT_FOUND if no such host runs, BH_ERROR_DENIED if it
- * is another user's, BH_ERROR_BUSY if its loop is stuck, and BH_ERROR_TIMEOUT if its process has
- * been silent for 5 s. [any thread but that host's loop thread] */
+ * is another user's and you are not root, BH_ERROR_CONFLICT if a user's link would take root to
+ * somebody else's host, BH_ERROR_BUSY if its loop is stuck, and BH_ERROR_TIMEOUT if its process has
+ * been silent for 5 s. It waits its turn among other clients.
+ * [any thread but that host's loop thread] */
 BH_API bh_status BH_CALL bh_control_send(const char* home, uint32_t pid, const bh_value* request,
                                          bh_control_item_fn item, void* user, bh_value** reply,
                                          bh_error* error);
