@@ -12,14 +12,18 @@ typedef struct bh_context bh_context;
 /* The name under which the host calls and publishes. No plugin can have it. */
 #define BH_HOST_ID "@host"
 
-/* Since 1.1. The `flags` of a bh_request, which tell of its caller. */
+/* Since 1.1. The `flags` of a bh_request, which say what its caller does. */
 enum {
   /* The caller used ext/items.h, and takes items before the reply. */
   BH_REQUEST_TAKES_ITEMS = 1,
   /* The caller also sends items of its own. */
-  BH_REQUEST_SENDS_ITEMS = 2,
-  /* Since 1.2. The caller is in a sandbox. Give it nothing that its user has not granted it. */
-  BH_REQUEST_FROM_SANDBOX = 4
+  BH_REQUEST_SENDS_ITEMS = 2
+};
+
+/* Since 1.2. The `caller_flags` of a bh_request, which say what the runtime knows of its caller. */
+enum {
+  /* It is in a sandbox. Give it nothing that its user has not granted it. */
+  BH_CALLER_SANDBOXED = 1
 };
 
 /* A call, as its provider sees it. The struct is borrowed; `handle` lasts until it is answered. */
@@ -35,6 +39,9 @@ typedef struct bh_request {
   /* Since 1.1. A plugin that also runs on 1.0 reads them only if `size` covers them. */
   uint32_t flags; /* BH_REQUEST_ flags */
   uint32_t reserved;
+
+  /* Since 1.2, under the same rule. */
+  uint64_t caller_flags; /* BH_CALLER_ flags */
 } bh_request;
 
 /* `self` is what the plugin's `create` made. [loop thread] */

@@ -11,7 +11,7 @@ namespace {
 constexpr std::int64_t default_hold_ms = 20'000;
 
 Caller caller_of(const bh::Call& call) {
-  return {call.caller, (call.flags & BH_REQUEST_FROM_SANDBOX) != 0};
+  return {call.caller, (call.caller_flags & BH_CALLER_SANDBOXED) != 0};
 }
 
 } // namespace

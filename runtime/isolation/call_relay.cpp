@@ -3,6 +3,12 @@
 #include "services/call.hpp"
 
 namespace bulkhead {
+namespace {
+
+// A message has both sets of a request's flags in one number.
+constexpr unsigned caller_flags_shift = 32;
+
+} // namespace
 
 void CallRelay::pass_on(const bh_request& request) {
   if (StreamSide* const side = find_stream(agent_, request.handle)) {
@@ -11,16 +17,16 @@ void CallRelay::pass_on(const bh_request& request) {
   send_in_turn_(MessageType::call,
                 {number_field(request.handle), text_field(request.service),
                  text_field(request.method), request.arguments, number_field(request.timeout_ms),
-                 text_field(request.caller), number_field(request.flags)});
+                 text_field(request.caller), number_field(request.flags | request.caller_flags << caller_flags_shift)});
 }
 
 void CallRelay::receive_call(const Frame& frame, const Arrival& arrival) {
   static constexpr bh_item_callbacks none_yet{};
   const std::uint64_t id = frame.number(0);
-  const auto given = static_cast<std::uint32_t>(frame.value(6).integer_or(0));
-  const std::uint32_t flags = given & (BH_REQUEST_TAKES_ITEMS | BH_REQUEST_SENDS_ITEMS);
+  const auto given = static_cast<std::uint64_t>(frame.value(6).integer_or(0));
+  const auto flags = static_cast<std::uint32_t>(given & (BH_REQUEST_TAKES_ITEMS | BH_REQUEST_SENDS_ITEMS));
   const bool from_sandbox = peer_ == Peer::sandboxed_helper ||
-                            (peer_ == Peer::host && (given & BH_REQUEST_FROM_SANDBOX) != 0);
+                            (peer_ == Peer::host && (given >> caller_flags_shift & BH_CALLER_SANDBOXED) != 0);
   const Services::Message message{frame.text(1),
                                   frame.text(2),
                                   frame.value(3),
@@ -28,7 +34,7 @@ void CallRelay::receive_call(const Frame& frame, const Arrival& arrival) {
                                   peer_ == Peer::host ? frame.text(5) : std::string_view(),
                                   flags != 0 ? &none_yet : nullptr,
                                   flags,
-                                  from_sandbox ? std::uint32_t{BH_REQUEST_FROM_SANDBOX} : 0U};
+                                  from_sandbox ? std::uint32_t{BH_CALLER_SANDBOXED} : 0U};
   const auto begin = [&](void* user, bh_handle* operation) {
     Result<void> begun = services_.call_from(arrival, agent_, message, answer, user, operation);
     if (StreamSide* const side = begun && flags != 0 ? find_stream(agent_, *operation) : nullptr) {

@@ -42,7 +42,7 @@ public:
     const bh_item_callbacks* callbacks = nullptr;
     std::uint32_t flags = 0;
 
-    std::uint32_t caller_flags = 0; // BH_REQUEST_FROM_SANDBOX, or 0
+    std::uint32_t caller_flags = 0; // BH_CALLER_SANDBOXED, or 0
   };
 
   Result<void> call(Party& caller, const Message& message, bh_value_fn done, void* user,

@@ -352,6 +352,22 @@ BOOST_FIXTURE_TEST_CASE(services_and_topics, EscapeScene) {
   EscapeHost(*this, "sandbox: {monitor: true}").check_open({{"monitor.report"}});
 }
 
+// A plugin of 1.1 may take any `flags` for a call with items.
+BOOST_AUTO_TEST_CASE(a_provider_learns_of_the_sandbox_apart_from_the_flags_of_items) {
+  for (const bool is_sandboxed : {false, true}) {
+    std::vector<std::uint64_t> seen;
+    TestHost host;
+    host.provide("open", 1, [&](const bh::Call& call) {
+      seen = {call.flags, call.caller_flags};
+      call.request.reply();
+    });
+    host.boot_yaml("plugins: [{id: escaper, use: " + quoted_binary("escaper") +
+                   ", isolation: process, sandbox: " + (is_sandboxed ? "{services: open}" : "false") + "}]");
+    host.call("escaper", "try", yaml("{route: call, other: open}")).check();
+    BOOST_CHECK(seen == std::vector<std::uint64_t>({0, is_sandboxed ? unsigned{BH_CALLER_SANDBOXED} : 0U}));
+  }
+}
+
 BOOST_FIXTURE_TEST_CASE(a_grant_may_name_one_provider, EscapeScene) {
   const CounterFiles files;
   const std::string others = "}, " + files.counter("a", "shared: counter") +

@@ -71,6 +71,7 @@ pub struct bh_request {
     pub arguments: *const bh_value,
     pub flags: u32,
     pub reserved: u32,
+    pub caller_flags: u64,
 }
 
 #[repr(C)]
