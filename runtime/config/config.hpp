@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "base/rare.hpp"
 #include "base/result.hpp"
 #include "config/sandbox_grants.hpp"
 
@@ -52,9 +53,9 @@ struct PluginSettings {
   std::uint32_t max_children = 16;
   std::uint64_t memory_limit = 0;
   std::uint32_t cpu_percent = 0; // of one core; 0 for no limit
-  std::optional<SandboxGrants> sandbox;
+  Rare<SandboxGrants> sandbox;
   std::uint32_t heartbeat_timeout_ms = 5000;
-  std::optional<HeldBack> held_back;
+  Rare<HeldBack> held_back;
 
   [[nodiscard]] bool isolated() const { return isolation == Isolation::process; }
   [[nodiscard]] bool is_python() const { return path.ends_with(".py"); }

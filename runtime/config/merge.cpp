@@ -18,15 +18,20 @@ namespace {
 
 void note_waivers(const ConfigNode& entry, PluginConfig& plugin) {
   Waivers& waivers = plugin.policy.waivers;
-  if (entry["use"]) {
+  const View keys = entry.value();
+  if (!keys["use"].is_null()) {
     waivers = {}; // they were about another library
   }
-  const auto note = [&](bool& waived, std::string_view key, bool is_set) {
-    waived = entry.mentions(key) ? !is_set : waived;
-  };
-  note(waivers.sandbox, "sandbox", plugin.settings.sandbox.has_value());
-  note(waivers.memory_limit, "memory_limit", plugin.settings.memory_limit != 0);
-  note(waivers.cpu_limit, "cpu_limit", plugin.settings.cpu_percent != 0);
+  for (const bh_member& member : keys.members()) {
+    const std::string_view key = View(member.key).string();
+    if (key == "sandbox") {
+      waivers.sandbox = !plugin.settings.sandbox;
+    } else if (key == "memory_limit") {
+      waivers.memory_limit = plugin.settings.memory_limit == 0;
+    } else if (key == "cpu_limit") {
+      waivers.cpu_limit = plugin.settings.cpu_percent == 0;
+    }
+  }
 }
 
 // The entries of one layer, on their way into the config.
@@ -101,7 +106,9 @@ private:
       return plugin;
     }
     if (entry["use"]) {
-      return config_.plugins.emplace_back(PluginConfig{id, {}, {}});
+      PluginConfig& plugin = config_.plugins.emplace_back();
+      plugin.id = id;
+      return plugin;
     }
     if (const auto skipped = config_.skipped_libraries.find(id);
         skipped != config_.skipped_libraries.end()) {

@@ -130,7 +130,7 @@ std::vector<std::string> read_grant_list(const GrantList& list, const ConfigNode
 
 // A map changes only the keys that it has, as in any later layer. Whatever is empty grants nothing.
 void read_sandbox(const ConfigNode& node, const Origin& origin, PluginConfig& plugin) {
-  std::optional<SandboxGrants>& sandbox = plugin.settings.sandbox;
+  Rare<SandboxGrants>& sandbox = plugin.settings.sandbox;
   if (node.value().is(BH_BOOL)) {
     sandbox = node.flag() ? std::optional(SandboxGrants{}) : std::nullopt;
     return;

@@ -68,7 +68,7 @@ void EntrySlips::hold_back(PluginConfig& plugin, const Slip& slip) const {
   if (!plugin.settings.held_back) {
     const char* const why =
         slip.is_stray ? "an entry that may be meant to restrict it" : "its entry";
-    plugin.settings.held_back = {
+    plugin.settings.held_back = HeldBack{
         fmt::format("it was not started, since {} has a mistake: {}", why, slip.error.reason),
         fix_of(slip.error)};
   }
@@ -120,7 +120,7 @@ void hold_back_those_whose_rule_is_mistyped(Config& config) {
       }
       for (auto& [other, settings, policy] : config.plugins) {
         if (!settings.sandbox && rules.find(other) == nullptr && may_be_typo_for(id, other)) {
-          settings.held_back = {
+          settings.held_back = HeldBack{
               fmt::format("it was not started, since the `access` of {} has a rule for `{}`, which "
                           "is no plugin and may be meant for it",
                           keeper.id, id),
@@ -133,7 +133,7 @@ void hold_back_those_whose_rule_is_mistyped(Config& config) {
 
 void hold_back_all(Config& config, const Error& error) {
   for (PluginConfig& plugin : config.plugins) {
-    plugin.settings.held_back = {
+    plugin.settings.held_back = HeldBack{
         "it was not started, since a layer that may restrict it cannot be read: " + error.reason,
         fix_of(error)};
   }

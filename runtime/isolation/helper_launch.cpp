@@ -46,7 +46,7 @@ HelperLaunch HelperLaunch::of(const SandboxGrants& grants, const std::string& ho
 }
 
 HelperLaunch HelperLaunch::of(const Plugin& plugin) {
-  const std::optional<SandboxGrants>& grants = plugin.settings().sandbox;
+  const Rare<SandboxGrants>& grants = plugin.settings().sandbox;
   HelperLaunch launch =
       grants ? of(*grants, home_of_grants(plugin.shared().home, plugin.sandbox.dry_run))
              : HelperLaunch();
@@ -116,7 +116,7 @@ HelperLaunch HelperLaunch::from_arguments(std::span<char* const> arguments) {
 
 std::vector<std::string> helper_environment(const Plugin& plugin) {
   std::vector<std::string> entries = os::current_environment();
-  if (const std::optional<SandboxGrants>& grants = plugin.settings().sandbox) {
+  if (const Rare<SandboxGrants>& grants = plugin.settings().sandbox) {
     // Without these the helper itself might not start.
     std::vector<std::string> names{"LD_LIBRARY_PATH", "QEMU_LD_PREFIX", "SystemRoot", "SYSTEMROOT"};
     names.insert(names.end(), grants->env.begin(), grants->env.end());

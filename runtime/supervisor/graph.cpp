@@ -260,7 +260,7 @@ Result<void> Supervisor::check_required(const std::vector<PluginConfig>& configs
   }
   const Plan plan = make_plan(candidates, host_services_, parts_.shared.budget.terms);
   for (std::size_t index = 0; index < configs.size(); ++index) {
-    const std::optional<Cause>& plan_error = plan.plugins[index].error;
+    const Rare<Cause>& plan_error = plan.plugins[index].error;
     std::optional<Error> error = load_errors[index];
     if (configs[index].policy.disabled) {
       error = configs[index].policy.disabled_by_operator
@@ -309,7 +309,7 @@ Result<void> Supervisor::check_fit(const PluginNode& plugin,
   candidates[place].manifest = &manifest;
   const Plan plan = make_plan(candidates, host_services_, parts_.shared.budget.terms, safe_mode_);
   for (std::size_t index = 0; index < plugins_.size(); ++index) {
-    if (const std::optional<Cause>& cause = plan.plugins[index].error;
+    if (const Rare<Cause>& cause = plan.plugins[index].error;
         cause && !plugins_[index]->plan_error && !plugins_[index]->off()) {
       return Error{cause->error.status,
                    fmt::format("{} could not run: {}", plugins_[index]->id(), cause->error.reason),

@@ -57,7 +57,7 @@ std::optional<Cause> PluginNode::explain() const {
   if (self_report.degraded && !plan_error) {
     return Cause{CauseCode::reduced_function, CausePhase::run, *self_report.degraded};
   }
-  return plan_error;
+  return plan_error.copy();
 }
 
 Hold PluginNode::hold() const {

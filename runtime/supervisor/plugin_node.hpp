@@ -44,7 +44,7 @@ public:
   std::vector<Dependency> dependents;
   std::vector<std::vector<PluginNode*>> alternatives; // as in Planned
   bool required = false;                              // itself, or through a plugin that needs it
-  std::optional<Cause> plan_error;
+  Rare<Cause> plan_error;
   std::vector<ServiceClaim> claims; // they outlast its manifest
 
   // ---- From the host ----

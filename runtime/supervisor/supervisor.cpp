@@ -101,10 +101,11 @@ void Supervisor::run_reviews() {
       advance_replacement(plugin);
     }
     // Its neighbours learn that it is leaving before it takes the first step away.
-    const Assessment earlier = plugin.assessment_;
-    reassess(plugin);
-    if (give_order(plugin) || plugin.assessment_ != earlier) {
-      reassess(plugin);
+    Situation situation = situation_of(plugin);
+    reassess(plugin, situation);
+    if (give_order(plugin, situation)) {
+      situation = situation_of(plugin);
+      reassess(plugin, situation);
     }
     follow_progress(plugin);
     // The review that its step asks for comes next, while it is still in the processor's cache.
@@ -121,10 +122,11 @@ void Supervisor::run_reviews() {
 
 // The next one gets its turn in a later review, after the changes that have waited for this one.
 void Supervisor::advance_replacement(PluginNode& plugin) {
-  const Progress progress = assess(situation_of(plugin)).progress;
+  Situation situation = situation_of(plugin);
+  const Progress progress = assess(situation).progress;
   const bool is_sure = progress != Progress::down || is_judged(plugin);
   if (plugin.replacement() == nullptr && progress != Progress::under_way && is_sure) {
-    reassess(plugin);
+    reassess(plugin, situation);
     follow_progress(plugin);
   }
   if (plugin.replacements_.front().advance(is_sure ? progress : Progress::under_way,
@@ -175,12 +177,12 @@ Situation Supervisor::situation_of(const PluginNode& plugin) const {
 }
 
 // False if it has changed nothing about the plugin.
-bool Supervisor::give_order(PluginNode& plugin) {
+bool Supervisor::give_order(PluginNode& plugin, Situation& situation) {
   const bool was_unloaded = is_unloaded(plugin.stage());
   if (was_unloaded) {
-    prepare_instance(plugin);
+    prepare_instance(plugin, situation);
   }
-  const std::optional<Trigger> order = next_order(situation_of(plugin));
+  const std::optional<Trigger> order = next_order(situation);
   if (order == Trigger::load || order == Trigger::start) {
     if (!take_turn(plugin)) {
       return was_unloaded;
@@ -200,12 +202,14 @@ bool Supervisor::give_order(PluginNode& plugin) {
 }
 
 // All that is decided between two instances.
-void Supervisor::prepare_instance(PluginNode& plugin) {
+void Supervisor::prepare_instance(PluginNode& plugin, Situation& situation) {
   const Replacement* const replacement = plugin.replacement();
-  if (replacement == nullptr) {
+  if (replacement == nullptr && situation.wish != Wish::run) {
     apply_pending_changes(plugin);
+    situation = situation_of(plugin);
   }
-  if (plugin.stage() == Stage::unloaded && should_run(situation_of(plugin))) {
+  const bool was_in_helper = plugin.placement.is_in_helper();
+  if (plugin.stage() == Stage::unloaded && should_run(situation)) {
     if (replacement == nullptr || replacement->is_move()) {
       place(plugin);
     }
@@ -213,8 +217,12 @@ void Supervisor::prepare_instance(PluginNode& plugin) {
       grant_helper(plugin);
     }
   }
-  if (plugin.manifest_query_ || plugin.awaits_demand() || dry_run_) {
+  const bool may_seek = plugin.manifest_query_ || plugin.awaits_demand() || dry_run_;
+  if (may_seek) {
     seek_manifest(plugin);
+  }
+  if (may_seek || was_in_helper || plugin.placement.is_in_helper()) {
+    situation = situation_of(plugin);
   }
 }
 
@@ -291,8 +299,9 @@ void Supervisor::load(PluginNode& plugin) {
   plugin.load(kept ? std::move(kept) : placer_.make_module(plugin));
 }
 
-void Supervisor::reassess(PluginNode& plugin) {
-  const Assessment now = assess(situation_of(plugin));
+// Whether its calls are held depends on the result, so `situation` is brought up to date.
+void Supervisor::reassess(PluginNode& plugin, Situation& situation) {
+  const Assessment now = assess(situation);
   const Assessment before = std::exchange(plugin.assessment_, now);
   for (std::size_t index = 0; index < condition_count; ++index) {
     totals_[index] += int{now.conditions[index]} - int{before.conditions[index]};
@@ -303,7 +312,6 @@ void Supervisor::reassess(PluginNode& plugin) {
   if (plugin.demand_ == PluginNode::Demand::starting &&
       (now.availability != Availability::up || now.progress == Progress::down)) {
     plugin.demand_ = PluginNode::Demand::met; // so that a later restart is an ordinary one
-    review(plugin);
   }
   plugin.set_holding(now.holds_calls);
   if (now.progress == Progress::under_way && plugin.changes.empty() &&
@@ -320,6 +328,9 @@ void Supervisor::reassess(PluginNode& plugin) {
     parts_.events.announce(BH_TOPIC_PLUGIN, plugin.number(), [&] {
       return bh::map({{"id", plugin.id()}, {"state", name_of(now.state)}});
     });
+  }
+  if (const Hold hold = plugin.hold(); std::exchange(situation.hold, hold) != hold) {
+    reassess(plugin, situation);
   }
 }
 

@@ -148,13 +148,13 @@ private:
   void review_all();
   void advance_replacement(PluginNode& plugin);
   [[nodiscard]] Situation situation_of(const PluginNode& plugin) const;
-  bool give_order(PluginNode& plugin);
-  void prepare_instance(PluginNode& plugin);
+  bool give_order(PluginNode& plugin, Situation& situation);
+  void prepare_instance(PluginNode& plugin, Situation& situation);
   void apply_pending_changes(PluginNode& plugin);
   void seek_manifest(PluginNode& plugin);
   bool take_turn(PluginNode& plugin);
   void load(PluginNode& plugin);
-  void reassess(PluginNode& plugin);
+  void reassess(PluginNode& plugin, Situation& situation);
   void tell_dependents(PluginNode& plugin, Availability before);
   void follow_progress(PluginNode& plugin);
   [[nodiscard]] bool is_judged(const PluginNode& plugin) const;

@@ -43,7 +43,7 @@ struct Manifest {
 // All entries that use one built-in plugin have the same.
 using SharedManifest = std::shared_ptr<const Manifest>;
 
-inline SharedManifest share(Manifest manifest) {
+inline SharedManifest share(Manifest&& manifest) {
   return std::make_shared<const Manifest>(std::move(manifest));
 }
 

@@ -56,7 +56,7 @@ Result<void> check_isolation(const Catalog& catalog, const std::vector<PluginCon
 
 void hold_back_if_not_isolable(const Catalog& catalog, PluginConfig& plugin) {
   if (const Result<void> possible = check_isolation_of(catalog, plugin); !possible) {
-    plugin.settings.held_back = {possible.error().reason, possible.error().fix};
+    plugin.settings.held_back = HeldBack{possible.error().reason, possible.error().fix};
   }
 }
 
@@ -94,7 +94,7 @@ void Placer::place(PluginNode& plugin) {
 }
 
 std::unique_ptr<Module> Placer::make_module(PluginNode& plugin) {
-  if (const std::optional<HeldBack>& held = plugin.settings().held_back) {
+  if (const Rare<HeldBack>& held = plugin.settings().held_back) {
     return make_failing_module(plugin, cause_of_holding_back(*held));
   }
   if (plugin.placement.is_in_helper()) {

@@ -2,10 +2,10 @@
 // It needs neither a loop nor a disk.
 #pragma once
 
-#include <optional>
 #include <span>
 #include <vector>
 
+#include "base/rare.hpp"
 #include "budget/terms.hpp"
 #include "supervisor/life/cause.hpp"
 #include "supervisor/plan/candidate.hpp"
@@ -26,7 +26,7 @@ struct Planned {
   std::vector<std::vector<std::uint32_t>> alternatives;
 
   std::vector<ServiceClaim> claims; // those of its manifest's services that it may provide
-  std::optional<Cause> error;
+  Rare<Cause> error;
   bool has_reserve = false;
 
   // While some manifests are unknown, a service that nobody provides is no error yet.

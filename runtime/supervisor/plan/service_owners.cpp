@@ -34,7 +34,7 @@ std::string_view library_stem(std::string_view path) {
 class ServiceAssigner {
 public:
   ServiceAssigner(std::span<const Candidate> candidates, std::span<const Provided> host_services)
-      : candidates_(candidates), results_(candidates.size()), owners_(&arena_) {
+      : candidates_(candidates), results_(candidates.size()), owners_(candidates.size(), &arena_) {
     for (const Provided& service : host_services) {
       add_owner(service.name, {nullptr, (service.flags & BH_SERVICE_SHARED) != 0, false});
     }

@@ -9,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include "base/rare.hpp"
 #include "supervisor/life/cause.hpp"
 #include "supervisor/plan/candidate.hpp"
 
@@ -16,7 +17,7 @@ namespace bulkhead {
 
 struct Ownership {
   std::vector<ServiceClaim> claims; // empty without a manifest
-  std::optional<Cause> refusal;     // of the first service that it may not provide
+  Rare<Cause> refusal;              // of the first service that it may not provide
 };
 
 // One for each candidate.
