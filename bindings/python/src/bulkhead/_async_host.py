@@ -207,7 +207,8 @@ class AsyncHost(Context):
         elif config is not None:
             layer.path = _abi.c_path(config)
         layers = PointerList([layer])
-        change = _abi.bh_change_request(sizeof(_abi.bh_change_request), kind, None if id is None else _abi.c_text(id), None if config is None else layers.address)
+        name = None if id is None else _abi.c_text(id)
+        change = _abi.bh_change_request(sizeof(_abi.bh_change_request), kind, name, None if config is None else layers.address)
 
         def begin(_context: int, done: object, user: int, operation: object) -> int:
             checked(self._library.bh_runtime_change, self._runtime, byref(change), done, c_void_p(user), operation)
