@@ -69,8 +69,8 @@ Key<PluginConfig> use_key() {
                     ? os::library_meant(os::without_parent_steps(node.path(origin.directory)))
                     : "";
             if (plugin.settings.is_python()) {
-plugin.settings.isolation = Isolation::process;
-}
+              plugin.settings.isolation = Isolation::process;
+            }
           },
           [](const PluginConfig& plugin) {
             const std::string& use =
@@ -98,12 +98,14 @@ Key<PluginConfig> isolation_key() {
           bh::map({{"enum", bh::list({words[0], words[1], words[2], Value()})}}),
           [](const ConfigNode& node, const Origin&, PluginConfig& plugin) {
             const std::string_view word = words.at(node.choice(words));
-            plugin.settings.isolation = word == "process" ? Isolation::process : word == "auto" ? Isolation::automatic : Isolation::none;
+            plugin.settings.isolation = word == "process" ? Isolation::process
+                                        : word == "auto"  ? Isolation::automatic
+                                                          : Isolation::none;
           },
           [](const PluginConfig& plugin) {
-            return Value(plugin.settings.isolated() ? "process"
+            return Value(plugin.settings.isolated()                          ? "process"
                          : plugin.settings.isolation == Isolation::automatic ? "auto"
-                                                                : "none");
+                                                                             : "none");
           }};
 }
 

@@ -17,16 +17,19 @@ void CallRelay::pass_on(const bh_request& request) {
   send_in_turn_(MessageType::call,
                 {number_field(request.handle), text_field(request.service),
                  text_field(request.method), request.arguments, number_field(request.timeout_ms),
-                 text_field(request.caller), number_field(request.flags | request.caller_flags << caller_flags_shift)});
+                 text_field(request.caller),
+                 number_field(request.flags | request.caller_flags << caller_flags_shift)});
 }
 
 void CallRelay::receive_call(const Frame& frame, const Arrival& arrival) {
   static constexpr bh_item_callbacks none_yet{};
   const std::uint64_t id = frame.number(0);
   const auto given = static_cast<std::uint64_t>(frame.value(6).integer_or(0));
-  const auto flags = static_cast<std::uint32_t>(given & (BH_REQUEST_TAKES_ITEMS | BH_REQUEST_SENDS_ITEMS));
-  const bool from_sandbox = peer_ == Peer::sandboxed_helper ||
-                            (peer_ == Peer::host && (given >> caller_flags_shift & BH_CALLER_SANDBOXED) != 0);
+  const auto flags =
+      static_cast<std::uint32_t>(given & (BH_REQUEST_TAKES_ITEMS | BH_REQUEST_SENDS_ITEMS));
+  const bool from_sandbox =
+      peer_ == Peer::sandboxed_helper ||
+      (peer_ == Peer::host && (given >> caller_flags_shift & BH_CALLER_SANDBOXED) != 0);
   const Services::Message message{frame.text(1),
                                   frame.text(2),
                                   frame.value(3),

@@ -165,7 +165,9 @@ void Call::serve() try {
                            target_.service().c_str(),
                            target_.method().c_str(),
                            arguments_.raw(),
-                           stream_ ? stream_->flags() : 0, 0, caller_flags_};
+                           stream_ ? stream_->flags() : 0,
+                           0,
+                           caller_flags_};
   provider.serve(provider.self, provider.party->context(), &request);
 } catch (...) {
   // The exception is this request's failure, unless it has been answered.

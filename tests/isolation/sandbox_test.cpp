@@ -361,10 +361,12 @@ BOOST_AUTO_TEST_CASE(a_provider_learns_of_the_sandbox_apart_from_the_flags_of_it
       seen = {call.flags, call.caller_flags};
       call.request.reply();
     });
-    host.boot_yaml("plugins: [{id: escaper, use: " + quoted_binary("escaper") +
-                   ", isolation: process, sandbox: " + (is_sandboxed ? "{services: open}" : "false") + "}]");
+    host.boot_yaml(
+        "plugins: [{id: escaper, use: " + quoted_binary("escaper") +
+        ", isolation: process, sandbox: " + (is_sandboxed ? "{services: open}" : "false") + "}]");
     host.call("escaper", "try", yaml("{route: call, other: open}")).check();
-    BOOST_CHECK(seen == std::vector<std::uint64_t>({0, is_sandboxed ? unsigned{BH_CALLER_SANDBOXED} : 0U}));
+    BOOST_CHECK(seen ==
+                std::vector<std::uint64_t>({0, is_sandboxed ? unsigned{BH_CALLER_SANDBOXED} : 0U}));
   }
 }
 

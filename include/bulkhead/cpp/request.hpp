@@ -69,13 +69,13 @@ struct Call {
   std::string_view method;
   View arguments;
   std::uint32_t timeout_ms;
-  std::uint32_t flags; // such as BH_REQUEST_TAKES_ITEMS
+  std::uint32_t flags;        // such as BH_REQUEST_TAKES_ITEMS
   std::uint64_t caller_flags; // such as BH_CALLER_SANDBOXED
 
   Call(Context context, const bh_request& raw)
       : request(context, raw.handle), caller(raw.caller), service(raw.service), method(raw.method),
         arguments(raw.arguments), timeout_ms(raw.timeout_ms), flags(raw.flags),
- caller_flags(raw.size >= sizeof raw ? raw.caller_flags : 0) {}
+        caller_flags(raw.size >= sizeof raw ? raw.caller_flags : 0) {}
 
   void fail_unknown_method(std::string fix = {}) const {
     request.fail(

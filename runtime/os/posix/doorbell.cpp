@@ -288,7 +288,8 @@ OwnedSocket::~OwnedSocket() {
 
 Result<OwnedSocket> duplicate_socket(std::intptr_t native) {
   const int copy = ::fcntl(static_cast<int>(native), F_DUPFD_CLOEXEC, 3);
-  return copy >= 0 ? Result<OwnedSocket>(OwnedSocket(copy)) : system_error(errno, "cannot copy a socket");
+  return copy >= 0 ? Result<OwnedSocket>(OwnedSocket(copy))
+                   : system_error(errno, "cannot copy a socket");
 }
 
 std::unique_ptr<Channel> adopt_socket(Scheduler& loop, OwnedSocket socket) {

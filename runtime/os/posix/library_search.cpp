@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <set>
 
-#include "os/location.hpp"
 #include "os/code_copy.hpp"
+#include "os/location.hpp"
 #include "os/posix/elf_file.hpp"
 #include "os/sandbox.hpp"
 

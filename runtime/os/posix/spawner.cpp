@@ -183,7 +183,8 @@ private:
     std::vector<int> numbers;
     const bool arrived = message.receive(near_.get(), numbers, MSG_PEEK);
     std::vector<Descriptor> received(numbers.begin(), numbers.end());
-    const bool postponed = arrived && message.cut_short() && loop_.timers().now_ns() < pending_.front().give_up_ns;
+    const bool postponed =
+        arrived && message.cut_short() && loop_.timers().now_ns() < pending_.front().give_up_ns;
     readiness_.await(!postponed, false, *this);
     if (postponed) {
       retry_.start(full_table_retry_ms);
@@ -198,16 +199,19 @@ private:
     note_denial(pending.failed.access, pending.failed.path);
     Done done = std::move(pending.done);
     std::unique_ptr<Process> useless;
-    Result<Spawned> spawned = pending.id ? assemble(pending, received, useless) : pending.id.error();
+    Result<Spawned> spawned =
+        pending.id ? assemble(pending, received, useless) : pending.id.error();
     pending_.pop_front();
     if (useless) {
-      return abandon(std::move(useless), [done = std::move(done), error = spawned.error()] { done(error); });
+      return abandon(std::move(useless),
+                     [done = std::move(done), error = spawned.error()] { done(error); });
     }
     done(std::move(spawned));
   }
 
   // If the child's pipes are lost, it goes to `useless`.
-  Result<Spawned> assemble(const PendingSpawn& pending, std::vector<Descriptor>& received, std::unique_ptr<Process>& useless) {
+  Result<Spawned> assemble(const PendingSpawn& pending, std::vector<Descriptor>& received,
+                           std::unique_ptr<Process>& useless) {
     const auto& wanted = pending.command.descriptors;
     const auto count =
         static_cast<std::size_t>(std::ranges::count_if(wanted, &ChildDescriptor::is_stream));

@@ -17,7 +17,8 @@ namespace {
 // The loader takes only a file that has a name, and that nobody has open for writing.
 class CodeInTemporaryFile final : public CodeCopy {
 public:
-  CodeInTemporaryFile(std::string path, File file) : path_(std::move(path)), file_(std::move(file)) {}
+  CodeInTemporaryFile(std::string path, File file)
+      : path_(std::move(path)), file_(std::move(file)) {}
   ~CodeInTemporaryFile() override {
     file_ = {};
     static_cast<void>(remove_path({nullptr, path_.c_str()}));
@@ -50,16 +51,19 @@ Result<std::unique_ptr<CodeCopy>> CodeCopy::create(std::uint64_t) {
     return Error{BH_ERROR_NOT_FOUND, "there is no directory for temporary files"};
   }
   // A directory of its own, since the loader looks for other libraries beside it.
-  const std::string own = fmt::format("{}/bulkhead-{:016x}", directory.data(), raw::random_number());
+  const std::string own =
+      fmt::format("{}/bulkhead-{:016x}", directory.data(), raw::random_number());
   if (const Result<void> made = make_directories({nullptr, own.c_str()}, 0700); !made) {
     return made.error();
   }
   std::string path = own + "/kept-code.dll";
-  Result<File> file = File::open({nullptr, path.c_str()}, BH_OPEN_WRITE | BH_OPEN_CREATE | BH_OPEN_EXCLUSIVE, 0600);
+  Result<File> file =
+      File::open({nullptr, path.c_str()}, BH_OPEN_WRITE | BH_OPEN_CREATE | BH_OPEN_EXCLUSIVE, 0600);
   if (!file) {
     return file.error();
   }
-  return std::unique_ptr<CodeCopy>(std::make_unique<CodeInTemporaryFile>(std::move(path), *std::move(file)));
+  return std::unique_ptr<CodeCopy>(
+      std::make_unique<CodeInTemporaryFile>(std::move(path), *std::move(file)));
 }
 
 std::vector<std::string> libraries_of_copy(const std::string&, const std::string&) {

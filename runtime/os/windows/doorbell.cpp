@@ -239,7 +239,8 @@ Result<std::unique_ptr<Doorbell>> Doorbell::accept(std::size_t size) {
 
 Result<OwnedSocket> duplicate_socket(std::intptr_t native) {
   WSAPROTOCOL_INFOW description{};
-  if (::WSADuplicateSocketW(static_cast<SOCKET>(native), ::GetCurrentProcessId(), &description) != 0) {
+  if (::WSADuplicateSocketW(static_cast<SOCKET>(native), ::GetCurrentProcessId(), &description) !=
+      0) {
     return last_error("copy", "a socket");
   }
   return open_described_socket(description);

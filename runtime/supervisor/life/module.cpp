@@ -23,7 +23,8 @@ Result<Manifest> load_library(const std::string& path) {
   }
 }
 
-Result<Manifest> load_script(const std::string& path, const std::string& source, ScriptLoader load) {
+Result<Manifest> load_script(const std::string& path, const std::string& source,
+                             ScriptLoader load) {
   bh_error error{};
   const bh_plugin* const plugin = load(path.c_str(), source.c_str(), &error);
   return plugin != nullptr ? read_manifest(plugin) : Error::from(error);
@@ -45,8 +46,9 @@ public:
     const std::string& file = catalog_.code_copy.empty() ? settings.path : catalog_.code_copy;
     Result<Manifest> manifest = Error{};
     plugin_.enter([&] {
-      manifest = catalog_.load_script != nullptr ? load_script(settings.path, file, catalog_.load_script)
-                                                 : load_library(file);
+      manifest = catalog_.load_script != nullptr
+                     ? load_script(settings.path, file, catalog_.load_script)
+                     : load_library(file);
     });
     plugin_.loaded(manifest ? Result<SharedManifest>(share(*std::move(manifest)))
                             : manifest.error());
@@ -79,9 +81,10 @@ public:
   }
 
   void save(Saved saved) override {
-    saver_ = std::make_unique<StateSaver>(plugin_, [saved = std::move(saved)](const Result<StateSaver::State>& state) {
-      saved(state ? copy_of(*state) : state.error());
-    });
+    saver_ = std::make_unique<StateSaver>(
+        plugin_, [saved = std::move(saved)](const Result<StateSaver::State>& state) {
+          saved(state ? copy_of(*state) : state.error());
+        });
   }
 
   void cancel_save() override { saver_.reset(); }

@@ -114,7 +114,7 @@ void Plugin::take(Trigger trigger, std::uint32_t deadline_ms) {
 }
 
 void Plugin::set_deadline(std::uint32_t deadline_ms) {
-  if (side_ == Side::helper && stage_ != Stage::draining) {
+  if (stage_ != Stage::draining && (side_ == Side::helper || deadline_ms == BH_FOREVER)) {
     return deadline_.stop();
   }
   if (stage_ == Stage::loading || stage_ == Stage::starting) {
@@ -193,6 +193,24 @@ std::uint32_t Plugin::start_time_left_ms() {
              : 0;
 }
 
+// Most loads and starts end at once, and need no timer.
+template <class Step> void Plugin::take_first_step(Trigger trigger, Step step) {
+  const Stage entered = next_stage(stage_, trigger).value();
+  const auto keep_deadline = [&] {
+    if (stage_ == entered) {
+      set_deadline(start_time_left_ms());
+    }
+  };
+  try {
+    take(trigger);
+    step();
+  } catch (const std::bad_alloc&) {
+    keep_deadline();
+    throw;
+  }
+  keep_deadline();
+}
+
 void Plugin::load(std::unique_ptr<Module> module) {
   module_ = std::move(module);
   library_file = module_->earlier_file();
@@ -202,8 +220,7 @@ void Plugin::load(std::unique_ptr<Module> module) {
       library_file = *file;
     }
   }
-  take(Trigger::load, start_time_left_ms());
-  module_->load();
+  take_first_step(Trigger::load, [this] { module_->load(); });
 }
 
 void Plugin::loaded(Result<SharedManifest> manifest) {
@@ -251,7 +268,11 @@ void Plugin::start() {
   // A file's name in a folder is not the user's word either.
   keeps_credentials = (!policy.discovered || policy.has_entry) &&
                       std::ranges::count(manifest_->provides, "credentials", &Provided::name) != 0;
-  take(Trigger::start, start_time_left_ms());
+  start_time_left_ms(); // the time that its first callbacks take does count
+  take_first_step(Trigger::start, [this] { create_and_start(); });
+}
+
+void Plugin::create_and_start() {
   const Result<void*> created = module_->create(*manifest_);
   if (!created) {
     return fail({CauseCode::create_failed, CausePhase::create, created.error()});
@@ -265,9 +286,6 @@ void Plugin::start() {
   }
   add(hook_request_);
   enter([this] { manifest_->start(self_, context(), hook_request_.handle()); });
-  if (stage_ == Stage::starting) {
-    set_deadline(start_time_left_ms()); // the time that these callbacks took does count
-  }
 }
 
 void Plugin::hook_answered(const Result<View>& value) {

@@ -39,7 +39,9 @@ public:
   void adopt_manifest(SharedManifest manifest) { manifest_ = std::move(manifest); }
 
   // This much time has passed in which it was not allowed to try.
-  void postpone_start_deadline(std::uint64_t waited_ns) { give_up_ns_ += give_up_ns_ != 0 ? waited_ns : 0; }
+  void postpone_start_deadline(std::uint64_t waited_ns) {
+    give_up_ns_ += give_up_ns_ != 0 ? waited_ns : 0;
+  }
 
   // ---- Orders ----
 
@@ -146,6 +148,8 @@ private:
   // The only function that changes the stage. The new stage times out after `deadline_ms`.
   void take(Trigger trigger, std::uint32_t deadline_ms = BH_FOREVER);
 
+  template <class Step> void take_first_step(Trigger trigger, Step step);
+  void create_and_start();
   void hook_answered(const Result<View>& value);
   void set_deadline(std::uint32_t deadline_ms);
   void deadline_timer_fired();
@@ -157,7 +161,7 @@ private:
   void begin_closing(Trigger trigger);
   void closed();
   [[nodiscard]] std::optional<std::uint32_t> next_attempt_ms();
-  [[nodiscard]] std::uint32_t start_time_left_ms();
+  std::uint32_t start_time_left_ms();
 
   const PluginParts& parts_;
   const Side side_;

@@ -1,9 +1,9 @@
 // What has gone wrong for a plugin lately, though it has not failed for good. Few plugins ever have
 // one of these.
 //
-// It answers two questions. Should others still wait for it? They do for its `start_timeout`, counted
-// across all attempts, and after that it is overdue until it has come up. And is it in a crash
-// loop? That outlasts a start, since such a plugin is often up for a moment.
+// It answers two questions. Should others still wait for it? They do for its `start_timeout`,
+// counted across all attempts, and after that it is overdue until it has come up. And is it in a
+// crash loop? That outlasts a start, since such a plugin is often up for a moment.
 #pragma once
 
 #include <functional>
@@ -26,7 +26,8 @@ public:
   // What it needs went away before it had started. That too could go on for ever.
   void was_interrupted(std::uint32_t time_left_ms);
 
-  // It waits for something else now, or the host has asked for something that gives it a new chance.
+  // It waits for something else now, or the host has asked for something that gives it a new
+  // chance.
   void forget_interruptions();
 
   void came_up();

@@ -158,7 +158,10 @@ PluginDescription read_description(const bh_plugin& plugin) {
       text_up_to(plugin.summary, longest_summary), reader.schema(plugin.config_schema), {}};
   for (const bh_service* const* list = plugin.provides; list != nullptr && *list != nullptr;
        ++list) {
-    description.services.push_back(reader.service(read_sized(**list)));
+    const bh_service service = read_sized(**list);
+    if (service.summary != nullptr || service.methods != nullptr) {
+      description.services.push_back(reader.service(service));
+    }
   }
   return description;
 }

@@ -49,11 +49,12 @@ Result<void> read_needs(const bh_need* const* list, Manifest& manifest) {
 }
 
 void mark_services_that_take_items(Manifest& manifest) {
-  for (std::size_t index = 0; index < manifest.provides.size(); ++index) {
-    if (std::ranges::any_of(
-            manifest.description.services[index].methods,
-            [](const MethodDescription& method) { return method.takes.has_value(); })) {
-      manifest.provides[index].flags |= BH_SERVICE_TAKES_ITEMS;
+  for (const ServiceDescription& service : manifest.description.services) {
+    if (std::ranges::any_of(service.methods, [](const MethodDescription& method) {
+          return method.takes.has_value();
+        })) {
+      std::ranges::find(manifest.provides, service.name, &Provided::name)->flags |=
+          BH_SERVICE_TAKES_ITEMS;
     }
   }
 }

@@ -1,8 +1,8 @@
 // Lets helpers load and start a few at a time, so that each gets its timeout's worth of CPU.
 //
 // A turn is for work, and not for waiting: a helper that has stopped using the CPU gives its place
-// to the next, and goes on. So slow starts still overlap, and a start may call a plugin that has yet
-// to get a turn. Retries get at most half of the places, so no crash loop can take them all.
+// to the next, and goes on. So slow starts still overlap, and a start may call a plugin that has
+// yet to get a turn. Retries get at most half of the places, so no crash loop can take them all.
 #pragma once
 
 #include <array>
