@@ -28,7 +28,7 @@ constexpr std::uint32_t callbacks_per_sample = 16;
 constexpr std::uint32_t telling_growth = 4;
 
 // Quick callbacks share one look at the other threads. An older one only makes proof less likely.
-constexpr std::uint64_t shared_mark_ns = 500'000;
+constexpr std::uint64_t shared_mark_ns = 1'000'000;
 
 std::uint32_t at_least_zero(std::int64_t number) {
   return static_cast<std::uint32_t>(std::max<std::int64_t>(number, 0));

@@ -16,11 +16,8 @@ void insert_by_ranking(std::vector<Provider>& list, const Provider& provider) {
 
 void Directory::set(const std::string& service, const Provider& provider) {
   ++edition_;
-  const auto found = providers_.find(service);
-  bool is_new = true;
-  if (found == providers_.end()) {
-    providers_.emplace(service, std::vector{provider});
-  } else {
+  auto [found, is_new] = providers_.try_emplace(service, 1, provider);
+  if (!is_new) {
     is_new = std::erase_if(found->second, [&](const Provider& other) {
                return other.party == provider.party;
              }) == 0;

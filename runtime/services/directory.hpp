@@ -45,6 +45,8 @@ public:
   // Told when a provider of a shared service comes or goes.
   std::function<void(std::string_view service, const Party& provider, bool up)> changed;
 
+  void reserve(std::size_t services) { providers_.reserve(services); }
+
   // Adds a provider, or replaces the entry that its party has.
   void set(const std::string& service, const Provider& provider);
   void remove(const std::string& service, const Party& party);

@@ -96,6 +96,8 @@ void Supervisor::apply(std::vector<PluginConfig> configs, Change& change) {
   std::unordered_set<const PluginNode*> kept;
   by_id_.reserve(configs.size());
   parts_.shared.compartments.reserve(configs.size());
+  parts_.services.directory.reserve(configs.size());
+  plugins_.reserve(configs.size());
   for (PluginConfig& config : configs) {
     const Ranking ranking{config.policy.rank, static_cast<std::uint32_t>(plugins_.size() + 1)};
     const auto found = by_id_.find(config.id);
@@ -171,10 +173,11 @@ void Supervisor::set_policy(PluginNode& plugin, PluginPolicy policy) {
 
 void Supervisor::swap_settings(PluginNode& plugin, const PluginSettings& settings,
                                SharedManifest manifest) {
-  planned_ = planned_ && settings == plugin.settings() &&
-             are_same_for_plan(plugin.planned_.manifest.get(), manifest.get());
-  plugin.reconfigure(settings);
+  if (settings != plugin.settings()) {
+    plugin.reconfigure(settings);
+  }
   plugin.adopt_manifest(std::move(manifest));
+  planned_ = planned_ && plugin.planned_.manifest_edition == plugin.manifest_edition();
   if (settings.isolated()) {
     plugin.placement.where = Placement::Where::configured;
   }
@@ -381,7 +384,7 @@ void Supervisor::replan() {
 
 void Supervisor::adopt_plan(PluginNode& plugin, Planned& planned) {
   PluginNode::AsPlanned& result = plugin.planned_;
-  result.manifest = plugin.shared_manifest();
+  result.manifest_edition = plugin.manifest_edition();
   result.awaits_manifests = !plan_is_complete_ && must_await_manifests(plugin.waits_for_, planned);
   // A manifest that is not known yet may be what makes it required.
   plugin.required = planned.required || (plugin.required && !plan_is_complete_);
@@ -449,7 +452,7 @@ void Supervisor::set_quota(PluginNode& plugin) {
 void Supervisor::manifest_arrived(PluginNode& plugin) {
   const PluginNode::AsPlanned& planned = plugin.planned_;
   if (!plugin.assessment_.has(Condition::unknown) && planned.has_reserve &&
-      are_same_for_plan(planned.manifest.get(), plugin.manifest())) {
+      planned.manifest_edition == plugin.manifest_edition()) {
     return set_quota(plugin);
   }
   plan_is_complete_ = false;

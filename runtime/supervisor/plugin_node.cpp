@@ -33,6 +33,13 @@ const PluginSettings& PluginNode::entry_settings() const {
   return replacement() != nullptr ? replacement()->settled_settings() : settings();
 }
 
+PluginNode::SharedState PluginNode::share_state() {
+  if (!shared_state_) {
+    shared_state_ = std::make_shared<std::atomic<ReportedState>>(state());
+  }
+  return shared_state_;
+}
+
 bool PluginNode::runs_kept_code() const {
   return kept_code && library_file &&
          library_identity(*library_file) == library_identity(kept_code->file);
@@ -49,7 +56,7 @@ std::optional<Cause> PluginNode::explain() const {
     return std::nullopt;
   }
   if (cause()) {
-    return cause();
+    return cause().copy();
   }
   if (stage() == Stage::running && setbacks && setbacks->is_in_crash_loop() && !plan_error) {
     return setbacks->describe_crash_loop();
@@ -108,7 +115,7 @@ Setbacks& PluginNode::note_setback() {
 
 void PluginNode::will_restart(std::uint32_t delay_ms, std::uint32_t time_left_ms) {
   tries_its_file = false;
-  note_setback().failed(cause().value().error, delay_ms, time_left_ms);
+  note_setback().failed(cause()->error, delay_ms, time_left_ms);
 }
 
 void PluginNode::changed(Stage before) {
@@ -120,7 +127,7 @@ void PluginNode::changed(Stage before) {
     turn_.reset();
   }
   if (stage() == Stage::failed && before != Stage::failed) {
-    journal().add(BH_LOG_ERROR, "plugin_failed", id(), cause().value().error.reason);
+    journal().add(BH_LOG_ERROR, "plugin_failed", id(), cause()->error.reason);
   }
   if (before == Stage::loading && stage() != Stage::loading) {
     supervisor_.manifest_arrived(*this);

@@ -30,7 +30,7 @@ enum class WaitsFor : std::uint8_t {
 
 class PluginNode final : public Plugin, public Link<PluginNode> {
 public:
-  PluginNode(Supervisor& supervisor, const PluginParts& parts, PluginConfig config)
+  PluginNode(Supervisor& supervisor, const PluginParts& parts, PluginConfig&& config)
       : Plugin(parts, std::move(config)), supervisor_(supervisor) {}
 
   struct Dependency {
@@ -86,7 +86,7 @@ public:
 
   // The same for the watchdog's thread, which may keep it after the plugin has been freed.
   using SharedState = std::shared_ptr<std::atomic<ReportedState>>;
-  const SharedState shared_state = std::make_shared<std::atomic<ReportedState>>();
+  [[nodiscard]] SharedState share_state();
 
   // Why it is failed, degraded, or between two attempts.
   [[nodiscard]] std::optional<Cause> explain() const;
@@ -98,7 +98,7 @@ private:
 
   // What the last plan has made of it. While that holds, it can restart without a new plan.
   struct AsPlanned {
-    SharedManifest manifest;
+    std::uint32_t manifest_edition = 0;
     bool has_reserve = false;
     bool awaits_manifests = true;
     HelperGrant helper = HelperGrant::undecided; // if it needs one
@@ -126,6 +126,7 @@ private:
 
   Supervisor& supervisor_;
   Assessment assessment_;
+  SharedState shared_state_; // null until it is asked for
   AsPlanned planned_;
   WaitsFor waits_for_ = WaitsFor::any_manifest;
   Demand demand_ = Demand::none;

@@ -104,19 +104,27 @@ void Supervisor::run_reviews() {
     Situation situation = situation_of(plugin);
     reassess(plugin, situation);
     if (give_order(plugin, situation)) {
-      situation = situation_of(plugin);
-      reassess(plugin, situation);
+      review_result_of_order(plugin);
     }
     follow_progress(plugin);
-    // The review that its step asks for comes next, while it is still in the processor's cache.
-    if (plugin.stage() != before &&
-        (plugin.stage() == Stage::loaded || plugin.stage() == Stage::running)) {
-      reviews_.push_front(plugin);
-    }
     // An order may have run the plugin's code.
     if (plugin.stage() != before && parts_.shared.loop.should_yield()) {
       return;
     }
+  }
+}
+
+// A load or a start mostly ends at once, and asks for another review. This is that review, unless
+// it would give an order.
+void Supervisor::review_result_of_order(PluginNode& plugin) {
+  const bool has_arrived = plugin.stage() == Stage::loaded || plugin.stage() == Stage::running;
+  if (has_arrived && plugin.replacements_.empty()) {
+    static_cast<Link<PluginNode>&>(plugin).unlink();
+  }
+  Situation situation = situation_of(plugin);
+  reassess(plugin, situation);
+  if (has_arrived && next_order(situation)) {
+    reviews_.push_front(plugin);
   }
 }
 
@@ -324,7 +332,9 @@ void Supervisor::reassess(PluginNode& plugin, Situation& situation) {
     tell_dependents(plugin, before.availability);
   }
   if (now.state != before.state) {
-    *plugin.shared_state = now.state;
+    if (plugin.shared_state_) {
+      *plugin.shared_state_ = now.state;
+    }
     parts_.events.announce(BH_TOPIC_PLUGIN, plugin.number(), [&] {
       return bh::map({{"id", plugin.id()}, {"state", name_of(now.state)}});
     });

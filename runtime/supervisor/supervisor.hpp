@@ -146,6 +146,7 @@ private:
   void run() override;
   void run_reviews();
   void review_all();
+  void review_result_of_order(PluginNode& plugin);
   void advance_replacement(PluginNode& plugin);
   [[nodiscard]] Situation situation_of(const PluginNode& plugin) const;
   bool give_order(PluginNode& plugin, Situation& situation);

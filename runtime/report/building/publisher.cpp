@@ -58,8 +58,8 @@ void Publisher::publish_now() try {
     const std::uint64_t began = sources_.shared.loop.now_ns();
     const std::lock_guard lock(mutex_);
     std::vector<PluginNode::SharedState> states;
-    for (const PluginNode* plugin : sources_.supervisor.plugins()) {
-      states.push_back(plugin->shared_state);
+    for (PluginNode* plugin : sources_.supervisor.plugins()) {
+      states.push_back(plugin->share_state());
     }
     latest_ = build_report(sources_);
     latest_states_ = std::move(states);

@@ -270,6 +270,7 @@ void Replacement::bring_in_new() {
 
 void Replacement::bring_back_old() {
   const Before& before = before_.value();
+  plugin_.clear_failure();
   supervisor_.swap_settings(plugin_, before.settings, before.manifest);
   plugin_.sandbox = before.sandbox;
   if (entry_ && plugin_.policy.start_timeout_ms == entry_->policy.start_timeout_ms) {
@@ -333,7 +334,7 @@ bool Replacement::falls_back() {
   if (is_move() || (step_ != Step::starting && step_ != Step::starting_old)) {
     return false;
   }
-  const Error& why = plugin_.cause().value().error;
+  const Error& why = plugin_.cause()->error;
   if (step_ == Step::starting) {
     outcome_ = refusal("the new version did not start", why);
     step_ = Step::going_back;

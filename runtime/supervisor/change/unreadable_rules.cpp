@@ -8,7 +8,7 @@ namespace bulkhead {
 
 void keep_unreadable_rules(Config& fallback, std::span<PluginNode* const> present) {
   for (const PluginNode* plugin : present) {
-    const std::optional<Cause>& cause = plugin->cause();
+    const Rare<Cause>& cause = plugin->cause();
     if (!cause || cause->code != CauseCode::config_invalid || plugin->manifest() == nullptr) {
       continue;
     }

@@ -55,7 +55,7 @@ Error without_secrets(const Log& log, const std::string& id, CauseCode code, Err
 
 } // namespace
 
-Plugin::Plugin(const PluginParts& parts, PluginConfig config, Side side)
+Plugin::Plugin(const PluginParts& parts, PluginConfig&& config, Side side)
     : LocalParty(parts.shared, std::move(config.id), this), policy(std::move(config.policy)),
       parts_(parts), side_(side), settings_(std::move(config.settings)),
       deadline_(loop().timers(), [this] { deadline_timer_fired(); }) {}
@@ -63,8 +63,13 @@ Plugin::Plugin(const PluginParts& parts, PluginConfig config, Side side)
 void Plugin::reconfigure(PluginSettings settings) {
   sandbox = {};
   settings_ = std::move(settings);
-  manifest_.reset();
+  adopt_manifest(nullptr);
   clear_failure();
+}
+
+void Plugin::adopt_manifest(SharedManifest manifest) {
+  manifest_edition_ += are_same_for_plan(manifest_.get(), manifest.get()) ? 0 : 1;
+  manifest_ = std::move(manifest);
 }
 
 void Plugin::clear_failure() {
@@ -232,7 +237,7 @@ void Plugin::loaded(Result<SharedManifest> manifest) {
   if (!manifest) {
     return fail({CauseCode::load_failed, CausePhase::load, manifest.error()});
   }
-  manifest_ = std::move(*manifest);
+  adopt_manifest(std::move(*manifest));
   if (library_file && remote() == nullptr) {
     library_file = parts_.libraries.add(settings_.path, *library_file, id());
   }

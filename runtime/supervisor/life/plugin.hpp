@@ -36,7 +36,7 @@ public:
   void clear_failure();
 
   // Only while it is unloaded. Takes a manifest that was read elsewhere, in place of a load.
-  void adopt_manifest(SharedManifest manifest) { manifest_ = std::move(manifest); }
+  void adopt_manifest(SharedManifest manifest);
 
   // This much time has passed in which it was not allowed to try.
   void postpone_start_deadline(std::uint64_t waited_ns) {
@@ -76,13 +76,17 @@ public:
   [[nodiscard]] Stage stage() const { return stage_; }
   [[nodiscard]] const Manifest* manifest() const { return manifest_.get(); }
   [[nodiscard]] const SharedManifest& shared_manifest() const { return manifest_; }
+
+  // It rises whenever the manifest changes in a way that matters to a plan.
+  [[nodiscard]] std::uint32_t manifest_edition() const { return manifest_edition_; }
+
   [[nodiscard]] Module* module() const { return module_.get(); }
 
   // Null unless its present or latest instance was loaded in a helper.
   [[nodiscard]] RemoteProcess* remote() const { return module_ ? module_->remote() : nullptr; }
 
   // Why the present or the latest instance failed.
-  [[nodiscard]] const std::optional<Cause>& cause() const { return cause_; }
+  [[nodiscard]] const Rare<Cause>& cause() const { return cause_; }
 
   [[nodiscard]] std::uint32_t wanted_reserve() const;
   [[nodiscard]] std::uint32_t wanted_limit() const;
@@ -118,7 +122,7 @@ protected:
   // schemas and settings, since only the host knows their files and lines.
   enum class Side : std::uint8_t { host, helper };
 
-  Plugin(const PluginParts& parts, PluginConfig config, Side side = Side::host);
+  Plugin(const PluginParts& parts, PluginConfig&& config, Side side = Side::host);
 
 private:
   // The request that the plugin's `start` or `stop` answers.
@@ -177,10 +181,11 @@ private:
   std::uint64_t timer_due_ns_ = 0;
   std::uint64_t used_at_timer_start_ns_ = 0;
   std::uint32_t drain_left_ms_ = 0;
+  std::uint32_t manifest_edition_ = 0;
   int jobs_ = 0;
   bool teardown_has_extra_time_ = false;
 
-  std::optional<Cause> cause_;
+  Rare<Cause> cause_;
   std::uint64_t give_up_ns_ = 0; // when retries of this start end
   std::uint64_t running_since_ns_ = 0;
   std::uint32_t retries_ = 0;

@@ -36,7 +36,8 @@ public:
   }
 
   [[nodiscard]] Answer answer() const {
-    Answer found{shared_manifest(), has_read_ ? std::nullopt : cause(), library_file, sandbox};
+    Answer found{shared_manifest(), has_read_ ? std::nullopt : cause().copy(), library_file,
+                 sandbox};
     if (found.failure) {
       found.failure->error.retryable = false; // that has been done
     }

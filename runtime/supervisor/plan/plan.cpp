@@ -28,10 +28,17 @@ std::string version_range(const Need& need) {
 class Planner {
 public:
   Planner(std::span<const Candidate> candidates, bool safe_mode)
-      : candidates_(candidates), safe_mode_(safe_mode), plugins_(candidates.size()),
-        ids_(candidates.size(), &arena_), offers_(candidates.size(), &arena_) {
+      : candidates_(candidates), safe_mode_(safe_mode), plugins_(candidates.size()), ids_(&arena_),
+        offers_(candidates.size(), &arena_) {
+    const bool names_ids = std::ranges::any_of(candidates, [](const Candidate& each) {
+      return !each.needs.empty() || !each.wants.empty() ||
+             (each.bind != nullptr && !each.bind->empty());
+    });
+    ids_.reserve(names_ids ? candidates.size() : 0);
     for (std::uint32_t index = 0; index < candidates.size(); ++index) {
-      ids_.emplace(candidates[index].id, index);
+      if (names_ids) {
+        ids_.emplace(candidates[index].id, index);
+      }
       incomplete_ = incomplete_ || candidates[index].unknown;
       if (candidates[index].manifest == nullptr) {
         unknown_.emplace_back(candidates[index].id);
@@ -355,7 +362,7 @@ private:
   std::vector<Planned> plugins_;
   std::vector<std::uint32_t> order_;
   std::pmr::monotonic_buffer_resource arena_;
-  std::pmr::unordered_map<std::string_view, std::uint32_t> ids_;
+  std::pmr::unordered_map<std::string_view, std::uint32_t> ids_; // empty if no entry names another
   std::pmr::unordered_map<std::string_view, std::pmr::vector<Offer>> offers_;
   std::vector<std::string> unknown_;
   bool incomplete_ = false;
