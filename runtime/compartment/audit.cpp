@@ -250,7 +250,7 @@ void Audit::warn(const Compartment* owner, std::uint32_t count) {
                         "broker, by an unknown owner. The common pool is smaller by as many",
                         count));
   if (owner != nullptr && owner->code_is_in_host) {
-    owner->observer()->was_named("opened descriptors outside its quota");
+    owner->observer()->harm_detected("opened descriptors outside its quota");
   }
 }
 

@@ -46,7 +46,7 @@ public:
   virtual void count_jobs(int change) = 0;
 
   // The watchdog or the audit has found that it harms the host. `what` follows "it".
-  virtual void was_named(std::string_view what) = 0;
+  virtual void harm_detected(std::string_view what) = 0;
 
   // The teardown has failed the requests that it had not answered, and cancelled its operations.
   virtual void teardown_began() = 0;

@@ -35,7 +35,7 @@ std::string_view text_member(View request, std::string_view key) {
 Control::Control(Owner& owner, const PluginParts& parts, const ReportSources& sources,
                  Supervisor& supervisor, Party& host)
     : owner_(owner), parts_(parts), sources_(sources), supervisor_(supervisor), host_(host),
-      server_(parts.shared, [this] { attend(); }), tracer_(parts.shared, parts.services),
+      server_(parts.shared, [this] { handle_requests(); }), tracer_(parts.shared, parts.services),
       stream_check_(parts.shared.loop.timers(), [this] { resume_streams(); }) {}
 
 bool Control::open() {
@@ -51,7 +51,7 @@ bool Control::open() {
   return false;
 }
 
-void Control::attend() {
+void Control::handle_requests() {
   const std::vector<ExchangePointer> requests = server_.take_requests();
   tracer_.remove_departed_followers();
   end_abandoned_relays();

@@ -42,7 +42,7 @@ private:
     bh_handle handle = BH_NO_HANDLE;
   };
 
-  void attend();
+  void handle_requests();
   void carry_out(const ExchangePointer& exchange);
   void end_abandoned_relays();
   void fail(Exchange& exchange, const Error& error) const;

@@ -89,7 +89,7 @@ void PluginNode::set_holding(bool holding) {
                 [this] { supervisor_.demand(*this); });
 }
 
-void PluginNode::was_named(std::string_view what) {
+void PluginNode::harm_detected(std::string_view what) {
   if (settings().isolation == Isolation::automatic && !placement.is_in_helper()) {
     supervisor_.move_to_helper(*this, what);
   }

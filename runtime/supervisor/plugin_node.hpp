@@ -106,7 +106,7 @@ private:
   };
 
   void changed(Stage before) override;
-  void was_named(std::string_view what) override;
+  void harm_detected(std::string_view what) override;
   void teardown_began() override;
   void about_to_fail() override { set_holding(hold() != Hold::none); }
   AfterFailure after_failure() override;

@@ -2,6 +2,7 @@
 #include <boost/test/unit_test.hpp>
 
 #include <set>
+#include <utility>
 
 #include "supervisor/rules.hpp"
 
@@ -64,6 +65,45 @@ BOOST_AUTO_TEST_CASE(every_order_is_one_that_the_stage_takes) {
     }
   }
   BOOST_CHECK_GT(orders, 20);
+}
+
+// `choice` has a digit for each of these fields.
+Situation varied(Stage stage, unsigned choice) {
+  const auto next = [&](unsigned count) { return std::exchange(choice, choice / count) % count; };
+  Situation now{.stage = stage};
+  now.wish = static_cast<Wish>(next(3));
+  now.setback = static_cast<Setback>(next(3));
+  now.needs = static_cast<Availability>(next(4));
+  now.hold = static_cast<Hold>(next(4));
+  for (bool* const flag :
+       {&now.has_manifest, &now.has_plan_error, &now.awaits_demand, &now.needs_only_manifest}) {
+    *flag = next(2) != 0;
+  }
+  return now;
+}
+
+BOOST_AUTO_TEST_CASE(a_plugin_that_nothing_will_move_is_at_rest_for_its_changes) {
+  int at_rest = 0;
+  for (int number = 0; number < stage_count; ++number) {
+    for (unsigned choice = 0; choice < 3 * 3 * 4 * 4 * 16; ++choice) {
+      const Situation now = varied(static_cast<Stage>(number), choice);
+      const Progress progress = assess(now).progress;
+      const std::optional<Trigger> order = next_order(now);
+      const bool is_hopeless =
+          now.wish == Wish::run && (now.setback == Setback::overdue || now.stage == Stage::failed);
+      const bool is_right =
+          (!order || next_stage(now.stage, *order)) &&
+          (order != Trigger::load || !now.needs_only_manifest) &&
+          (!is_hopeless || progress != Progress::under_way) &&
+          (progress != Progress::off || (now.wish == Wish::off && is_unloaded(now.stage))) &&
+          (progress != Progress::up || now.stage == Stage::running || now.awaits_demand);
+      if (!is_right) {
+        BOOST_FAIL("stage " << number << ", choice " << choice);
+      }
+      at_rest += progress != Progress::under_way ? 1 : 0;
+    }
+  }
+  BOOST_CHECK_GT(at_rest, 1000);
 }
 
 BOOST_AUTO_TEST_CASE(a_provider_outlasts_its_dependents_unless_it_has_failed) {

@@ -273,11 +273,16 @@ void Replacement::bring_back_old() {
   plugin_.clear_failure();
   supervisor_.swap_settings(plugin_, before.settings, before.manifest);
   plugin_.sandbox = before.sandbox;
-  if (entry_ && plugin_.policy.start_timeout_ms == entry_->policy.start_timeout_ms) {
-    plugin_.policy.start_timeout_ms = before.start_timeout_ms;
-  }
+  restore_start_timeout();
   plugin_.tries_its_file = false;
   step_ = Step::starting_old;
+}
+
+// Unless a reload has changed it meanwhile.
+void Replacement::restore_start_timeout() {
+  if (entry_ && plugin_.policy.start_timeout_ms == entry_->policy.start_timeout_ms) {
+    plugin_.policy.start_timeout_ms = before_.value().start_timeout_ms;
+  }
 }
 
 bool Replacement::runs_old_file() const {
@@ -358,8 +363,11 @@ void Replacement::end(Result<void> outcome) {
   plugin_.cancel_when_all_answered(all_answered_);
   if (entry_ && outcome) {
     supervisor_.set_policy(plugin_, entry_->policy);
-  } else if (entry_ && before_ && !plugin_.next_settings) {
-    plugin_.next_settings = std::make_unique<PluginSettings>(before_->settings);
+  } else if (entry_ && step_ >= Step::starting) {
+    restore_start_timeout();
+    if (!plugin_.next_settings) {
+      plugin_.next_settings = std::make_unique<PluginSettings>(before_.value().settings);
+    }
   }
   if (plugin_.next_settings && *plugin_.next_settings == plugin_.settings()) {
     plugin_.next_settings.reset();

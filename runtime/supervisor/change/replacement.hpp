@@ -88,6 +88,7 @@ private:
   void finish_saving(const Result<void>& outcome);
   void bring_in_new();
   void bring_back_old();
+  void restore_start_timeout();
   void watch_start(Progress progress);
   void deadline_passed();
   void end(Result<void> outcome);

@@ -75,7 +75,7 @@ void SaturationMonitor::end_period(std::uint64_t length_ns) {
                       ? ", mostly for the calls, replies and events of " + sender->id()
                       : ""));
   if (sender == nullptr && !busiest->is_host()) {
-    busiest->observer()->was_named("left the loop no time to spare");
+    busiest->observer()->harm_detected("left the loop no time to spare");
   }
 }
 

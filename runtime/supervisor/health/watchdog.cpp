@@ -68,7 +68,7 @@ void Watchdog::report_blocked_loop(const Compartment& culprit, std::uint32_t lim
                             duration_text(limit_ms));
     if (const Compartment* const named = shared_.find_compartment(number);
         named != nullptr && !named->is_host()) {
-      named->observer()->was_named("kept the loop for more than " + duration_text(limit_ms));
+      named->observer()->harm_detected("kept the loop for more than " + duration_text(limit_ms));
     }
   });
 }

@@ -134,7 +134,7 @@ private:
 
   [[nodiscard]] bool can_use(std::string_view service, std::uint32_t version) const override;
   void gave_up(Error error) override;
-  void was_named(std::string_view) override {}
+  void harm_detected(std::string_view) override {}
   void self_report_changed() override { changed(stage_); }
   void entering_guarded_callback() override;
   void left_guarded_callback() override;
