@@ -283,7 +283,7 @@ void Server::drop(std::list<Client>::iterator client) {
 void Server::call_loop() {
   const std::lock_guard lock(mutex_);
   if (!loop_silent_for_ && !closing_) {
-    shared_.loop.post(attend_);
+    shared_.loop.post(handle_requests_);
     loop_silent_for_.emplace();
     loop_called_at_ = now_;
   }

@@ -19,10 +19,10 @@ namespace bulkhead::control {
 
 class Server : Pinned {
 public:
-  // `attend` runs on the loop whenever a request has come or a client has gone. It must call
-  // `take_requests`, which is also how the server knows that the loop turns.
-  Server(SharedParts& shared, std::function<void()> attend)
-      : shared_(shared), attend_(std::move(attend)) {}
+  // `handle_requests` runs on the loop whenever a request has come or a client has gone. It must
+  // call `take_requests`, which is also how the server knows that the loop turns.
+  Server(SharedParts& shared, std::function<void()> handle_requests)
+      : shared_(shared), handle_requests_(std::move(handle_requests)) {}
 
   Result<void> open();
 
@@ -69,7 +69,7 @@ private:
   void dismiss_clients();
 
   SharedParts& shared_;
-  const std::function<void()> attend_;
+  const std::function<void()> handle_requests_;
   std::unique_ptr<os::LocalListener> listener_;
   std::thread thread_;
 
@@ -84,7 +84,7 @@ private:
   std::mutex mutex_; // guards all below it
   std::condition_variable thread_ended_;
   std::vector<std::shared_ptr<Exchange>> requests_; // that the loop has not taken
-  std::optional<Clock::duration> loop_silent_for_;  // set while `attend_` is posted
+  std::optional<Clock::duration> loop_silent_for_;  // set while `handle_requests_` is posted
   bool closing_ = false;
   bool ended_ = false;
 };

@@ -38,7 +38,7 @@ struct Contest {
   }
 
   [[nodiscard]] Error refusal_of(std::size_t index) const {
-    return assign_services(candidates, host_services).at(index).refusal.value().error;
+    return assign_services(candidates, host_services).at(index).refusal.copy().value().error;
   }
 
   std::deque<Manifest> manifests;

@@ -17,7 +17,7 @@ namespace {
 // The loader takes only a file that has a name, and that nobody has open for writing.
 class CodeInTemporaryFile final : public CodeCopy {
 public:
-  CodeInTemporaryFile(std::string path, File file)
+  CodeInTemporaryFile(std::string path, SystemFile file)
       : path_(std::move(path)), file_(std::move(file)) {}
   ~CodeInTemporaryFile() override {
     file_ = {};
@@ -38,7 +38,7 @@ public:
 
 private:
   std::string path_;
-  File file_;
+  SystemFile file_;
   std::uint64_t size_ = 0;
 };
 
@@ -57,8 +57,8 @@ Result<std::unique_ptr<CodeCopy>> CodeCopy::create(std::uint64_t) {
     return made.error();
   }
   std::string path = own + "/kept-code.dll";
-  Result<File> file =
-      File::open({nullptr, path.c_str()}, BH_OPEN_WRITE | BH_OPEN_CREATE | BH_OPEN_EXCLUSIVE, 0600);
+  Result<SystemFile> file = SystemFile::open(
+      {nullptr, path.c_str()}, BH_OPEN_WRITE | BH_OPEN_CREATE | BH_OPEN_EXCLUSIVE, 0600);
   if (!file) {
     return file.error();
   }

@@ -217,23 +217,23 @@ void Replacement::begin_saving() {
 
 // It may be called inside the plugin's own `save`, so the next step waits for a review.
 void Replacement::saved(Result<Handover> handover) {
-  const auto go_on = [this](Result<void> outcome) {
+  const auto conclude = [this](Result<void> outcome) {
     has_saved_ = std::move(outcome);
     review();
   };
   if (!handover) {
-    return go_on(handover.error());
+    return conclude(handover.error());
   }
   handover_ = std::move(*handover);
   if (handover_.listeners.empty()) {
-    return go_on({});
+    return conclude({});
   }
   slots_.ask(SlotKind::process, static_cast<std::uint32_t>(handover_.listeners.size()),
-             replacement_slots_wait_ms, [this, go_on](Result<Slots> slots) {
+             replacement_slots_wait_ms, [this, conclude](Result<Slots> slots) {
                if (slots) {
                  handover_.slots = std::move(*slots);
                }
-               go_on(slots ? Result<void>() : slots.error());
+               conclude(slots ? Result<void>() : slots.error());
              });
 }
 

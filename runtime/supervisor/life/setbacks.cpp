@@ -15,11 +15,11 @@ constexpr std::uint32_t steady_run_ms = 10'000;
 } // namespace
 
 Setbacks::Setbacks(TimerQueue& timers, std::function<void()> changed)
-    : changed_(std::move(changed)), patience_(timers,
-                                              [this] {
-                                                is_overdue_ = true;
-                                                changed_();
-                                              }),
+    : changed_(std::move(changed)), until_overdue_(timers,
+                                                   [this] {
+                                                     is_overdue_ = true;
+                                                     changed_();
+                                                   }),
       steady_run_(timers, [this] {
         failures_in_a_row_ = 0;
         changed_();
@@ -31,21 +31,21 @@ void Setbacks::failed(const Error& error, std::uint32_t delay_ms, std::uint32_t 
   is_retrying_ = true;
   steady_run_.stop();
   was_interrupted(time_left_ms);
-  if (patience_.running() && delay_ms >= patience_.remaining_ms()) {
-    patience_.stop();
+  if (until_overdue_.running() && delay_ms >= until_overdue_.remaining_ms()) {
+    until_overdue_.stop();
     is_overdue_ = true;
   }
 }
 
 void Setbacks::was_interrupted(std::uint32_t time_left_ms) {
-  if (!is_overdue_ && !patience_.running()) {
-    patience_.start(time_left_ms);
+  if (!is_overdue_ && !until_overdue_.running()) {
+    until_overdue_.start(time_left_ms);
   }
 }
 
 void Setbacks::forget_interruptions() {
   if (!is_retrying_) {
-    patience_.stop();
+    until_overdue_.stop();
     is_overdue_ = false;
   }
 }

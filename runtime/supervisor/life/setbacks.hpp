@@ -42,7 +42,7 @@ private:
   std::string last_reason_;
   bool is_retrying_ = false;
   bool is_overdue_ = false;
-  Timer patience_;
+  Timer until_overdue_;
   Timer steady_run_;
 };
 

@@ -61,10 +61,10 @@ ManifestSource::Query::Query(ManifestSource& source, Entry entry, Purpose purpos
   if (answer) {
     return;
   }
-  const auto go_on = [this] { source_.queue_.push(*this); };
-  turn_ = std::make_unique<StartQueue::Turn>(source.start_queue_, attempt, go_on);
+  const auto run_soon = [this] { source_.queue_.push(*this); };
+  turn_ = std::make_unique<StartQueue::Turn>(source.start_queue_, attempt, run_soon);
   if (turn_->has_come()) {
-    go_on();
+    run_soon();
   }
 }
 
