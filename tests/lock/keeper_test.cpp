@@ -1,6 +1,9 @@
 // Nothing of a command under `bulkhead lock` runs beside the next holder.
 #include "lock/fixture.hpp"
 
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
 #include "support/platform.hpp"
 #include "support/program.hpp"
 
@@ -50,12 +53,17 @@ BOOST_AUTO_TEST_CASE(a_killed_holders_lock_stays_shut_until_its_command_is_gone)
   const int daemon = number_in("daemon");
   const int command = number_in("command");
   const int its_keeper = keeper();
+  // The kernel wakes a stopped process whose group is orphaned, so this process adopts the keeper.
+  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   ::kill(its_keeper, SIGSTOP);
   holder.kill();
   holder.wait();
+  ::prctl(PR_SET_CHILD_SUBREAPER, 0);
+  BOOST_REQUIRE_EQUAL(::waitpid(its_keeper, nullptr, WUNTRACED), its_keeper);
   BOOST_CHECK_EQUAL(attempt().status(), BH_ERROR_BUSY);
   ::kill(its_keeper, SIGCONT);
   take_and_expect_gone({daemon, command});
+  ::waitpid(its_keeper, nullptr, 0);
   BOOST_CHECK_EQUAL(names(), "command daemon f.guard");
 }
 

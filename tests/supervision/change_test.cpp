@@ -232,7 +232,7 @@ BOOST_AUTO_TEST_CASE(a_run_to_settled_ends_in_a_host_that_never_rests) {
            }});
   host.add({.id = "calm"});
   host.boot_yaml("plugins: [" + entries + "{id: calm, use: calm}]");
-  host.wait_for([&] { return host.trace.size() > 1000; });
+  host.wait_for([&] { return host.plugin("p0")["restarts"].integer_or(0) >= 5; });
   host.configure(yaml("plugins: [" + entries + "{id: new, use: calm}]"));
   host.run(BH_PHASE_SETTLED);
   BOOST_CHECK(host.state("new") == "active" && host.outcome() == BH_OUTCOME_DEGRADED);

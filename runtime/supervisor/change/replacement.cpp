@@ -155,11 +155,12 @@ void Replacement::copy_old_code() {
   const auto kept =
       std::make_shared<KeptCode>(KeptCode{path, *plugin_.library_file, {}, nullptr, at_path});
   const auto fetched = [this, kept](Result<std::unique_ptr<os::CodeCopy>> copy) {
-    if (copy) {
-      kept->copy = *std::move(copy);
-      plugin_.kept_code = kept;
+    if (!copy) {
+      return begin_check(copy.error());
     }
-    begin_check(copy ? Result<void>() : copy.error());
+    kept->copy = *std::move(copy);
+    plugin_.kept_code = kept;
+    begin_check({});
   };
   deadline_.start(plugin_.policy.start_timeout_ms);
   slots_.ask(

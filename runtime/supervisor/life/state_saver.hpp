@@ -27,7 +27,7 @@ public:
   using Done = std::function<void(const Result<State>&)>;
 
   StateSaver(Plugin& plugin, Done done);
-  ~StateSaver();
+  ~StateSaver() override;
 
 private:
   void save_when_clients_are_served();
