@@ -62,6 +62,9 @@ Runtime::Runtime(RuntimeOptions given)
       return bh::map({{"service", service}, {"id", provider.id()}, {"up", up}});
     });
   };
+  services_.explain_absence = [this](std::string_view address) {
+    return supervisor_.explain_absence(address);
+  };
   status_.created_at_ms = wall_clock_ms();
   status_.began_ns = loop.now_ns();
 }

@@ -6,6 +6,10 @@ import { readFile, writeFile } from 'node:fs/promises'
 import { Host } from 'bulkhead'
 
 const home = process.argv[2]
+if (!home) {
+  console.error('usage: node sessions.mjs HOME')
+  process.exit(2)
+}
 const plugins = [
   { id: 'credentials', use: 'credentials' },
   { id: 'sessions', use: 'session-cache', required: true },

@@ -17,8 +17,10 @@ typedef uint32_t bh_change_kind;
 
 enum {
   /* As bh_runtime_configure_layers. It fails if it was rolled back. An optional plugin that fails
-   * only makes the outcome degraded. Its result is a map of `message`, which says what has changed,
-   * and `outcome`, which is "ready" or "degraded". */
+   * only makes the outcome degraded. Its result is a map of `message`, which says what has changed;
+   * `outcome`, which is "ready", "degraded", or during the boot "starting"; and `problems`, a list
+   * of `plugin`, `message` and `fix` for up to 100 of its plugins that do not run as they should.
+   */
   BH_CHANGE_KIND_RELOAD = 1,
 
   /* As their namesakes in host.h and upgrade.h. Each fails if its plugin has not come up, or has

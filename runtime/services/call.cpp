@@ -116,8 +116,11 @@ void Call::release() try {
 }
 
 Error Call::unavailable() const {
+  const std::string why =
+      services_.explain_absence ? services_.explain_absence(target_.address()) : "";
   return {BH_ERROR_UNAVAILABLE,
-          fmt::format("no running plugin provides the service `{}`", target_.address()),
+          fmt::format("no running plugin provides the service `{}`{}{}", target_.address(),
+                      why.empty() ? "" : ": ", why),
           "see the report for a plugin that failed or waits", true};
 }
 

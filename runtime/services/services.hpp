@@ -3,6 +3,7 @@
 
 #include <bulkhead/ext/items.h>
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -27,6 +28,9 @@ public:
   ~Services();
 
   Directory directory;
+
+  // Why nobody serves an address, or empty if that is not known.
+  std::function<std::string(std::string_view address)> explain_absence;
 
   // For the host and the runtime. A plugin has Offers.
   void offer(const Provided& service, Party& party, void* self);

@@ -360,6 +360,7 @@ void Supervisor::replan() {
     plugin->alternatives.clear();
     plugin->live_dependents_ = plugin->live_optional_dependents_ = 0;
   }
+  usual_providers_.reset();
   retire_removed();
   reconfigured_.clear();
   std::ranges::copy_if(plugins_, std::back_inserter(reconfigured_),

@@ -1,5 +1,7 @@
 #include "supervisor/plugin_node.hpp"
 
+#include <fmt/format.h>
+
 #include "supervisor/manifest/library_identity.hpp"
 #include "supervisor/supervisor.hpp"
 
@@ -55,16 +57,41 @@ std::optional<Cause> PluginNode::explain() const {
   if (off() && !is_stuck(stage())) {
     return std::nullopt;
   }
+  const bool loops = setbacks && setbacks->is_in_crash_loop() && !has_failed_for_good(stage());
   if (cause()) {
-    return cause().copy();
+    return loops && setback() != Setback::none ? setbacks->as_crash_loop(*cause()) : cause().copy();
   }
-  if (stage() == Stage::running && setbacks && setbacks->is_in_crash_loop() && !plan_error) {
-    return setbacks->describe_crash_loop();
+  if (plan_error) {
+    return plan_error.copy();
   }
-  if (self_report.degraded && !plan_error) {
-    return Cause{CauseCode::reduced_function, CausePhase::run, *self_report.degraded};
+  std::optional<Cause> why;
+  if (loops && (stage() == Stage::running || setback() != Setback::none)) {
+    why = setbacks->describe_crash_loop();
+  } else if (self_report.degraded) {
+    why = Cause{CauseCode::reduced_function, CausePhase::run, *self_report.degraded};
   }
-  return plan_error.copy();
+  const std::optional<Cause> kept = explain_kept_code();
+  if (why && kept) {
+    why->error.reason += "; also, " + kept->error.reason;
+  }
+  return why ? why : kept;
+}
+
+// While an upgrade is under way, nothing has failed yet.
+std::optional<Cause> PluginNode::explain_kept_code() const {
+  if (stage() != Stage::running || !runs_kept_code() || replacement() != nullptr ||
+      library_identity(kept_code->path) == library_identity(kept_code->file)) {
+    return std::nullopt;
+  }
+  const std::string& path = kept_code->path;
+  return Cause{CauseCode::kept_code,
+               CausePhase::run,
+               {BH_ERROR_FAILED,
+                "it runs a copy of its earlier code, which the next boot will not have, since " +
+                    (kept_code->failure.empty()
+                         ? fmt::format("the upgrade to {} failed", path)
+                         : fmt::format("the file at {} failed: {}", path, kept_code->failure)),
+                fmt::format("put a library that works at {}, and upgrade the plugin", path)}};
 }
 
 Hold PluginNode::hold() const {
@@ -114,7 +141,10 @@ Setbacks& PluginNode::note_setback() {
 }
 
 void PluginNode::will_restart(std::uint32_t delay_ms, std::uint32_t time_left_ms) {
-  tries_its_file = false;
+  if (std::exchange(tries_its_file, false) && kept_code) {
+    const std::string& reason = cause()->error.reason;
+    kept_code->failure = reason.substr(0, reason.find('\n'));
+  }
   note_setback().failed(cause()->error, delay_ms, time_left_ms);
 }
 

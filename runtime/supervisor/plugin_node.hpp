@@ -88,7 +88,7 @@ public:
   using SharedState = std::shared_ptr<std::atomic<ReportedState>>;
   [[nodiscard]] SharedState share_state();
 
-  // Why it is failed, degraded, or between two attempts.
+  // Why it is failed, degraded, between two attempts, or on code that is not at its path.
   [[nodiscard]] std::optional<Cause> explain() const;
 
 private:
@@ -120,6 +120,7 @@ private:
   [[nodiscard]] Replacement* replacement();
   [[nodiscard]] const Replacement* replacement() const;
 
+  [[nodiscard]] std::optional<Cause> explain_kept_code() const;
   Setbacks& note_setback();
   [[nodiscard]] Hold hold() const;
   void set_holding(bool holding);

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "supervisor/supervisor.hpp"
 
@@ -23,6 +24,32 @@ bool depends_on(const PluginNode::Dependency& user, const PluginNode& provider) 
   return !user.optional || std::ranges::any_of(user.other->alternatives, is_last_of);
 }
 
+// Without a manifest or a claim, its id is the best guess.
+std::vector<std::string> services_of(const PluginNode& plugin) {
+  std::vector<std::string> services;
+  std::ranges::transform(plugin.claims, std::back_inserter(services), &ServiceClaim::service);
+  if (plugin.manifest() != nullptr) {
+    std::ranges::transform(plugin.manifest()->provides, std::back_inserter(services),
+                           &Provided::name);
+  } else if (services.empty()) {
+    services.push_back(plugin.id());
+  }
+  return services;
+}
+
+// Null if its state does not explain why it takes no calls.
+const char* state_for_callers(const PluginNode& plugin) {
+  switch (plugin.state()) {
+  case ReportedState::disabled: return "is disabled";
+  case ReportedState::failed: return "has failed";
+  case ReportedState::stopped: return "has stopped";
+  case ReportedState::waiting: return "is waiting for a plugin that it needs";
+  case ReportedState::starting:
+    return plugin.explain() ? "has failed, and is still being retried" : "is starting";
+  default: return nullptr;
+  }
+}
+
 } // namespace
 
 Result<PluginNode*> Supervisor::find(std::string_view id) const {
@@ -31,6 +58,31 @@ Result<PluginNode*> Supervisor::find(std::string_view id) const {
     return Error{BH_ERROR_NOT_FOUND, fmt::format("the config has no plugin `{}`", id)};
   }
   return found->second.get();
+}
+
+// Plans are rare and failed calls need not be, so the index is made on first use after each plan.
+const PluginNode* Supervisor::find_usual_provider(std::string_view address) {
+  if (!usual_providers_) {
+    std::map<std::string, const PluginNode*, std::less<>> index;
+    for (const PluginNode* plugin : plugins_) {
+      for (const std::string& service : services_of(*plugin)) {
+        index.try_emplace(service, plugin);
+        index.try_emplace(service + "@" + plugin->id(), plugin);
+      }
+    }
+    usual_providers_ = std::move(index);
+  }
+  const auto found = usual_providers_->find(address);
+  return found != usual_providers_->end() && found->second->membership != Membership::removed
+             ? found->second
+             : nullptr;
+}
+
+// Any caller may read this, also one in a sandbox, so it has the state and not the cause.
+std::string Supervisor::explain_absence(std::string_view address) {
+  const PluginNode* const plugin = find_usual_provider(address);
+  const char* const state = plugin != nullptr ? state_for_callers(*plugin) : nullptr;
+  return state != nullptr ? fmt::format("the plugin {} {}", plugin->id(), state) : "";
 }
 
 // A plugin that is changed during the boot is a part of the boot again.
@@ -113,6 +165,13 @@ Result<void> Supervisor::upgrade(std::string_view id, std::optional<PluginConfig
   }
   if (plugin.off() || shutting_down_) {
     return nothing_to_upgrade(plugin);
+  }
+  if (entry && entry->policy.disabled) {
+    return Error{BH_ERROR_CONFIG,
+                 fmt::format("the new entry of {} has `disabled: true`, and an upgrade cannot stop "
+                             "a plugin",
+                             id),
+                 "remove `disabled` from the entry; or to stop the plugin, reload"};
   }
   Change& change = changes_.begin(ChangeKind::upgrade, plugin.id(), std::move(done));
   review(plugin);

@@ -12,6 +12,7 @@
 
 #include <array>
 #include <deque>
+#include <map>
 #include <unordered_map>
 
 #include "supervisor/placement/placer.hpp"
@@ -121,6 +122,10 @@ public:
 
   [[nodiscard]] Result<PluginNode*> find(std::string_view id) const;
 
+  // For a call that has found no provider: "the plugin a is disabled", or empty if nothing is
+  // known.
+  [[nodiscard]] std::string explain_absence(std::string_view address);
+
   [[nodiscard]] const std::vector<Provided>& host_services() const { return host_services_; }
 
   [[nodiscard]] bool any(Condition condition) const {
@@ -184,6 +189,7 @@ private:
 
   [[nodiscard]] static Result<void> check_request(ChangeKind kind, const PluginNode& plugin);
   void wait_for(Change& change, PluginNode& plugin);
+  [[nodiscard]] const PluginNode* find_usual_provider(std::string_view address);
 
   const PluginParts& parts_;
   Isolator& isolator_;
@@ -202,6 +208,9 @@ private:
   // The last few that were removed. A plugin's thread that logs a moment too late finds its
   // context.
   std::deque<std::unique_ptr<PluginNode>> retired_;
+
+  // By address, whether they run or not.
+  std::optional<std::map<std::string, const PluginNode*, std::less<>>> usual_providers_;
 
   std::vector<PluginNode*> plugins_;
   std::vector<PluginNode*> order_;

@@ -9,7 +9,13 @@
 namespace bulkhead {
 
 std::string outcome_shown(bh::ReportView report) {
-  return report.death() ? name_of(bh::HostOutcome::failed) : printable_line(report.outcome_name());
+  if (report.death()) {
+    return name_of(bh::HostOutcome::failed);
+  }
+  const bool is_not_ready_yet = report.outcome() == bh::HostOutcome::ready &&
+                                report.instance().is_running() &&
+                                report.instance().phase() == bh::HostPhase::booting;
+  return is_not_ready_yet ? "starting" : printable_line(report.outcome_name());
 }
 
 std::string summary_shown(bh::ReportView report) {

@@ -170,6 +170,46 @@ class Steering(HostCase):
         self.assertIn("the config before the reload is back", self.ask("ctl", "reload", status=1).stderr)
         self.assertRegex(self.ask("status").stdout, "^ready: 3 of 3")
 
+    def test_a_reload_names_the_plugin_that_it_broke(self):
+        self.start(probe())
+        self.write("config.yaml", {"plugins": [probe(use="absent.so")]})
+        self.assertRegex(self.ask("ctl", "reload").stdout,
+                         r"^the config was reloaded: changed p \(use\); not running: p\n  p: .*absent.so.*\n    fix: .+\nthe host is degraded\n$")
+        self.assertIn("the host is degraded; see `bulkhead status`\n", self.ask("ctl", "reload").stdout)
+
+    def test_a_reload_that_loses_a_grant_says_that_the_host_has_stopped(self):
+        plugin = self.write("writer.py", """import bulkhead
+class Writer(bulkhead.Plugin):
+    def __init__(self, file: str) -> None:
+        open(file, "w").close()
+""")
+        for name in ["data", "dta"]:
+            (self.directory / name).mkdir()
+
+        def entry(**grants):
+            return {"id": "w", "use": str(plugin), "required": True, "config": {"file": str(self.directory / "data/file")}, "sandbox": grants}
+
+        host = self.start(entry(write=["data/"], env=["A", "B"], monitor=True))
+        self.write("config.yaml", {"plugins": [entry(write=["dta/"], env=["B"])]})
+        self.assertIn("goes on, with its old entry", self.ask("ctl", "upgrade", "w", status=1).stderr)
+        said = self.ask("ctl", "reload", status=1).stderr
+        self.assertRegex(said, "^(bulkhead: )?the host has stopped")
+        self.assertRegex(said, "w has lost `write: .*/data/`, `env: A`, `monitor: true`\n.*`bulkhead ctl upgrade ID`")
+        self.assertEqual(host.wait(), 1)
+
+    def test_status_says_that_a_plugin_is_retried(self):
+        failing = {"restart": "always", "config": {"start": "fail"}}
+        self.start(drill("slow", restart_delay="20s", **failing), drill("fast", restart_delay="1ms", start_timeout="1s", **failing))
+        eventually(lambda: "  fast: in a crash loop, and still being retried: it has failed" in self.ask("status", status=3).stdout)
+        self.assertIn("  slow: still being retried: the drill failed", self.ask("status", status=3).stdout)
+
+    def test_an_option_may_come_before_the_command(self):
+        self.start(drill("restart"))
+        for words in ["ctl --json restart restart --home HOME", "--home HOME ctl --json restart restart", "ctl --home=HOME --json enable restart"]:
+            ended = run(COMMAND, *(word.replace("HOME", str(self.home)) for word in words.split()))
+            self.assertEqual(json.loads(ended.stdout)["state"], "active")
+        run(COMMAND, "ctl", "--values", "restart", "restart", "--home", self.home, status=2)
+
     def test_an_upgrade_keeps_the_state_and_a_bad_one_the_old_code(self):
         library = self.directory / "counter.so"
 
@@ -185,6 +225,7 @@ class Steering(HostCase):
         install(b"no library")
         self.assertIn("the old version of c goes on", self.ask("ctl", "upgrade", "c", status=1).stderr)
         self.assertEqual(self.call("counter", "count").stdout, "1\n")
+        self.assertRegex(self.ask("status").stdout, "\n  c: it runs a copy of its earlier code, which the next boot will not have.*\n    fix: ")
         self.assertIn("`isolation: process`", self.ask("ctl", "upgrade", "inside", status=1).stderr)
 
     def test_a_call_prints_every_item_and_then_the_reply(self):

@@ -144,6 +144,47 @@ BOOST_FIXTURE_TEST_CASE(a_restart_that_is_asked_for_loads_the_file, RollingHost)
   BOOST_CHECK_EQUAL((*wait(begin_change(bh::Change::restart("a"))))["version"].string(), "0001");
 }
 
+BOOST_FIXTURE_TEST_CASE(kept_code_is_named_in_the_report_and_in_each_result, RollingHost) {
+  boot_with(counter("a", restarts_itself));
+  install(1, "start");
+  BOOST_CHECK_NE(changed(bh::Change::upgrade("a")), "yes");
+  const std::string kept = "it runs a copy of its earlier code, which the next boot will not have";
+  CHECK_CONTAINS(cause_of(*this, "a"), "kept_code: " + kept + ", since the upgrade to ");
+  CHECK_CONTAINS(report_text(), "a (optional) runs its earlier code");
+
+  const bh::Value restarted = *wait(begin_change(bh::Change::restart("a")));
+  BOOST_CHECK_EQUAL(restarted["version"].string(), "0000");
+  CHECK_CONTAINS(restarted["cause"]["message"].string(), kept + ", since the file at ");
+  CHECK_CONTAINS(restarted["cause"]["message"].string(), "failed: it fails in its start");
+  const bh::Value reloaded = *wait(begin_change(bh::Change::reload(
+      {{.value = yaml(config_of(counter("a", restarts_itself + ", config: {new: 1}")))}})));
+  BOOST_CHECK_EQUAL(reloaded["problems"].at(0)["message"], restarted["cause"]["message"]);
+
+  install(2);
+  BOOST_CHECK((*wait(begin_change(bh::Change::upgrade("a"))))["cause"].is_null());
+  BOOST_CHECK_EQUAL(cause_of(*this, "a"), "");
+}
+
+BOOST_FIXTURE_TEST_CASE(an_upgrade_neither_disables_a_plugin_nor_enables_one, RollingHost) {
+  boot_with(counter("a", "isolation: process"));
+  const auto refusal = [&](const std::string& keys) -> bh::Error {
+    try {
+      return {BH_OK, upgraded_to(counter("a", "isolation: process, " + keys))};
+    } catch (...) {
+      return bh::current_error();
+    }
+  };
+  install(1);
+  CHECK_CONTAINS(refusal("disabled: true").reason, "the new entry of a has `disabled: true`");
+  BOOST_CHECK(version() == "0000" && state("a") == "active");
+  BOOST_CHECK_EQUAL(changed(bh::Change::disable("a")), "yes");
+  for (const char* const keys : {"disabled: true", "disabled: false"}) {
+    BOOST_CHECK_EQUAL(refusal(keys).fix, "enable it, which loads the new library too");
+  }
+  BOOST_CHECK_EQUAL(changed(bh::Change::enable("a")), "yes");
+  BOOST_CHECK_EQUAL(version(), "0001");
+}
+
 BOOST_FIXTURE_TEST_CASE(an_upgrade_takes_turns_with_the_other_changes_of_its_plugin, RollingHost) {
   boot_with(counter("a", "isolation: process"));
   std::string order;

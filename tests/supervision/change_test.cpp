@@ -61,6 +61,44 @@ BOOST_AUTO_TEST_CASE(a_crash_loop_is_named_also_while_the_plugin_is_up) {
   BOOST_CHECK(outcome() == BH_OUTCOME_READY && cause_of(*this, "a").empty());
 }
 
+BOOST_AUTO_TEST_CASE(a_crash_loop_is_named_also_if_the_plugin_never_starts) {
+  begin_boot("{id: a, use: actor, restart: always, restart_delay: 1s, config: {does: fails}},"
+             "{id: b, use: actor, restart: on-failure, restart_delay: 1ms, config: {does: fails}}");
+  advance(14'999);
+  BOOST_CHECK_EQUAL(cause_of(*this, "a"), "start_failed: no database");
+  advance(1);
+  BOOST_CHECK_EQUAL(cause_of(*this, "a"),
+                    "crash_loop: it has failed 5 times in a row; the last time: no database");
+  CHECK_CONTAINS(report_text(), "a (optional) is in a crash loop, and will be tried again");
+  CHECK_CONTAINS(cause_of(*this, "b"), "start_failed: no database (restarted 5 times");
+}
+
+BOOST_AUTO_TEST_CASE(a_call_that_finds_no_provider_is_told_the_state_of_the_usual_one) {
+  begin_boot("{id: off, use: actor, disabled: true}, {id: bad, use: actor, config: {does: fails}},"
+             "{id: again, use: actor, restart: always, config: {does: fails}},"
+             "{id: slow, use: actor, config: {does: hangs}}, {id: needy, use: actor, needs: bad},"
+             "{id: lost, use: nothing}");
+  const auto refusal = [&](const std::string& address) {
+    std::string reason;
+    context().call(address.c_str(), "any", {},
+                   [&](const auto& reply) { reason = reply.error().reason; });
+    advance(0);
+    return reason.substr(reason.rfind('`') + 1);
+  };
+  for (const auto& [id, expected] : {std::pair<std::string, const char*>("off", "is disabled"),
+                                     {"bad", "has failed"},
+                                     {"again", "has failed, and is still being retried"},
+                                     {"slow", "is starting"},
+                                     {"needy", "is waiting for a plugin that it needs"}}) {
+    BOOST_CHECK_EQUAL(refusal("act@" + id), ": the plugin " + id + " " + expected);
+  }
+  BOOST_CHECK_EQUAL(refusal("lost"), ": the plugin lost has failed");
+  BOOST_CHECK_EQUAL(refusal("other@off"), "");
+  BOOST_CHECK_EQUAL(begin_reload("{id: new, use: actor, disabled: true}").text(), "ok");
+  BOOST_CHECK_EQUAL(refusal("act"), ": the plugin new is disabled");
+  BOOST_CHECK_EQUAL(refusal("act@off"), "");
+}
+
 BOOST_AUTO_TEST_CASE(the_callers_of_one_that_cannot_start_on_demand_get_an_error) {
   begin_boot("{id: a, use: actor, start: on-demand, restart: always, start_timeout: 1s, config: "
              "{does: fails}}");
@@ -150,8 +188,65 @@ BOOST_AUTO_TEST_CASE(a_reload_gives_what_it_changed_and_how_the_host_is) {
   begin_boot(sound_core);
   BOOST_CHECK_EQUAL(
       *begin_reload(sound_core + ", {id: a, use: actor, config: {does: fails}}").result(),
-      yaml("{message: 'the config was reloaded: added a', outcome: degraded}"));
-  BOOST_CHECK_EQUAL((*begin_reload(sound_core).result())["outcome"].string(), "ready");
+      yaml("{message: 'the config was reloaded: added a; not running: a', outcome: degraded,"
+           " problems: [{plugin: a, message: no database,"
+           "             fix: 'check the `config` of a, or set `disabled: true`'}]}"));
+  BOOST_CHECK_EQUAL(
+      *begin_reload(sound_core).result(),
+      yaml("{message: 'the config was reloaded: removed a', outcome: ready, problems: []}"));
+}
+
+BOOST_AUTO_TEST_CASE(a_reload_names_those_of_its_plugins_that_do_not_run_and_no_others) {
+  const std::string others =
+      ", {id: b, use: actor, needs: a}, {id: old, use: actor, config: {does: fails}}";
+  begin_boot("{id: a, use: actor}, {id: c, use: actor}" + others);
+  const bh::Value result =
+      *begin_reload("{id: a, use: actr}, {id: c, use: actor, config: {new: 1}}" + others).result();
+  BOOST_CHECK_EQUAL(
+      result["message"].string(),
+      "the config was reloaded: restarted c (config); changed a (use); not running: a, b");
+  BOOST_REQUIRE_EQUAL(result["problems"].size(), 2);
+  for (const char* const key : {"message", "fix"}) {
+    BOOST_CHECK_EQUAL(result["problems"].at(0)[key], plugin("a")["cause"][key]);
+  }
+  BOOST_CHECK_EQUAL(result["problems"].at(1)["message"].string(), "b is waiting for a");
+}
+
+BOOST_AUTO_TEST_CASE(a_reload_says_what_it_has_enabled_and_disabled) {
+  begin_boot("{id: a, use: actor, disabled: true}, {id: b, use: actor},"
+             "{id: c, use: actor, disabled: true}");
+  const BegunChange reload =
+      begin_reload("{id: a, use: actor, log_level: debug}, {id: b, use: actor, disabled: true},"
+                   "{id: c, use: actor, disabled: true, config: {new: 1}}");
+  BOOST_CHECK_EQUAL(
+      (*reload.result())["message"].string(),
+      "the config was reloaded: enabled a (log_level); disabled b; changed c (config)");
+}
+
+BOOST_AUTO_TEST_CASE(a_host_is_not_called_ready_before_its_boot_has_ended) {
+  const std::string bad = "{id: bad, use: actor, restart: always, config: {does: fails}}";
+  begin_boot(bad);
+  BOOST_CHECK_EQUAL((*begin_reload(bad).result())["outcome"].string(), "starting");
+  BOOST_CHECK(report_text().starts_with("starting: "));
+  // This one ends together with the boot.
+  BOOST_CHECK_EQUAL((*begin_reload("{id: bad, use: actor}").result())["outcome"].string(), "ready");
+  BOOST_CHECK(has_booted());
+}
+
+BOOST_AUTO_TEST_CASE(a_rollback_that_does_not_help_says_so) {
+  add({.id = "once"}, {.start = [starts = 0](bh::Context, bh::Request request) mutable {
+        if (++starts == 1) {
+          request.reply();
+        } else {
+          request.fail({BH_ERROR_FAILED, "never again"});
+        }
+      }});
+  begin_boot("{id: core, use: once, required: true, restart: always}");
+  const BegunChange retried =
+      begin_reload("{id: core, use: once, required: true, restart: always, config: {new: 1}}");
+  advance(30'000);
+  CHECK_CONTAINS(retried.text(),
+                 "; even so, core does not run, though its `restart` policy goes on");
 }
 
 BOOST_AUTO_TEST_CASE(a_reload_is_rolled_back_also_if_the_required_plugin_would_be_tried_for_ever) {

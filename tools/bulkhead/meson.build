@@ -33,6 +33,7 @@ cli_sources = files(
   'inspect/schema_text.cpp',
   'inspect/validate.cpp',
   'live/ctl.cpp',
+  'live/problems.cpp',
   'live/running_host.cpp',
   'live/status.cpp',
   'live/top.cpp',

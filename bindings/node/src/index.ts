@@ -63,7 +63,10 @@ export interface Report {
 export interface ReloadResult {
   /** What has changed. */
   message: string
-  outcome: Exclude<Outcome, 'failed'>
+  /** It is `starting` until the boot has ended. */
+  outcome: Exclude<Outcome, 'failed'> | 'starting'
+  /** What is wrong with the plugins that the reload concerns. */
+  problems: { plugin: string; message: string; fix: string }[]
 }
 
 /** A plugin at the end of a change, as in the report. */

@@ -144,6 +144,14 @@ test('it logs, describes, upgrades and reloads', async (t) => {
   await until(() => host.report().plugins.length === 0)
 })
 
+test('the example runs, or says how to run it', () => {
+  copyFileSync(`${source}/examples/node-host/sessions.mjs`, 'sessions.mjs')
+  const example = (...words) => spawnSync(process.execPath, ['sessions.mjs', ...words], { encoding: 'utf8' })
+  const { status, stderr } = example()
+  assert.deepEqual([status, stderr], [2, 'usage: node sessions.mjs HOME\n'])
+  assert.match(example(newHome()).stdout, /^0 sessions/)
+})
+
 test('a change gives its result, and need not be awaited', async (t) => {
   const counter = entry('counter', 'process')
   const failing = { ...counter, config: { fail: true } }
@@ -156,7 +164,8 @@ test('a change gives its result, and need not be awaited', async (t) => {
   assert.equal((await host.disable('counter')).state, 'disabled')
   assert.throws(() => host.restart('counter'), /is disabled/)
   assert.throws(() => host.reload({ plugin: [] }), /plugin/)
-  assert.equal((await host.reload({ plugins: [failing] })).outcome, 'degraded')
+  const { outcome, problems } = await host.reload({ plugins: [failing] })
+  assert.deepEqual([outcome, problems.map((each) => each.plugin)], ['degraded', ['counter']])
   host.restart('counter')
   await assert.rejects(host.enable('counter'), /it fails in its start/)
 })

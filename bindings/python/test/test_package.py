@@ -316,6 +316,10 @@ class AsyncHosts(unittest.IsolatedAsyncioTestCase):
                 await self.host.call("probe", "hang", timeout=0.2)
             self.assertEqual((caught.exception.status, caught.exception.retryable), (Status.TIMEOUT, True))
 
+    async def test_a_change_that_is_refused_raises_at_the_call(self):
+        self.assertRaises(BulkheadError, self.host.restart, "absent")
+        self.assertRaises(BulkheadError, self.host.reload, {"plugin": []})
+
     async def test_a_slow_reader_slows_the_writer_and_leaving_cancels(self):
         async for number in self.host.stream("probe", "numbers"):
             if number == 100:

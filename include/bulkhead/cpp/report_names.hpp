@@ -77,7 +77,8 @@ enum class CauseCode : std::uint8_t {
   exited,
   heartbeat_missed,
   bad_message,
-  crash_loop
+  crash_loop,
+  kept_code
 };
 template <> struct Names<CauseCode> {
   static constexpr std::array all{"config_invalid",
@@ -102,9 +103,10 @@ template <> struct Names<CauseCode> {
                                   "exited",
                                   "heartbeat_missed",
                                   "bad_message",
-                                  "crash_loop"};
+                                  "crash_loop",
+                                  "kept_code"};
 };
-static_assert(Names<CauseCode>::all.size() == static_cast<std::size_t>(CauseCode::crash_loop) + 1);
+static_assert(Names<CauseCode>::all.size() == static_cast<std::size_t>(CauseCode::kept_code) + 1);
 
 template <class Enum, class = decltype(Names<Enum>::all)>
 constexpr const char* name_of(Enum value) {

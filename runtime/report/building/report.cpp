@@ -171,49 +171,6 @@ private:
     return warnings;
   }
 
-  // Every failure has a way out, even if the plugin named none.
-  [[nodiscard]] std::optional<Cause> with_fix(const PluginNode& plugin) const {
-    std::optional<Cause> cause = plugin.explain();
-    if (!cause) {
-      return cause;
-    }
-    if (cause->code == CauseCode::reduced_function) {
-      cause->error = sources_.shared.log.redact(cause->error, plugin.id());
-    }
-    std::string& fix = cause->error.fix;
-    if (plugin.settings().held_back) {
-      fix += sources_.status.has_control ? "; then run `bulkhead ctl reload`" : "";
-      return cause;
-    }
-    const std::string at = !plugin.policy.place.empty() ? " at " + plugin.policy.place
-                           : plugin.policy.discovered   ? " for the id " + plugin.id()
-                                                        : "";
-    if (fix.empty()) {
-      fix = fmt::format("check the `config` of {}{}", plugin.id(), plugin.required ? at : "");
-      if (plugin.settings().is_python() && cause->phase == CausePhase::load) {
-        fix = "install what it imports, or name its interpreter in BULKHEAD_PYTHON";
-      }
-      // What its own system calls were refused is not among the denials.
-      if (plugin.settings().sandbox && cause->phase != CausePhase::plan) {
-        fix += fmt::format(", or grant what it lacks in its `sandbox`, such as {}`read`",
-                           plugin.settings().is_python() ? "`modules` or " : "");
-      }
-    }
-    if (plugin.state() == ReportedState::failed && !plugin.required) {
-      fix += ", or set `disabled: true`" + at;
-    }
-    // A restart changes nothing for a plugin that the plan leaves out, or whose job is stuck.
-    if (plugin.state() == ReportedState::failed && sources_.status.has_control &&
-        cause->code != CauseCode::stuck) {
-      fix += cause->phase == CausePhase::plan
-                 ? "; then run `bulkhead ctl reload`"
-                 : fmt::format("; then run `bulkhead ctl restart {}`, or `bulkhead ctl reload` if "
-                               "you changed the config",
-                               plugin.id());
-    }
-    return cause;
-  }
-
   Value describe(const PluginNode& plugin) {
     const Quota& quota = plugin.quota;
     const std::optional<HelperUsage> helper = helper_usage_of(plugin);
@@ -240,7 +197,7 @@ private:
         {"optional_needs", needs_of(plugin, true)},
         {"waiting_for", ids_of(awaited(plugin))},
         {"root_causes", ids_of(roots_[&plugin])},
-        {"cause", describe(with_fix(plugin))},
+        {"cause", describe(cause_with_fix(sources_, plugin))},
         {"start_at_ms",
          timed ? milliseconds_between(sources_.status.began_ns, plugin.start_began_ns) : Value()},
         {"start_ms",
@@ -321,6 +278,48 @@ private:
 };
 
 } // namespace
+
+std::optional<Cause> cause_with_fix(const ReportSources& sources, const PluginNode& plugin) {
+  std::optional<Cause> cause = plugin.explain();
+  if (!cause) {
+    return cause;
+  }
+  if (cause->code == CauseCode::reduced_function) {
+    cause->error = sources.shared.log.redact(cause->error, plugin.id());
+  }
+  std::string& fix = cause->error.fix;
+  if (plugin.settings().held_back) {
+    fix += sources.status.has_control ? "; then run `bulkhead ctl reload`" : "";
+    return cause;
+  }
+  const std::string at = !plugin.policy.place.empty() ? " at " + plugin.policy.place
+                         : plugin.policy.discovered   ? " for the id " + plugin.id()
+                                                      : "";
+  if (fix.empty()) {
+    fix = fmt::format("check the `config` of {}{}", plugin.id(), plugin.required ? at : "");
+    if (plugin.settings().is_python() && cause->phase == CausePhase::load) {
+      fix = "install what it imports, or name its interpreter in BULKHEAD_PYTHON";
+    }
+    // What its own system calls were refused is not among the denials.
+    if (plugin.settings().sandbox && cause->phase != CausePhase::plan) {
+      fix += fmt::format(", or grant what it lacks in its `sandbox`, such as {}`read`",
+                         plugin.settings().is_python() ? "`modules` or " : "");
+    }
+  }
+  if (plugin.state() == ReportedState::failed && !plugin.required) {
+    fix += ", or set `disabled: true`" + at;
+  }
+  // A restart changes nothing for a plugin that the plan leaves out, or whose job is stuck.
+  if (plugin.state() == ReportedState::failed && sources.status.has_control &&
+      cause->code != CauseCode::stuck) {
+    fix += cause->phase == CausePhase::plan
+               ? "; then run `bulkhead ctl reload`"
+               : fmt::format("; then run `bulkhead ctl restart {}`, or `bulkhead ctl reload` if "
+                             "you changed the config",
+                             plugin.id());
+  }
+  return cause;
+}
 
 Value describe_cause(const Log& log, const Cause& cause) {
   Value described = describe_problem(log, name_of(cause.code), cause.phase, cause.error);

@@ -17,6 +17,12 @@ std::string trouble_of(bh::PluginView plugin) {
   if (plugin.cause().code() == bh::CauseCode::loop_blocked) {
     return "blocks the loop";
   }
+  if (plugin.cause().code() == bh::CauseCode::kept_code) {
+    return "runs its earlier code";
+  }
+  if (plugin.cause().code() == bh::CauseCode::crash_loop) {
+    return plugin.runs() ? "is in a crash loop" : "is in a crash loop, and will be tried again";
+  }
   if (state == bh::PluginState::degraded) {
     return "runs with reduced function";
   }

@@ -10,27 +10,6 @@
 namespace bulkhead {
 namespace {
 
-Error why_it_is_down(const PluginNode& plugin) {
-  if (const std::optional<Cause> cause = plugin.explain()) {
-    const bool goes_on = !has_failed_for_good(plugin.stage()) && plugin.setback() != Setback::none;
-    return {BH_ERROR_FAILED,
-            fmt::format("{} does not run{}: {}", plugin.id(),
-                        goes_on ? ", though its `restart` policy goes on trying" : "",
-                        cause->error.reason),
-            cause->error.fix};
-  }
-  std::vector<std::string> awaited;
-  for (const auto& [other, optional] : plugin.needs) {
-    if (other->availability() != Availability::up && (!optional || !plugin.alternatives.empty())) {
-      awaited.push_back(other->id());
-    }
-  }
-  return {BH_ERROR_FAILED,
-          awaited.empty()
-              ? fmt::format("{} has not started, since what it needs keeps going down", plugin.id())
-              : fmt::format("{} is waiting for {}", plugin.id(), join_names(awaited))};
-}
-
 Result<void> judge(ChangeKind kind, const PluginNode& plugin, Progress progress) {
   if (progress == (kind == ChangeKind::disable ? Progress::off : Progress::up)) {
     return {};
@@ -56,6 +35,27 @@ bool alters_graph(ChangeKind kind) {
 
 } // namespace
 
+Error why_it_is_down(const PluginNode& plugin) {
+  if (const std::optional<Cause> cause = plugin.explain()) {
+    const bool goes_on = !has_failed_for_good(plugin.stage()) && plugin.setback() != Setback::none;
+    return {BH_ERROR_FAILED,
+            fmt::format("{} does not run{}: {}", plugin.id(),
+                        goes_on ? ", though its `restart` policy goes on trying" : "",
+                        cause->error.reason),
+            cause->error.fix};
+  }
+  std::vector<std::string> awaited;
+  for (const auto& [other, optional] : plugin.needs) {
+    if (other->availability() != Availability::up && (!optional || !plugin.alternatives.empty())) {
+      awaited.push_back(other->id());
+    }
+  }
+  return {BH_ERROR_FAILED,
+          awaited.empty()
+              ? fmt::format("{} has not started, since what it needs keeps going down", plugin.id())
+              : fmt::format("{} is waiting for {}", plugin.id(), join_names(awaited))};
+}
+
 Change& Changes::begin(ChangeKind kind, std::string id, Change::Done done) {
   Change& change = open_.emplace_back(kind, last_number_ + 1, std::move(id), std::move(done));
   ++last_number_;
@@ -68,7 +68,7 @@ void Changes::wait_for(Change& change, PluginNode& plugin) {
   if (std::ranges::count(plugin.changes, &change) != 0) {
     return;
   }
-  if (change.kind == ChangeKind::reload && change.fall_back) {
+  if (change.kind == ChangeKind::reload) {
     change.concerned_.try_emplace(plugin.id(), plugin.setback() == Setback::overdue);
   }
   plugin.changes.push_back(&change);
@@ -113,9 +113,10 @@ void Changes::hold_open(Change& change) {
   change.unlink();
 }
 
+// The boot is told first, so that a reload that ends with it finds a host that has booted.
 void Changes::release(Change& change) {
   if (--change.awaited_ == 0) {
-    finished_.push_back(change);
+    change.kind == ChangeKind::boot ? finished_.push_front(change) : finished_.push_back(change);
   }
 }
 

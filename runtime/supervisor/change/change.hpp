@@ -14,6 +14,7 @@
 #include <unordered_map>
 
 #include "base/list.hpp"
+#include "supervisor/change/config_changes.hpp"
 #include "supervisor/life/cause.hpp"
 #include "supervisor/rules.hpp"
 
@@ -53,7 +54,15 @@ public:
   const std::uint64_t number;
   Subject subject; // its id is empty for a boot and a reload
   Result<void> result;
-  std::string summary; // of a reload
+
+  // Only of a reload.
+  struct Rollback {
+    std::string reason; // and what could not be taken back
+    bool has_lost_grants = false;
+  };
+  ConfigChanges config_changes;
+  std::optional<Rollback> rollback;
+  [[nodiscard]] bool concerns(const std::string& id) const { return concerned_.contains(id); }
 
   // For a boot or a reload: a required plugin that it concerns is down. Gives whether an earlier
   // config has been put in force as a part of this change. That happens once at most.
@@ -68,9 +77,12 @@ private:
   std::size_t awaited_ = 0;
   bool has_judged_subject_ = false;
 
-  // Only with `fall_back`: the ids of all its plugins, and whether each was overdue before.
+  // Only of a reload: the ids of all its plugins, and whether each was overdue before.
   std::unordered_map<std::string, bool> concerned_;
 };
+
+// For one that has come to rest, and is not up.
+Error why_it_is_down(const PluginNode& plugin);
 
 // The changes that are under way.
 class Changes : Pinned {

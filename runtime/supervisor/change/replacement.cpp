@@ -147,6 +147,7 @@ void Replacement::copy_old_code() {
   }
   if (plugin_.runs_kept_code()) {
     plugin_.kept_code->unproven_file = at_path;
+    plugin_.kept_code->failure.clear();
     return begin_check({});
   }
   if (plugin_.library_file->bytes > largest_kept_code) {
@@ -435,6 +436,12 @@ Result<void> check_upgrade(const PluginNode& plugin, const std::optional<PluginC
 }
 
 Error nothing_to_upgrade(const PluginNode& plugin) {
+  if (plugin.off()) {
+    return {BH_ERROR_STATE,
+            fmt::format("{} is disabled, so it has nothing to hand over", plugin.id()),
+            plugin.policy.disabled ? "enable it, which loads the new library too"
+                                   : "boot without safe mode"};
+  }
   return {BH_ERROR_STATE,
           fmt::format("{} does not run, so it has nothing to hand over", plugin.id()),
           "restart it, which loads the new library too"};

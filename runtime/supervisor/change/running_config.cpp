@@ -19,17 +19,6 @@ bool is_required_and_down(const PluginNode* plugin) {
          (plugin->availability() == Availability::absent || plugin->setback() == Setback::overdue);
 }
 
-std::string describe_reload(const Config& before, const Config& after) {
-  std::vector<std::string> disabled;
-  for (const PluginConfig& entry : after.plugins) {
-    if (entry.policy.disabled_by_operator) {
-      disabled.push_back(entry.id);
-    }
-  }
-  return "the config was reloaded: " + describe_changes(before, after) +
-         (disabled.empty() ? "" : "; still disabled by an operator: " + join_names(disabled));
-}
-
 } // namespace
 
 Config RunningConfig::present() const {
@@ -68,14 +57,15 @@ Result<void> RunningConfig::reload(Result<Config> config, Change::Done done) {
                               "the running config stays: " + accepted.error().reason);
     return accepted;
   }
-  std::string summary = describe_reload(before, *config);
-  parts_.shared.journal.add(BH_LOG_INFO, "reloaded", "", summary);
+  ConfigChanges config_changes(before, *config);
+  parts_.shared.journal.add(BH_LOG_INFO, "reloaded", "",
+                            "the config was reloaded: " + config_changes.text());
   // A config that has not booted yet is nothing to go back to.
   const auto reload = supervisor_.changes().boot() == nullptr
                           ? std::make_shared<Reload>(Reload{std::move(before), *config})
                           : nullptr;
   Change& change = supervisor_.changes().begin(ChangeKind::reload, {}, std::move(done));
-  change.summary = std::move(summary);
+  change.config_changes = std::move(config_changes);
   if (reload) {
     change.fall_back = [this, reload](Change& own) { return take_reload_back(*reload, own); };
   }
@@ -116,7 +106,6 @@ Result<void> RunningConfig::upgrade(std::string_view id, Result<Config> config, 
     return Error{BH_ERROR_NOT_FOUND, fmt::format("the new config has no plugin `{}`", id),
                  "to remove the plugin, reload"};
   }
-  entry->policy.disabled = false; // it runs, so an operator has enabled it
   const auto trial = trial_entries_.insert(trial_entries_.end(), *entry);
   protect_places(now);
   Result<void> accepted = check_isolation(catalog_, {*entry});
@@ -171,14 +160,17 @@ bool RunningConfig::take_reload_back(const Reload& reload, Change& change) {
   Config fallback = before;
   keep_restrictions(fallback, now);
   keep_unreadable_rules(fallback, supervisor_.plugins());
-  const std::string kept =
-      have_same_effect(before, fallback)
-          ? ""
-          : "; the reload's restrictions stay: " + describe_changes(before, fallback);
-  change.result = Error{BH_ERROR_FAILED,
-                        "the config before the reload is back, since " +
-                            (reason.empty() ? "a required plugin could not run" : reason) + kept,
-                        "correct the config, and reload again"};
+  Change::Rollback rollback{reason.empty() ? "a required plugin could not run" : reason};
+  if (!have_same_effect(before, fallback)) {
+    const std::vector<std::string> losses = describe_lost_grants(before, fallback);
+    rollback.has_lost_grants = !losses.empty();
+    rollback.reason +=
+        "; the reload's restrictions stay: " + ConfigChanges(before, fallback).names();
+    rollback.reason += losses.empty() ? "" : "; so " + join_names(losses);
+  }
+  change.result =
+      Error{BH_ERROR_FAILED, "the config before the reload is back, since " + rollback.reason};
+  change.rollback = std::move(rollback);
   parts_.shared.journal.add(BH_LOG_ERROR, "reload_rolled_back", "", change.result.error().reason);
   fall_back_to(std::move(fallback), change);
   return true;

@@ -80,4 +80,11 @@ Cause Setbacks::describe_crash_loop() const {
        "see the events of the report for each failure"}};
 }
 
+Cause Setbacks::as_crash_loop(Cause last) const {
+  last.code = CauseCode::crash_loop;
+  last.error.reason = fmt::format("it has failed {} times in a row; the last time: {}",
+                                  failures_in_a_row_, last.error.reason);
+  return last;
+}
+
 } // namespace bulkhead

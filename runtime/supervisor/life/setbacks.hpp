@@ -36,6 +36,9 @@ public:
   [[nodiscard]] bool is_in_crash_loop() const;
   [[nodiscard]] Cause describe_crash_loop() const;
 
+  // The same between two attempts, with all that is known of the last failure.
+  [[nodiscard]] Cause as_crash_loop(Cause last) const;
+
 private:
   std::function<void()> changed_;
   std::uint32_t failures_in_a_row_ = 0;

@@ -17,6 +17,9 @@ struct KeptCode {
 
   // The library_identity of the file at `path` that this code runs in place of.
   std::string unproven_file{};
+
+  // Why that file failed when a restart last tried it. Empty if only an upgrade has.
+  std::string failure{};
 };
 
 class Isolator {

@@ -1,6 +1,8 @@
 // The `bulkhead` command: a host like any other.
 #include <CLI/CLI.hpp>
 
+#include <algorithm>
+#include <optional>
 #include <sstream>
 
 #include "command.hpp"
@@ -99,11 +101,54 @@ bool takes_rest(const Commands& commands, const std::vector<std::string>& words)
   });
 }
 
+// `words` with the command's name first. Nothing unless all that is before the end of that name are
+// options of this command.
+std::optional<std::vector<std::string>> with_name_first(const Command& command,
+                                                        const std::vector<std::string>& words) {
+  std::vector<std::string> name_words;
+  std::vector<std::string> options;
+  std::string name;
+  auto word = words.begin();
+  for (; word != words.end() && name != command.name; ++word) {
+    if (!word->starts_with('-')) {
+      name += (name.empty() ? "" : " ") + name_words.emplace_back(*word);
+      continue;
+    }
+    const auto option =
+        std::ranges::find(command.parameters, word->substr(0, word->find('=')), &Parameter::name);
+    if (option == command.parameters.end()) {
+      return std::nullopt;
+    }
+    options.push_back(*word);
+    if (option->kind != Parameter::flag && *word == option->name && word + 1 != words.end()) {
+      options.push_back(*++word);
+    }
+  }
+  if (name != command.name) {
+    return std::nullopt;
+  }
+  name_words.insert(name_words.end(), options.begin(), options.end());
+  name_words.insert(name_words.end(), word, words.end());
+  return name_words;
+}
+
+// CLI11 knows a command's options only after its name, but `ctl --json restart a` is as clear.
+std::vector<std::string> with_options_last(const Commands& commands,
+                                           std::vector<std::string> words) {
+  for (const Command& command : commands) {
+    if (auto ordered = command.run ? with_name_first(command, words) : std::nullopt) {
+      return *std::move(ordered);
+    }
+  }
+  return words;
+}
+
 int dispatch(std::vector<std::string> words) {
   CLI::App root("Hosts plugins, each in a compartment of its own.", "bulkhead");
   root.set_version_flag("--version", std::string("bulkhead ") + bh_version());
   root.require_subcommand(0, 1);
   const Commands commands = all_commands();
+  words = with_options_last(commands, std::move(words));
   const CLI::Option* const manual =
       root.add_flag("--manual")->description("Print the manual page, in roff");
   std::vector<CLI::App*> apps;

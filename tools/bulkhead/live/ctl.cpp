@@ -6,6 +6,7 @@
 
 #include "frame/duration.hpp"
 #include "frame/output.hpp"
+#include "problems.hpp"
 #include "running_host.hpp"
 #include "system/console.hpp"
 
@@ -61,12 +62,13 @@ int follow_items(const Arguments& arguments, bh::View request, Describe describe
 
 Command plugin_command(const std::string& verb, std::string help) {
   const auto run = [verb](const Arguments& arguments) {
-    return ask_and_print(
-        arguments, bh::map({{"command", verb}, {"id", arguments.get("ID")}}), [](bh::View reply) {
-          const std::string why = member_text(reply["cause"], "message");
-          return fmt::format("{} is {}{}{}\n", member_text(reply, "id"),
-                             member_text(reply, "state"), why.empty() ? "" : ": ", why);
-        });
+    return ask_and_print(arguments, bh::map({{"command", verb}, {"id", arguments.get("ID")}}),
+                         [](bh::View reply) {
+                           const std::string why = member_text(reply["cause"], "message");
+                           return fmt::format("{} is {}{}{}\n{}", member_text(reply, "id"),
+                                              member_text(reply, "state"), why.empty() ? "" : ": ",
+                                              why, fix_line("  ", reply["cause"]["fix"].string()));
+                         });
   };
   return {"ctl " + verb, std::move(help),
           with_running_host({{"ID", Parameter::required, "The plugin"}}), run};
@@ -90,8 +92,10 @@ int upgrade_plugin(const Arguments& arguments) {
 
 int reload_host(const Arguments& arguments) {
   return ask_and_print(arguments, bh::map({{"command", "reload"}}), [](bh::View reply) {
-    return fmt::format("{}\nthe host is {}\n", member_text(reply, "message"),
-                       member_text(reply, "outcome"));
+    const bool is_explained = reply["outcome"].string() == "ready" || reply["problems"].size() != 0;
+    return fmt::format("{}\n{}the host is {}{}\n", member_text(reply, "message"),
+                       problems_text(reply["problems"]), member_text(reply, "outcome"),
+                       is_explained ? "" : "; see `bulkhead status`");
   });
 }
 

@@ -5,14 +5,12 @@
 #include <set>
 
 #include "frame/output.hpp"
-#include "frame/replaced.hpp"
+#include "problems.hpp"
 #include "running_host.hpp"
 #include "text/headline.hpp"
 
 namespace bulkhead::cli {
 namespace {
-
-constexpr std::size_t most_problems_shown = 10;
 
 struct HostVerdict {
   std::string word; // ready, degraded, failed, starting, stopping, stuck, dead or not running
@@ -30,6 +28,16 @@ bh::Value text_or_null(std::string_view text) {
 HostVerdict verdict_from(std::string word, std::string_view message, std::string_view fix,
                          std::int64_t pid, std::string_view plugin) {
   return {std::move(word), std::string(message), std::string(fix), pid, text_or_null(plugin)};
+}
+
+// What the message of its cause does not say.
+std::string outlook_of(bh::PluginView plugin) {
+  const bool is_retried =
+      plugin.state() == bh::PluginState::starting || plugin.state() == bh::PluginState::waiting;
+  if (plugin.cause().code() == bh::CauseCode::crash_loop) {
+    return is_retried ? "in a crash loop, and still being retried: " : "in a crash loop: ";
+  }
+  return is_retried ? "still being retried: " : "";
 }
 
 bh::Value problems_in(bh::ReportView report) {
@@ -51,7 +59,7 @@ bh::Value problems_in(bh::ReportView report) {
   }
   for (const bh::PluginView plugin : report.plugins()) {
     if (const bh::CauseView cause = plugin.cause()) {
-      add(plugin.id(), cause.message(), cause.fix());
+      add(plugin.id(), outlook_of(plugin) + std::string(cause.message()), cause.fix());
     } else if (plugin.state() == bh::PluginState::disabled && roots.contains(plugin.id())) {
       add(plugin.id(), "it is disabled, and others need it",
           "enable it, or disable what it blocks");
@@ -141,22 +149,9 @@ HostVerdict find_verdict(const Arguments& arguments) {
 }
 
 std::string verdict_text(const HostVerdict& verdict) {
-  const auto fix_line = [](std::string_view indent, std::string_view fix) {
-    return fix.empty() ? "" : fmt::format("{}fix: {}\n", indent, printable_line(fix));
-  };
   std::string text = printable_line(verdict.word + ": " + verdict.message);
   text += verdict.pid.is_null() ? "\n" : fmt::format(" (process {})\n", verdict.pid.integer_or(0));
-  text += fix_line("  ", verdict.fix);
-  const std::size_t shown = std::min(verdict.problems.size(), most_problems_shown);
-  for (const bh::View problem : verdict.problems.items().first(shown)) {
-    text += fmt::format("  {}: {}\n", printable_line(problem["plugin"].string_or("config")),
-                        replaced(printable_lines(problem["message"].string()), "\n", "\n    | "));
-    text += fix_line("    ", problem["fix"].string());
-  }
-  if (shown < verdict.problems.size()) {
-    text += fmt::format("  ({} more are in `bulkhead report`)\n", verdict.problems.size() - shown);
-  }
-  return text;
+  return text + fix_line("  ", verdict.fix) + problems_text(verdict.problems);
 }
 
 int show_status(const Arguments& arguments) {

@@ -169,14 +169,14 @@ class AsyncHost(Context):
     def reload(self, config: Config) -> ChangeResult:
         """This and the next four begin a change, or raise its refusal. You need not await the result.
 
-        It comes when the plugins concerned are up or down. That of a reload has `message` and `outcome`,
-        and is an error if it was rolled back.
+        It comes when the plugins concerned are up or down. That of a reload has `message`, `outcome` and
+        `problems`, and is an error if it was rolled back.
         """
         if self._has_started:
             return self._change(_abi.BH_CHANGE_KIND_RELOAD, None, config)
         self._configure(config)
         result: ChangeResult = self._link.loop.create_future()
-        result.set_result({"message": "the host has not booted yet", "outcome": self.outcome})
+        result.set_result({"message": "the host has not booted yet", "outcome": "starting", "problems": []})
         return result
 
     def restart(self, id: str) -> ChangeResult:
