@@ -72,8 +72,14 @@ BOOST_FIXTURE_TEST_CASE(one_that_waits_makes_room_and_a_wait_for_a_turn_uses_no_
   };
   bh_test_advance(raw(), 60'000);
   BOOST_CHECK_EQUAL(failed(), places);
-  bh_test_advance(raw(), 30'000);
+  // No further than needed. A helper ends in real time, and would be given up as stuck.
+  for (int waited_ms = 0; waited_ms < 30'000 && failed() != count; waited_ms += 100) {
+    bh_test_advance(raw(), 100);
+  }
   BOOST_CHECK_EQUAL(failed(), count);
+  stop();
+  run(BH_PHASE_STOPPED);
+  BOOST_CHECK(events_of(report(), "stuck").empty());
 }
 
 BOOST_AUTO_TEST_SUITE_END()
