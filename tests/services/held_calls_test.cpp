@@ -1,5 +1,6 @@
 // With `hold_calls`, a restart stops no dependent and fails no waiting call.
 #include <boost/test/unit_test.hpp>
+#include <bulkhead/testing.h>
 
 #include "services/counter_host.hpp"
 

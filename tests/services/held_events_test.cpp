@@ -1,5 +1,6 @@
 // While a plugin's calls are held, each of its events reaches an instance or is counted as missed.
 #include <boost/test/unit_test.hpp>
+#include <bulkhead/testing.h>
 
 #include <string>
 #include <vector>
