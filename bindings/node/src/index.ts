@@ -246,8 +246,8 @@ export class Host {
   }
 
   /**
-   * Throws at once if it is refused, as the next three do. The promise settles when the plugins that it concerns are
-   * up or down, and rejects if it was rolled back. You need not await it.
+   * Settles when the plugins that it concerns are up or down, and rejects if it was refused or rolled back. You need
+   * not await it or the next three, but a refusal is then an unhandled rejection.
    */
   reload(config: Config): Promise<ReloadResult> {
     return this.#change(ChangeKind.reload, undefined, config)
@@ -272,9 +272,16 @@ export class Host {
   }
 
   #change<T>(kind: ChangeKind, id: string | undefined, config?: Config): Promise<T> {
-    const operation = translated(() => this.#driver.native.change(kind, id, config))
-    const result = this.#driver.run<T>(() => operation)
-    result.catch(() => {}) // the report and the log have the failure too
+    let hasBegun = false
+    const result = this.#driver.run<T>((native) => {
+      const operation = native.change(kind, id, config)
+      hasBegun = true
+      return operation
+    })
+    // The report and the log have the failure of a change too. Of a refusal, the caller may be the only one to hear.
+    if (hasBegun) {
+      result.catch(() => {})
+    }
     return result
   }
 

@@ -162,12 +162,30 @@ test('a change gives its result, and need not be awaited', async (t) => {
   await host.upgrade('counter', { plugins: [{ ...counter, fds: { limit: 9 } }] })
   assert.deepEqual([await host.call('counter', 'count'), host.report().plugins[0].fds.limit], [1, 9])
   assert.equal((await host.disable('counter')).state, 'disabled')
-  assert.throws(() => host.restart('counter'), /is disabled/)
-  assert.throws(() => host.reload({ plugin: [] }), /plugin/)
+  await assert.rejects(host.restart('counter'), /is disabled/)
   const { outcome, problems } = await host.reload({ plugins: [failing] })
   assert.deepEqual([outcome, problems.map((each) => each.plugin)], ['degraded', ['counter']])
   host.restart('counter')
   await assert.rejects(host.enable('counter'), /it fails in its start/)
+})
+
+test('a change that is refused rejects, and does not throw', async (t) => {
+  const host = await boot(t, [])
+  const byId = ['restart', 'enable', 'disable', 'upgrade']
+  for (const change of byId) await assert.rejects(host[change]('absent'), { status: 'not_found' })
+  await assert.rejects(host.reload({ plugin: [] }), { status: 'config' })
+  await host.close()
+  for (const change of byId) await assert.rejects(host[change]('absent'), BulkheadError)
+  await assert.rejects(host.reload({ plugins: [] }), BulkheadError)
+})
+
+test('a refusal that nobody handles is not lost', () => {
+  const program = `import { Host } from 'bulkhead'
+    const host = await Host.boot({ plugins: [] }, { home: ${JSON.stringify(newHome())} })
+    host.restart('absent')`
+  const { status, stderr } = spawnSync(process.execPath, ['--input-type=module', '-e', program], { encoding: 'utf8' })
+  assert.equal(status, 1)
+  assert.match(stderr, /the config has no plugin `absent`/)
 })
 
 test('an idle host does not poll, and a busy one lets timers run', async (t) => {

@@ -4,6 +4,7 @@ BULKHEAD_SOURCE is the source tree, for its plugin in Python and its example.
 """
 
 import asyncio
+import gc
 import logging
 import math
 import os
@@ -316,9 +317,23 @@ class AsyncHosts(unittest.IsolatedAsyncioTestCase):
                 await self.host.call("probe", "hang", timeout=0.2)
             self.assertEqual((caught.exception.status, caught.exception.retryable), (Status.TIMEOUT, True))
 
-    async def test_a_change_that_is_refused_raises_at_the_call(self):
-        self.assertRaises(BulkheadError, self.host.restart, "absent")
-        self.assertRaises(BulkheadError, self.host.reload, {"plugin": []})
+    async def test_a_change_that_is_refused_raises_from_its_future(self):
+        async def refusals(host):
+            changes = [change("absent") for change in (host.restart, host.enable, host.disable, host.upgrade)]
+            return [error.status for error in await asyncio.gather(*changes, host.reload({"plugin": []}), return_exceptions=True)]
+
+        self.assertEqual(await refusals(self.host), [Status.NOT_FOUND] * 4 + [Status.CONFIG])
+        await self.host.close()
+        self.assertEqual(await refusals(self.host), [Status.STOPPED] * 5)
+        unbooted = bulkhead.AsyncHost({"plugins": []})
+        self.addAsyncCleanup(unbooted.close)
+        self.assertEqual(unbooted.reload({"plugin": []}).exception().status, Status.CONFIG)
+
+    async def test_a_refusal_that_nobody_awaits_is_logged(self):
+        with self.assertLogs("asyncio") as logged:
+            self.host.restart("absent")
+            gc.collect()
+        self.assertIn("the config has no plugin `absent`", "".join(logged.output))
 
     async def test_a_slow_reader_slows_the_writer_and_leaving_cancels(self):
         async for number in self.host.stream("probe", "numbers"):
@@ -571,6 +586,7 @@ class Plugins(Scene):
         host.upgrade("p", config(config={"answer": 42}))
         self.assertEqual([host.call("probe", "describe")["config"], host.call("probe", "add")], [{"answer": 42}, [0, 2]])
         self.assertEqual(host.disable("p")["state"], "disabled")
+        self.assertIn("p is disabled", self.failure(host.restart, "p").reason)
         self.assertEqual(host.reload(config(config={"refuse": True}))["outcome"], "degraded")
         self.assertIn("it refuses its config", self.failure(host.enable, "p").reason)
 

@@ -167,14 +167,17 @@ class AsyncHost(Context):
         return dict(take(self._library.bh_runtime_describe, self._runtime, None))
 
     def reload(self, config: Config) -> ChangeResult:
-        """This and the next four begin a change, or raise its refusal. You need not await the result.
+        """This and the next four begin a change. You need not await the result, but asyncio then logs a refusal.
 
         It comes when the plugins concerned are up or down. That of a reload has `message`, `outcome` and
-        `problems`, and is an error if it was rolled back.
+        `problems`, and is an error if it was refused or rolled back.
         """
         if self._has_started:
             return self._change(_abi.BH_CHANGE_KIND_RELOAD, None, config)
-        self._configure(config)
+        try:
+            self._configure(config)
+        except BulkheadError as refusal:
+            return self._refused(refusal)
         result: ChangeResult = self._link.loop.create_future()
         result.set_result({"message": "the host has not booted yet", "outcome": "starting", "problems": []})
         return result
@@ -199,7 +202,21 @@ class AsyncHost(Context):
         else:
             checked(self._library.bh_runtime_configure_file, self._runtime, _abi.c_path(config))
 
+    def _refused(self, refusal: BulkheadError) -> ChangeResult:
+        result: ChangeResult = self._link.loop.create_future()
+        result.set_exception(refusal)
+        return result
+
     def _change(self, kind: int, id: str | None, config: Config | None = None) -> ChangeResult:
+        try:
+            result = self._begin_change(kind, id, config)
+        except BulkheadError as refusal:
+            return self._refused(refusal)
+        # The report and the log have the failure of a change too, so asyncio need not warn of it.
+        result.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
+        return result
+
+    def _begin_change(self, kind: int, id: str | None, config: Config | None) -> ChangeResult:
         layer = _abi.bh_config_layer(size=sizeof(_abi.bh_config_layer))
         if isinstance(config, Mapping):
             encoded = Encoded(config, "config")
@@ -214,9 +231,7 @@ class AsyncHost(Context):
             checked(self._library.bh_runtime_change, self._runtime, byref(change), done, c_void_p(user), operation)
             return 0
 
-        result = self._link.begin("change", begin, gives_value)
-        result.add_done_callback(lambda ended: ended.cancelled() or ended.exception())  # so asyncio does not warn of it
-        return result
+        return self._link.begin("change", begin, gives_value)
 
     @property
     def _runtime(self) -> c_void_p:
