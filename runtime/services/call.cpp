@@ -121,7 +121,7 @@ Error Call::unavailable() const {
   return {BH_ERROR_UNAVAILABLE,
           fmt::format("no running plugin provides the service `{}`{}{}", target_.address(),
                       why.empty() ? "" : ": ", why),
-          "see the report for a plugin that failed or waits", true};
+          "see the report for a plugin that is disabled, has failed or waits", true};
 }
 
 void Call::dispatch() try {

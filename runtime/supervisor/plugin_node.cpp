@@ -4,6 +4,7 @@
 
 #include "supervisor/manifest/library_identity.hpp"
 #include "supervisor/supervisor.hpp"
+#include "text/words.hpp"
 
 namespace bulkhead {
 
@@ -72,7 +73,7 @@ std::optional<Cause> PluginNode::explain() const {
   }
   const std::optional<Cause> kept = explain_kept_code();
   if (why && kept) {
-    why->error.reason += "; also, " + kept->error.reason;
+    append_to_first_line(why->error.reason, "; also, " + kept->error.reason);
   }
   return why ? why : kept;
 }

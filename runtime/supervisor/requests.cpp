@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 
 #include "supervisor/supervisor.hpp"
@@ -24,17 +25,22 @@ bool depends_on(const PluginNode::Dependency& user, const PluginNode& provider) 
   return !user.optional || std::ranges::any_of(user.other->alternatives, is_last_of);
 }
 
-// Without a manifest or a claim, its id is the best guess.
 std::vector<std::string> services_of(const PluginNode& plugin) {
   std::vector<std::string> services;
   std::ranges::transform(plugin.claims, std::back_inserter(services), &ServiceClaim::service);
   if (plugin.manifest() != nullptr) {
     std::ranges::transform(plugin.manifest()->provides, std::back_inserter(services),
                            &Provided::name);
-  } else if (services.empty()) {
-    services.push_back(plugin.id());
   }
   return services;
+}
+
+// For a plugin whose library was never read, as when it has been disabled since the boot: its id,
+// the name of its file, and `@id`, which stands for any service with that ending.
+std::array<std::string, 3> likely_addresses_of(const PluginNode& plugin) {
+  const std::string& use = plugin.settings().use;
+  const std::string file = use.substr(use.find_last_of("/\\") + 1);
+  return {plugin.id(), file.substr(0, file.find('.')), "@" + plugin.id()};
 }
 
 // Null if its state does not explain why it takes no calls.
@@ -70,9 +76,21 @@ const PluginNode* Supervisor::find_usual_provider(std::string_view address) {
         index.try_emplace(service + "@" + plugin->id(), plugin);
       }
     }
+    for (const PluginNode* plugin : plugins_) {
+      if (plugin->manifest() == nullptr && plugin->claims.empty()) {
+        for (const std::string& guess : likely_addresses_of(*plugin)) {
+          index.try_emplace(guess, plugin);
+        }
+      }
+    }
     usual_providers_ = std::move(index);
   }
-  const auto found = usual_providers_->find(address);
+  auto found = usual_providers_->find(address);
+  for (std::size_t at = address.find('@');
+       found == usual_providers_->end() && at != std::string_view::npos;
+       at = address.find('@', at + 1)) {
+    found = usual_providers_->find(address.substr(at));
+  }
   return found != usual_providers_->end() && found->second->membership != Membership::removed
              ? found->second
              : nullptr;
@@ -163,7 +181,7 @@ Result<void> Supervisor::upgrade(std::string_view id, std::optional<PluginConfig
     return Error{BH_ERROR_BUSY, fmt::format("8 upgrades of {} wait for their turn already", id),
                  "wait for those", true};
   }
-  if (plugin.off() || shutting_down_) {
+  if (shutting_down_) {
     return nothing_to_upgrade(plugin);
   }
   if (entry && entry->policy.disabled) {

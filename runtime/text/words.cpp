@@ -53,6 +53,10 @@ std::string join_names(const std::vector<std::string>& names, std::size_t most) 
   return names.size() > most ? fmt::format("{} and {} more", text, names.size() - most) : text;
 }
 
+void append_to_first_line(std::string& text, std::string_view addition) {
+  text.insert(std::min(text.find('\n'), text.size()), addition);
+}
+
 std::optional<std::string_view> nearest_word(std::string_view word,
                                              std::span<const std::string_view> candidates) {
   const std::string typed = folded(word.substr(0, 128));

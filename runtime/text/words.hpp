@@ -12,6 +12,10 @@ namespace bulkhead {
 // "a, b, c", or "a, b and 7 more" past `most`.
 std::string join_names(const std::vector<std::string>& names, std::size_t most = 12);
 
+// A failure's reason may have further lines, such as a traceback or the plugin's own output. What
+// is said about the failure goes before those.
+void append_to_first_line(std::string& text, std::string_view addition);
+
 // The candidate that `word` is most likely a slip for. Nothing if none is near: that takes at most
 // one edit for three letters, or being a part of the candidate.
 std::optional<std::string_view> nearest_word(std::string_view word,

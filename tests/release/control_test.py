@@ -182,20 +182,25 @@ class Steering(HostCase):
 class Writer(bulkhead.Plugin):
     def __init__(self, file: str) -> None:
         open(file, "w").close()
+
+    @bulkhead.method
+    def ping(self) -> None:
+        pass
 """)
         for name in ["data", "dta"]:
             (self.directory / name).mkdir()
 
-        def entry(**grants):
-            return {"id": "w", "use": str(plugin), "required": True, "config": {"file": str(self.directory / "data/file")}, "sandbox": grants}
-
-        host = self.start(entry(write=["data/"], env=["A", "B"], monitor=True))
-        self.write("config.yaml", {"plugins": [entry(write=["dta/"], env=["B"])]})
-        self.assertIn("goes on, with its old entry", self.ask("ctl", "upgrade", "w", status=1).stderr)
-        said = self.ask("ctl", "reload", status=1).stderr
-        self.assertRegex(said, "^(bulkhead: )?the host has stopped")
-        self.assertRegex(said, "w has lost `write: .*/data/`, `env: A`, `monitor: true`\n.*`bulkhead ctl upgrade ID`")
-        self.assertEqual(host.wait(), 1)
+        entry = {"id": "w", "use": str(plugin), "required": True, "config": {"file": str(self.directory / "data/file")}}
+        granted = {"shared": "writer", "sandbox": {"write": ["data/"], "env": ["A", "B"], "monitor": True, "provides": "writer"}}
+        for before, lost in [(granted, "`write: .*/data/`, `env: A`, `monitor: true`, `shared: writer`"),
+                             ({}, "all that its new `sandbox` does not grant")]:
+            host = self.start(entry | before)
+            self.write("config.yaml", {"plugins": [entry | {"sandbox": {"write": ["dta/"], "env": ["B"], "provides": "writer"}}]})
+            self.assertIn("goes on, with its old entry", self.ask("ctl", "upgrade", "w", status=1).stderr)
+            said = self.ask("ctl", "reload", status=1).stderr
+            self.assertRegex(said, f"^(bulkhead: )?the host has stopped.*w has lost {lost}\nTraceback")
+            self.assertRegex(said, "fix: .*`bulkhead ctl upgrade ID`")
+            self.assertEqual(host.wait(), 1)
 
     def test_status_says_that_a_plugin_is_retried(self):
         failing = {"restart": "always", "config": {"start": "fail"}}

@@ -185,6 +185,21 @@ BOOST_FIXTURE_TEST_CASE(an_upgrade_neither_disables_a_plugin_nor_enables_one, Ro
   BOOST_CHECK_EQUAL(version(), "0001");
 }
 
+BOOST_FIXTURE_TEST_CASE(the_upgrade_of_a_disabled_plugin_advises_an_enable_wherever_it_would_run,
+                        RollingHost) {
+  boot_with(counter("inside", "disabled: true"),
+            counter("apart", "disabled: true, isolation: process"));
+  const auto fix = [&](const char* id) -> std::string {
+    try {
+      return changed(bh::Change::upgrade(id));
+    } catch (...) {
+      return bh::current_error().fix;
+    }
+  };
+  BOOST_CHECK_EQUAL(fix("inside"), "enable it");
+  BOOST_CHECK_EQUAL(fix("apart"), "enable it, which loads the new library too");
+}
+
 BOOST_FIXTURE_TEST_CASE(an_upgrade_takes_turns_with_the_other_changes_of_its_plugin, RollingHost) {
   boot_with(counter("a", "isolation: process"));
   std::string order;

@@ -99,6 +99,23 @@ BOOST_AUTO_TEST_CASE(a_call_that_finds_no_provider_is_told_the_state_of_the_usua
   BOOST_CHECK_EQUAL(refusal("act@off"), "");
 }
 
+BOOST_AUTO_TEST_CASE(a_call_is_told_the_state_also_of_a_plugin_whose_library_was_never_read) {
+  begin_boot(
+      "{id: off, use: lib/thumbnails.so, disabled: true}, {id: act, use: a.so, disabled: true},"
+      "{id: bad, use: actor, config: {does: fails}}");
+  const auto refusal = [&](const char* address) {
+    std::string reason;
+    context().call(address, "any", {}, [&](const auto& reply) { reason = reply.error().reason; });
+    advance(0);
+    return reason.substr(reason.rfind('`') + 1);
+  };
+  for (const char* const address : {"off", "thumbnails", "any@off", "any@thing@off"}) {
+    BOOST_CHECK_EQUAL(refusal(address), ": the plugin off is disabled");
+  }
+  BOOST_CHECK_EQUAL(refusal("any"), "");
+  BOOST_CHECK_EQUAL(refusal("act"), ": the plugin bad has failed"); // no guess hides what is known
+}
+
 BOOST_AUTO_TEST_CASE(the_callers_of_one_that_cannot_start_on_demand_get_an_error) {
   begin_boot("{id: a, use: actor, start: on-demand, restart: always, start_timeout: 1s, config: "
              "{does: fails}}");
@@ -238,7 +255,7 @@ BOOST_AUTO_TEST_CASE(a_rollback_that_does_not_help_says_so) {
         if (++starts == 1) {
           request.reply();
         } else {
-          request.fail({BH_ERROR_FAILED, "never again"});
+          request.fail({BH_ERROR_FAILED, "never again\nits own output"});
         }
       }});
   begin_boot("{id: core, use: once, required: true, restart: always}");
@@ -246,7 +263,8 @@ BOOST_AUTO_TEST_CASE(a_rollback_that_does_not_help_says_so) {
       begin_reload("{id: core, use: once, required: true, restart: always, config: {new: 1}}");
   advance(30'000);
   CHECK_CONTAINS(retried.text(),
-                 "; even so, core does not run, though its `restart` policy goes on");
+                 "never again; even so, core does not run, though its `restart` policy goes on");
+  BOOST_CHECK(retried.text().ends_with("\nits own output"));
 }
 
 BOOST_AUTO_TEST_CASE(a_reload_is_rolled_back_also_if_the_required_plugin_would_be_tried_for_ever) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "report/building/report.hpp"
+#include "text/words.hpp"
 
 namespace bulkhead {
 namespace {
@@ -37,7 +38,8 @@ Error describe_rollback(const ReportSources& sources, const Change& change,
     };
     const std::vector<PluginNode*>& plugins = sources.supervisor.start_order();
     if (const auto down = std::ranges::find_if(plugins, is_still_down); down != plugins.end()) {
-      error.reason += "; even so, " + first_line_of(why_it_is_down(**down).reason);
+      append_to_first_line(error.reason,
+                           "; even so, " + first_line_of(why_it_is_down(**down).reason));
     }
     error.fix = status.has_control ? "correct the config, and run `bulkhead ctl reload` again"
                                    : "correct the config, and reload again";
@@ -56,7 +58,7 @@ Error with_advice(const ReportSources& sources, const Change& change) {
   const RuntimeStatus& status = sources.status;
   Error error = change.result.error();
   if (status.phase >= BH_PHASE_STOPPING && error.status == BH_ERROR_FAILED) {
-    error.reason += "; the host is stopping";
+    append_to_first_line(error.reason, "; the host is stopping");
   }
   if (error.fix.empty() && error.status == BH_ERROR_FAILED) {
     error.fix = status.has_control ? "see `bulkhead status`" : "see the report";

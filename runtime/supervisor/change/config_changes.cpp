@@ -41,9 +41,15 @@ const PluginConfig* find_entry(const EntriesById& entries, std::string_view id) 
   return found != entries.end() ? found->second : nullptr;
 }
 
-std::vector<std::string> lost_grants(const SandboxGrants& before, const SandboxGrants& after) {
-  const Value earlier = describe_grants(before);
-  const Value later = describe_grants(after);
+std::vector<std::string> lost_grants(const PluginSettings& before, const PluginSettings& after) {
+  if (!after.sandbox) {
+    return {};
+  }
+  if (!before.sandbox) {
+    return {"all that its new `sandbox` does not grant"};
+  }
+  const Value earlier = describe_grants(*before.sandbox);
+  const Value later = describe_grants(*after.sandbox);
   std::vector<std::string> lost;
   for (const auto& [key, granted] : earlier.members()) {
     const std::string_view name = View(key).string();
@@ -55,6 +61,12 @@ std::vector<std::string> lost_grants(const SandboxGrants& before, const SandboxG
         lost.push_back(item.is(BH_STRING) ? fmt::format("`{}: {}`", name, item.string())
                                           : fmt::format("`{}: {}`", name, item.integer_or(0)));
       }
+    }
+  }
+  // In a sandbox, `shared` grants too.
+  for (const std::string& service : before.shared) {
+    if (std::ranges::count(after.shared, service) == 0) {
+      lost.push_back(fmt::format("`shared: {}`", service));
     }
   }
   return lost;
@@ -174,11 +186,10 @@ std::vector<std::string> describe_lost_grants(const Config& before, const Config
   std::vector<std::string> losses;
   for (const PluginConfig& entry : before.plugins) {
     const PluginConfig* const now = find_entry(later, entry.id);
-    if (now == nullptr || !entry.settings.sandbox || !now->settings.sandbox) {
+    if (now == nullptr) {
       continue;
     }
-    if (const auto lost = lost_grants(*entry.settings.sandbox, *now->settings.sandbox);
-        !lost.empty()) {
+    if (const auto lost = lost_grants(entry.settings, now->settings); !lost.empty()) {
       losses.push_back(fmt::format("{} has lost {}", entry.id, join_names(lost)));
     }
   }

@@ -419,6 +419,9 @@ void Replacement::kill_helper() noexcept {
 
 Result<void> check_upgrade(const PluginNode& plugin, const std::optional<PluginConfig>& entry) {
   const std::string& id = plugin.id();
+  if (plugin.off()) {
+    return nothing_to_upgrade(plugin);
+  }
   if (!plugin.placement.is_in_helper()) {
     return Error{
         BH_ERROR_UNSUPPORTED,
@@ -437,10 +440,13 @@ Result<void> check_upgrade(const PluginNode& plugin, const std::optional<PluginC
 
 Error nothing_to_upgrade(const PluginNode& plugin) {
   if (plugin.off()) {
+    // Code that the host's own process has loaded stays there.
+    const char* const enable = plugin.settings().isolated() || plugin.placement.is_in_helper()
+                                   ? "enable it, which loads the new library too"
+                                   : "enable it";
     return {BH_ERROR_STATE,
             fmt::format("{} is disabled, so it has nothing to hand over", plugin.id()),
-            plugin.policy.disabled ? "enable it, which loads the new library too"
-                                   : "boot without safe mode"};
+            plugin.policy.disabled ? enable : "boot without safe mode"};
   }
   return {BH_ERROR_STATE,
           fmt::format("{} does not run, so it has nothing to hand over", plugin.id()),

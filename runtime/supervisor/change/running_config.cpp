@@ -164,9 +164,9 @@ bool RunningConfig::take_reload_back(const Reload& reload, Change& change) {
   if (!have_same_effect(before, fallback)) {
     const std::vector<std::string> losses = describe_lost_grants(before, fallback);
     rollback.has_lost_grants = !losses.empty();
-    rollback.reason +=
-        "; the reload's restrictions stay: " + ConfigChanges(before, fallback).names();
-    rollback.reason += losses.empty() ? "" : "; so " + join_names(losses);
+    append_to_first_line(rollback.reason, "; the reload's restrictions stay: " +
+                                              ConfigChanges(before, fallback).names() +
+                                              (losses.empty() ? "" : "; so " + join_names(losses)));
   }
   change.result =
       Error{BH_ERROR_FAILED, "the config before the reload is back, since " + rollback.reason};

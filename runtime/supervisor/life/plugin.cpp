@@ -8,6 +8,7 @@
 #include "supervisor/manifest/settings_check.hpp"
 #include "supervisor/placement/crash_guard.hpp"
 #include "text/quantities.hpp"
+#include "text/words.hpp"
 
 namespace bulkhead {
 namespace {
@@ -485,8 +486,8 @@ std::optional<std::uint32_t> Plugin::next_attempt_ms() {
       log().write(BH_LOG_DEBUG, id(), "will try again: " + error.reason);
       return delay;
     }
-    error.reason += fmt::format(" (tried {} times in {})", retries_ + 1,
-                                duration_text(policy.start_timeout_ms));
+    append_to_first_line(error.reason, fmt::format(" (tried {} times in {})", retries_ + 1,
+                                                   duration_text(policy.start_timeout_ms)));
   }
   const std::uint32_t time_left_ms =
       cause_->code == CauseCode::start_timeout ? 0 : start_time_left_ms();
@@ -501,9 +502,8 @@ std::optional<std::uint32_t> Plugin::next_attempt_ms() {
     return std::nullopt;
   }
   if (recent_restarts_ >= policy.restart_limit()) {
-    // Further lines are the plugin's own output.
-    error.reason.insert(
-        std::min(error.reason.find('\n'), error.reason.size()),
+    append_to_first_line(
+        error.reason,
         fmt::format(" (restarted {} times, which is its `max_restarts`)", recent_restarts_));
     return std::nullopt;
   }
