@@ -105,7 +105,7 @@ Hold PluginNode::hold() const {
   if (demand_ == Demand::starting) {
     return Hold::demand;
   }
-  return policy.holds_calls() && !awaits_demand() ? Hold::restart : Hold::none;
+  return policy.holds_calls() && !is_on_probation_ ? Hold::restart : Hold::none;
 }
 
 // A start on demand and a replacement end in bounded time, and their holds with them.
@@ -113,7 +113,8 @@ void PluginNode::set_holding(bool holding) {
   if (!holding) {
     return offers().end_hold();
   }
-  offers().hold(manifest(), hold() == Hold::restart ? policy.hold_calls_ms : BH_FOREVER,
+  const bool is_limited = hold() == Hold::restart && !awaits_demand();
+  offers().hold(manifest(), is_limited ? policy.hold_calls_ms : BH_FOREVER,
                 [this] { supervisor_.demand(*this); });
 }
 

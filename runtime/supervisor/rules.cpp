@@ -10,6 +10,12 @@ bool stays_running(const Situation& now) {
   return now.stage == Stage::running && should_run(now) && now.needs == Availability::up;
 }
 
+// It starts on demand, and nothing but a call is missing for that.
+bool can_be_demanded(const Situation& now) {
+  return now.awaits_demand && now.has_manifest && now.is_planned && should_run(now) &&
+         now.needs == Availability::up;
+}
+
 Availability availability_in(const Situation& now) {
   if (now.wish == Wish::off || is_stuck(now.stage)) {
     return Availability::absent;
@@ -22,10 +28,8 @@ Availability availability_in(const Situation& now) {
   if ((broken && now.wish != Wish::restart) || now.needs == Availability::absent) {
     return Availability::absent;
   }
-  const bool can_be_demanded = now.awaits_demand && now.has_manifest && now.is_planned &&
-                               should_run(now) && now.needs == Availability::up;
   const bool holds = now.hold != Hold::none && !now.shutting_down;
-  if (stays_running(now) || can_be_demanded || holds) {
+  if (stays_running(now) || can_be_demanded(now) || holds) {
     return Availability::up;
   }
   return now.setback == Setback::overdue || now.needs == Availability::overdue
@@ -73,7 +77,7 @@ ReportedState state_in(const Situation& now, Availability availability) {
   if (now.shutting_down) {
     return availability == Availability::absent ? ReportedState::waiting : ReportedState::stopped;
   }
-  if (now.awaits_demand && availability == Availability::up) {
+  if (can_be_demanded(now) && availability == Availability::up) {
     return ReportedState::idle;
   }
   const bool waits = now.needs != Availability::up || now.optional_need_pending;

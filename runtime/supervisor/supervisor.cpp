@@ -322,6 +322,10 @@ void Supervisor::reassess(PluginNode& plugin, Situation& situation) {
     plugin.demand_ = PluginNode::Demand::met; // so that a later restart is an ordinary one
   }
   plugin.set_holding(now.holds_calls);
+  // Its hold has outlasted a change, which may have brought other services.
+  if (now.state == ReportedState::idle && before.state != now.state && before.holds_calls) {
+    plugin.offers().hold_for(*plugin.manifest());
+  }
   if (now.progress == Progress::under_way && plugin.changes.empty() &&
       plugin.replacement() == nullptr && !shutting_down_) {
     const bool is_demanded = plugin.demand_ == PluginNode::Demand::starting;

@@ -116,6 +116,43 @@ BOOST_AUTO_TEST_CASE(a_call_is_told_the_state_also_of_a_plugin_whose_library_was
   BOOST_CHECK_EQUAL(refusal("act"), ": the plugin bad has failed"); // no guess hides what is known
 }
 
+BOOST_AUTO_TEST_CASE(an_idle_plugin_with_hold_calls_holds_them_while_its_need_restarts) {
+  begin_boot("{id: base, use: actor, config: {start_ms: 100}},"
+             "{id: lazy, use: actor, needs: base, start: on-demand, hold_calls: 1s}");
+  advance(100);
+  BOOST_REQUIRE_EQUAL(state("lazy"), "idle");
+  const BegunChange restart = begin(bh::Change::restart("base"));
+  BOOST_CHECK_EQUAL(state("lazy"), "waiting");
+  std::string answer;
+  context().call("act@lazy", "any", {},
+                 [&](const auto& reply) { answer = reply ? "answered" : reply.error().reason; });
+  advance(99);
+  BOOST_CHECK_EQUAL(answer, "");
+  advance(1);
+  BOOST_CHECK_EQUAL(answer, "answered");
+  BOOST_CHECK_EQUAL(restart.text(), "ok");
+}
+
+BOOST_AUTO_TEST_CASE(an_idle_plugin_with_hold_calls_keeps_its_dependents_through_a_reload) {
+  add({.id = "user"});
+  add({.id = "other", .provides = {{"other"}}},
+      {.serve = [](bh::Context, const bh::Call& call) { call.request.reply(); }});
+  const auto entries = [](const std::string& keys) {
+    return "{id: user, use: user, needs: lazy}, {id: lazy, start: on-demand, hold_calls: 1s, " +
+           keys + "}";
+  };
+  begin_boot(entries("use: actor"));
+  trace.clear();
+  for (const char* const keys : {"use: actor, config: {new: 1}", "use: other"}) {
+    BOOST_CHECK_EQUAL(begin_reload(entries(keys)).text(), "ok");
+    BOOST_CHECK_EQUAL(state("lazy"), "idle");
+    BOOST_CHECK_EQUAL(take_trace(*this), "");
+  }
+  BOOST_CHECK_EQUAL(call("act", "any").status(), BH_ERROR_UNAVAILABLE);
+  BOOST_CHECK_EQUAL(state("lazy"), "idle");
+  BOOST_CHECK_EQUAL(call("other", "any").status(), BH_OK);
+}
+
 BOOST_AUTO_TEST_CASE(the_callers_of_one_that_cannot_start_on_demand_get_an_error) {
   begin_boot("{id: a, use: actor, start: on-demand, restart: always, start_timeout: 1s, config: "
              "{does: fails}}");

@@ -65,8 +65,12 @@ void Offers::hold(const Manifest* manifest, std::uint32_t limit_ms,
   }
   held_->begin(limit_ms);
   if (names_.empty() && manifest != nullptr) {
-    enter(*manifest, 0, nullptr); // no instance has that number
+    hold_for(*manifest);
   }
+}
+
+void Offers::hold_for(const Manifest& manifest) {
+  enter(manifest, 0, nullptr); // no instance has that number
 }
 
 void Offers::end_hold() {

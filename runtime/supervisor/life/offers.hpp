@@ -25,6 +25,9 @@ public:
   // or the events of the instance that is up are not held.
   void hold(const Manifest* manifest, std::uint32_t limit_ms, std::function<void()> demanded);
 
+  // During a hold with no instance: these are its services from now on.
+  void hold_for(const Manifest& manifest);
+
   // They go to the instance if it is up, and otherwise to another provider, or fail.
   void end_hold();
 
