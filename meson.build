@@ -42,7 +42,10 @@ endif
 
 # What the system lacks, or has too old, is built from its wrap in subprojects/.
 threads = dependency('threads')
-system_library = on_windows ? cpp.find_library('bcrypt') : cpp.find_library('dl', required: false)
+system_library = []
+foreach name : on_windows ? ['bcrypt'] : ['dl', 'resolv', 'rt'] # all part of glibc from 2.34 on
+  system_library += cpp.find_library(name, required: on_windows)
+endforeach
 libuv = dependency(on_windows ? 'libuv-static' : 'libuv', version: '>= 1.44', include_type: 'system')
 yaml_cpp = dependency('yaml-cpp', version: '>= 0.7', include_type: 'system')
 simdjson = dependency('simdjson', version: '>= 3.0', include_type: 'system')
@@ -50,8 +53,12 @@ fmt = dependency('fmt', version: '>= 9', include_type: 'system')
 pcre2 = dependency('libpcre2-8', version: '>= 10.40', include_type: 'system')
 # Headers alone, which Debian and conda-forge put on the compiler's path.
 utfcpp = dependency('utf8cpp', required: not cpp.has_header('utf8.h'), include_type: 'system')
-# The helper loads it when it is needed. Without it, a plugin that asks for a sandbox fails with that reason.
-libseccomp = dependency('libseccomp', version: '>= 2.5', required: get_option('sandbox').disable_auto_if(on_windows), include_type: 'system')
+
+# Without it, a plugin that asks for a sandbox fails with that reason.
+can_have_sandbox = host_machine.system() == 'linux' and host_machine.cpu_family() in ['x86_64', 'aarch64']
+if not get_option('sandbox').require(can_have_sandbox, error_message: 'it needs Linux on x86-64 or 64-bit Arm').allowed()
+  add_project_arguments('-DBULKHEAD_WITHOUT_SANDBOX', language: 'cpp')
+endif
 
 subdir('include')
 subdir('runtime')

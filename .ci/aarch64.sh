@@ -4,7 +4,7 @@ aarch64_packages=("${test_build_packages[@]}" g++-aarch64-linux-gnu qemu-user)
 
 # Debian's arm64 packages of these are unpacked into a sysroot, with all that they depend on.
 aarch64_libraries=(libuv1-dev libyaml-cpp-dev libsimdjson-dev libcli11-dev libfmt-dev libutfcpp-dev
-  libpcre2-dev libseccomp-dev
+  libpcre2-dev
   libboost-test1.74-dev libsqlite3-dev libcurl4-openssl-dev)
 
 # The whole suite takes half an hour under qemu. CI boots the large home, with every bundled plugin

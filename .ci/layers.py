@@ -15,6 +15,7 @@ LAYERS = [
     "value",
     "schema",
     "yaml",
+    "sandbox",
     "os",
     "flight",
     "log",

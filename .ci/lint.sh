@@ -54,7 +54,7 @@ lint_musl() {
   triplet=$(g++ -print-multiarch)
   mkdir -p "$others"
   ln -sfn /usr/include/{asm-generic,fmt,linux,utf8,utf8.h,uv,uv.h,"$triplet/asm"} "$others"
-  includes_of runtime/os/posix/*.cpp tools/bulkhead/system/posix/*.cpp |
+  includes_of runtime/os/posix/{,*/}*.cpp tools/bulkhead/system/posix/*.cpp |
     g++ -xc++ -std=c++20 -fsyntax-only -nostdinc -include .ci/musl.hpp \
       -Iinclude -Iruntime -Iplugins -Itools/bulkhead \
       -isystem /usr/include/c++/12 -isystem "/usr/include/$triplet/c++/12" \

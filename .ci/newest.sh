@@ -2,7 +2,7 @@
 # pinned: the job is there to notice what a new release breaks.
 
 newest_packages=(gcc_linux-64 gxx_linux-64 sysroot_linux-64 libuv yaml-cpp simdjson fmt cli11 utfcpp
-  pcre2 libboost-devel libseccomp)
+  pcre2 libboost-devel)
 newest_prefix=$PWD/build-newest-tools
 
 prepare_newest_tools() {

@@ -1,7 +1,7 @@
 # The Debian packages that each job needs, and their installation.
 
 build_packages=(g++ meson ninja-build pkg-config python3 libuv1-dev libyaml-cpp-dev libsimdjson-dev
-  libcli11-dev libfmt-dev libutfcpp-dev libboost-dev libpcre2-dev libseccomp-dev)
+  libcli11-dev libfmt-dev libutfcpp-dev libboost-dev libpcre2-dev)
 
 # What building any test takes.
 test_build_packages=("${build_packages[@]}" libboost-test-dev)

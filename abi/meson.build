@@ -30,13 +30,13 @@ abi_sources = files(
   'helpers.cpp',
   'host.cpp',
   'testing.cpp',
-) + sandbox_sources
+)
 
 bulkhead_static = static_library(
   'bulkhead',
   abi_sources,
-  cpp_args: ['-DBH_BUILDING_LIBRARY', libseccomp.found() ? '-DBULKHEAD_HAS_SECCOMP' : []],
-  dependencies: [runtime_headers_dep, bundled_dependencies, libseccomp.partial_dependency(compile_args: true, includes: true)],
+  cpp_args: '-DBH_BUILDING_LIBRARY',
+  dependencies: [runtime_headers_dep, bundled_dependencies],
   override_options: abi_sources.length() % unity_size == 0 ? other_unity_size : [],
   link_whole: [runtime_library, text_library, bundled_libraries],
   gnu_symbol_visibility: 'inlineshidden',

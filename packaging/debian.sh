@@ -35,7 +35,7 @@ Version: $version
 Architecture: $architecture
 Maintainer: ${DEBFULLNAME:-Bulkhead} <${DEBEMAIL:-root@localhost}>
 Installed-Size: $(du -sk package/usr | cut -f1)
-Depends: ${depends#shlibs:Depends=}, libseccomp2 (>= 2.5)
+Depends: ${depends#shlibs:Depends=}
 Suggests: gcc, g++, meson, pkg-config
 Section: devel
 Priority: optional

@@ -7,6 +7,7 @@ foreach name : [
   '_async_host',
   '_blocking_host',
   '_callbacks',
+  '_confined_site',
   '_context',
   '_errors',
   '_events',

@@ -32,18 +32,26 @@ BH_API bh_status BH_CALL bh_test_fail(bh_runtime* runtime, const char* operation
 BH_API bh_status BH_CALL bh_test_call(bh_runtime* runtime, const char* service, const char* method,
                                       const bh_value* arguments, bh_value** reply, bh_error* error);
 
-/* Since 1.2. Confines the calling thread and all that it starts, for good, as a sandbox does its
- * helper. So a test program can run a plugin that it does not trust in its own process, as
- * `bulkhead check` does. Call it first, while the process has one thread.
+/* Since 1.2. `what` completes "its sandbox does not let it". `grant` is the line of `sandbox` that
+ * would allow it, or is empty. */
+typedef void(BH_CALL* bh_denial_fn)(void* user, const char* what, const char* grant);
+
+/* Since 1.2. Confines this program and all that it starts, for good, as a sandbox does its helper.
+ * So a test program can run a plugin that it does not trust in its own process, as `bulkhead check`
+ * does. Call it first, while the process has one thread.
+ *
+ * It forks, and returns in the child. The parent is the sandbox's broker, and ends as the child
+ * does. `denied` may be null. It runs in the parent, on any thread, so it can do little more than
+ * print.
  *
  * `sandbox` is the value of that key of an entry. Of its grants, those of files, sockets and
  * `spawn` count, and paths start at the working directory. `libraries` is a list of the paths of
- * those that will be loaded. The environment stays as it is.
+ * those that will be loaded. Of the environment, only HOME and TMPDIR change.
  *
  * Fails with BH_ERROR_UNSUPPORTED if the system cannot enforce every rule, unless `sandbox` has
  * `best_effort`. The process may then be confined in part. [any thread] */
 BH_API bh_status BH_CALL bh_test_confine(const bh_value* sandbox, const bh_value* libraries,
-                                         bh_error* error);
+                                         bh_denial_fn denied, void* user, bh_error* error);
 
 BH_END_DECLARATIONS
 

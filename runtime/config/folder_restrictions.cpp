@@ -36,7 +36,7 @@ public:
 private:
   // A plugin that another folder has brought goes by that one.
   [[nodiscard]] bool is_meant_for(const std::string& directory) const {
-    return os::is_within(std::span(&folder_, 1), directory) ||
+    return is_within(std::span(&folder_, 1), directory) ||
            (may_be_same_folder(folder_, directory) && !os::stat_path({nullptr, folder_.c_str()}));
   }
 

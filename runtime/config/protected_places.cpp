@@ -19,7 +19,7 @@ using GuardedKind = ProtectedPlaces::Kind;
 using GuardedPlace = ProtectedPlaces::Place;
 
 bool lies_in(const std::string& path, const std::string& root) {
-  return os::is_within(std::span(&root, 1), path);
+  return is_within(std::span(&root, 1), path);
 }
 
 // A part of a secret is one too. And whoever can change a link on the way to a place can put
@@ -105,7 +105,7 @@ ProtectedPlaces ProtectedPlaces::of(const Config& config, const std::string& hom
     if (settings.sandbox) {
       writable.insert(settings.sandbox->write.begin(), settings.sandbox->write.end());
       std::ranges::copy_if(settings.sandbox->listen, std::inserter(writable, writable.end()),
-                           [](const std::string& item) { return !os::Port::parse(item); });
+                           [](const std::string& item) { return !Port::parse(item); });
     }
   }
   for (const std::string& path : with_home({writable.begin(), writable.end()}, home)) {
@@ -157,7 +157,7 @@ Result<void> ProtectedPlaces::check(std::span<const ResolvedGrant> grants) {
       add_libraries();
     }
     if (std::ranges::any_of(grant.place.steering, [this](const std::string& directory) {
-          return os::is_within(plugins_directories_, directory);
+          return is_within(plugins_directories_, directory);
         })) {
       return Error{BH_ERROR_DENIED,
                    fmt::format("the grant of {} leads to {}, by a link or a `..` in a directory "

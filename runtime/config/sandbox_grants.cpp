@@ -3,19 +3,22 @@
 #include <algorithm>
 #include <iterator>
 
-#include "os/sandbox.hpp"
+#include "sandbox/file_policy.hpp"
+#include "sandbox/network_grant.hpp"
 
 namespace bulkhead {
 namespace {
 
 using GrantItems = std::vector<std::string>;
 
-// A port is within nothing but itself.
 bool is_place_granted(const GrantItems& places, std::string_view place) {
-  if (os::Port::parse(place)) {
-    return std::ranges::count(places, place) != 0;
+  if (const Result<NetworkGrant> wanted = NetworkGrant::parse(place)) {
+    return std::ranges::any_of(places, [&](const std::string& item) {
+      const Result<NetworkGrant> granted = NetworkGrant::parse(item);
+      return granted && granted->covers(*wanted);
+    });
   }
-  return os::is_within(places, std::string(place) + "/");
+  return is_within(places, std::string(place) + "/");
 }
 
 template <class Covers>
@@ -61,6 +64,7 @@ SandboxGrants common_grants(const SandboxGrants& one, const SandboxGrants& other
        {&SandboxGrants::spawn, &SandboxGrants::monitor, &SandboxGrants::best_effort}) {
     both.*flag = one.*flag && other.*flag;
   }
+  both.explain = one.explain;
   return both;
 }
 

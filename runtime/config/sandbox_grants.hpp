@@ -19,7 +19,7 @@ struct SandboxGrants {
   std::vector<std::string> write;
   std::vector<std::string> modules;
 
-  // "443", "53/udp", or a path.
+  // The text of a NetworkGrant, or a path. `listen` has no hosts.
   std::vector<std::string> connect;
   std::vector<std::string> listen;
 
@@ -32,6 +32,7 @@ struct SandboxGrants {
   bool spawn = false;
   bool monitor = false;
   bool best_effort = false;
+  bool explain = false;
 
   bool operator==(const SandboxGrants&) const = default;
 };
@@ -42,7 +43,7 @@ bool is_granted(const std::vector<std::string>& patterns, std::string_view name)
 // A grant of `name` covers `name@id` too.
 bool is_service_granted(const SandboxGrants& grants, std::string_view service);
 
-// What both grant.
+// What both grant. `explain` is that of the first.
 SandboxGrants common_grants(const SandboxGrants& one, const SandboxGrants& other);
 
 } // namespace bulkhead

@@ -8,7 +8,7 @@
 #include <charconv>
 
 #include "config/key_kinds.hpp"
-#include "os/sandbox.hpp"
+#include "sandbox/network_grant.hpp"
 #include "value/json.hpp"
 
 namespace bulkhead {
@@ -29,29 +29,40 @@ std::string read_granted_path(const ConfigNode& node, const Origin& origin) {
   return text.ends_with('/') && !path.ends_with('/') ? path + "/" : path;
 }
 
-std::string read_port_or_path(const ConfigNode& node, const Origin& origin) {
+bool is_path_of_socket(std::string_view text) {
+  return text.find('/') != std::string_view::npos && !text.ends_with("/udp") &&
+         !text.ends_with("/tcp") && text.find("://") == std::string_view::npos &&
+         (text.starts_with('/') || text.starts_with('.') || text.find(':') > text.find('/') ||
+          text.find(':') == 1);
+}
+
+std::string read_place_to_connect(const ConfigNode& node, const Origin& origin) {
   if (node.value().is(BH_INTEGER)) {
     return std::to_string(node.count(0, UINT16_MAX));
   }
-  const std::string_view text = node.value().string();
-  if (const std::optional<os::Port> port = os::Port::parse(text)) {
-    return port->text();
+  if (is_path_of_socket(node.value().string())) {
+    return read_granted_path(node, origin);
   }
-  if (text.find('/') == std::string_view::npos || text.ends_with("/udp") ||
-      text.ends_with("/tcp") || text.find("://") != std::string_view::npos) {
-    node.refuse("must be a port, or the path of a Unix socket",
-                "write it like 443, 53/udp or /run/app/; a grant cannot name a host");
+  const Result<NetworkGrant> grant = NetworkGrant::parse(node.value().string());
+  if (!grant) {
+    node.refuse(grant.error().reason, grant.error().fix);
   }
-  return read_granted_path(node, origin);
+  return grant->text();
 }
 
 std::string read_place_to_listen(const ConfigNode& node, const Origin& origin) {
-  std::string place = read_port_or_path(node, origin);
-  if (!os::Port::parse(place) && !place.ends_with('/')) {
-    node.refuse("must be a port, or a directory for Unix sockets",
-                "name the socket's directory, with a final `/`; the plugin may then write there");
+  const std::string_view text = node.value().string();
+  if (node.value().is(BH_INTEGER) || Port::parse(text)) {
+    return read_place_to_connect(node, origin);
   }
-  return place;
+  if (!is_path_of_socket(text) || !text.ends_with('/')) {
+    node.refuse(
+        "must be a port, or a directory for Unix sockets",
+        is_path_of_socket(text)
+            ? "name the socket's directory, with a final `/`; the plugin may then write there"
+            : "write it like 8080, 53/udp or /run/app/, with no host");
+  }
+  return read_granted_path(node, origin);
 }
 
 std::string read_name_pattern(const ConfigNode& node, const Origin&) {
@@ -72,7 +83,7 @@ struct GrantList {
   [[nodiscard]] bool has_ports() const { return name == "connect" || name == "listen"; }
 
   [[nodiscard]] Value written(std::string_view item) const {
-    const std::optional<os::Port> port = has_ports() ? os::Port::parse(item) : std::nullopt;
+    const std::optional<Port> port = has_ports() ? Port::parse(item) : std::nullopt;
     return port && !port->udp ? Value(std::uint32_t{port->number}) : Value(item);
   }
 };
@@ -84,8 +95,9 @@ constexpr std::array<GrantList, 9> grant_lists{{
      "Files and directories that it may read and change.", "$BULKHEAD_HOME/cache/"},
     {"modules", &SandboxGrants::modules, read_granted_path,
      "Directories from which it may import Python modules and packages.", "$BULKHEAD_HOME/lib"},
-    {"connect", &SandboxGrants::connect, read_port_or_path,
-     "Ports, and paths of Unix sockets, to which it may connect.", "123/udp"},
+    {"connect", &SandboxGrants::connect, read_place_to_connect,
+     "Hosts with a port, ports at any host, and paths of Unix sockets, to which it may connect.",
+     "api.example.com:443"},
     {"listen", &SandboxGrants::listen, read_place_to_listen,
      "Ports, and directories for Unix sockets, at which it may listen.", "$BULKHEAD_HOME/run/"},
     {"env", &SandboxGrants::env, read_name_pattern, "Variables of the environment that it gets.",
@@ -105,11 +117,13 @@ struct GrantFlag {
   std::string_view description;
 };
 
-constexpr std::array<GrantFlag, 3> grant_flags{{
+constexpr std::array<GrantFlag, 4> grant_flags{{
     {"spawn", &SandboxGrants::spawn, "Whether it may start processes, in the same sandbox."},
     {"monitor", &SandboxGrants::monitor, "Whether it may have the host's report and metrics."},
     {"best_effort", &SandboxGrants::best_effort,
      "Whether it runs even where the system cannot enforce every rule."},
+    {"explain", &SandboxGrants::explain,
+     "Whether the report also names the files that its own system calls were refused."},
 }};
 
 std::vector<std::string> read_grant_list(const GrantList& list, const ConfigNode& node,

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <iterator>
 
 #include "os/file.hpp"
 #include "os/location.hpp"
@@ -16,7 +15,10 @@ namespace {
 constexpr std::array kinds_of_rule{std::pair("files", &os::SandboxGaps::files),
                                    std::pair("network", &os::SandboxGaps::network),
                                    std::pair("spawn", &os::SandboxGaps::spawn),
-                                   std::pair("processes", &os::SandboxGaps::processes)};
+                                   std::pair("processes", &os::SandboxGaps::processes),
+                                   std::pair("env", &os::SandboxGaps::env),
+                                   std::pair("services", &os::SandboxGaps::services),
+                                   std::pair("topics", &os::SandboxGaps::topics)};
 
 bool leads_to_directory(const std::string& path) {
   const Result<bh_file_info> info = os::stat_path({nullptr, path.c_str()});
@@ -34,6 +36,7 @@ bool is_python_module(const std::string& path) {
 GrantResolver::GrantResolver(const HelperLaunch& launch, Warn warn)
     : launch_(launch), warn_(std::move(warn)) {
   rules_.spawn = launch.spawn;
+  rules_.explain = launch.explain;
   rules_.libraries = launch.libraries;
   rules_.secrets = launch.secrets;
   for (const std::string& path : launch.write) {
@@ -42,10 +45,9 @@ GrantResolver::GrantResolver(const HelperLaunch& launch, Warn warn)
   for (const std::string& path : launch.read) {
     add(rules_.files.read, path, false);
   }
-  add_sockets(launch.listen, rules_.listen_ports, rules_.listen_paths, true);
-  std::ranges::copy(rules_.listen_paths, std::back_inserter(rules_.files.write));
+  add_listening();
   const std::size_t grants_of_files = grants_.size();
-  add_sockets(launch.connect, rules_.connect_ports, rules_.connect_paths, false);
+  add_connecting();
   for (const ResolvedGrant& grant : grants_) {
     check_links(grant.place);
   }
@@ -53,9 +55,10 @@ GrantResolver::GrantResolver(const HelperLaunch& launch, Warn warn)
     prepare(grant);
   }
   grants_.resize(grants_of_files);
+  choose_own_directories();
 
   for (const std::string& path : launch.python_libraries) {
-    if (std::string real = os::real_path(path); !os::is_within(rules_.secrets, real)) {
+    if (std::string real = os::real_path(path); !is_within(rules_.secrets, real)) {
       rules_.implied.push_back(std::move(real));
     }
   }
@@ -81,7 +84,7 @@ Value GrantResolver::single_files() const {
       const std::string real = os::real_path(path);
       const std::string directory = os::parent_directory(real);
       if (!path.ends_with('/') && !leads_to_directory(real) &&
-          !os::is_within(rules_.files.write, directory)) {
+          !is_within(rules_.files.write, directory)) {
         files.push(
             bh::list({*os::absolute_path(path),
                       bh::list({directory, os::real_path(os::parent_directory(path))}), writable}));
@@ -96,22 +99,51 @@ void GrantResolver::add(std::vector<std::string>& list, const std::string& path,
   list.push_back(grants_.back().place.real);
 }
 
-void GrantResolver::add_sockets(const std::vector<std::string>& places,
-                                std::vector<os::Port>& ports, std::vector<std::string>& paths,
+void GrantResolver::add_listening() {
+  for (const std::string& place : launch_.listen) {
+    if (const std::optional<Port> port = Port::parse(place)) {
+      rules_.listen_ports.push_back(*port);
+    } else {
+      add_sockets(rules_.listen_paths, place, true);
+      rules_.files.write.push_back(rules_.listen_paths.back());
+    }
+  }
+}
+
+void GrantResolver::add_connecting() {
+  for (const std::string& place : launch_.connect) {
+    if (const Result<NetworkGrant> grant = NetworkGrant::parse(place)) {
+      rules_.connect.push_back(*grant);
+    } else {
+      add_sockets(rules_.connect_paths, place, false);
+    }
+  }
+}
+
+void GrantResolver::add_sockets(std::vector<std::string>& list, const std::string& path,
                                 bool is_writable) {
-  for (const std::string& place : places) {
-    if (const std::optional<os::Port> port = os::Port::parse(place)) {
-      ports.push_back(*port);
-      continue;
-    }
-    add(paths, place, is_writable);
-    const std::string own = launch_.home.empty() ? "" : os::real_path(launch_.home + "/.bulkhead");
-    if (!own.empty() && (os::is_within(std::span(&paths.back(), 1), own) ||
-                         os::is_within(std::span(&own, 1), paths.back()))) {
-      throw bh::Exception(BH_ERROR_CONFIG,
-                          fmt::format("the grant of {} would reach the control socket", place),
-                          "grant a directory that neither holds the home nor is in .bulkhead");
-    }
+  add(list, path, is_writable);
+  const std::string own = launch_.home.empty() ? "" : os::real_path(launch_.home + "/.bulkhead");
+  if (!own.empty() &&
+      (is_within(std::span(&list.back(), 1), own) || is_within(std::span(&own, 1), list.back()))) {
+    throw bh::Exception(BH_ERROR_CONFIG,
+                        fmt::format("the grant of {} would reach the control socket", path),
+                        "grant a directory that neither holds the home nor is in .bulkhead");
+  }
+}
+
+// No grant reaches into .bulkhead, while another plugin may well have one for all of /tmp.
+void GrantResolver::choose_own_directories() {
+  rules_.kept_variables = launch_.kept_variables;
+  rules_.hosts_home = launch_.home;
+  rules_.temporary_prefix = os::real_path(launch_.system_temporary) + "/bulkhead-";
+  if (launch_.home.empty() || launch_.dry_run) {
+    return;
+  }
+  rules_.own_home = launch_.data_directory;
+  const std::string in_home = launch_.home + "/.bulkhead/tmp";
+  if (os::make_directories({nullptr, in_home.c_str(), launch_.home.c_str()}, 0700)) {
+    rules_.temporary_prefix = os::real_path(in_home) + "/";
   }
 }
 
@@ -120,7 +152,7 @@ void GrantResolver::add_modules(const std::string& directory) {
   const os::ResolvedPath resolved = os::ResolvedPath::of(directory);
   check_links(resolved);
   const Result<std::vector<std::string>> names = os::raw::list(resolved.real, "");
-  if (!names || os::is_within(rules_.secrets, resolved.real)) {
+  if (!names || is_within(rules_.secrets, resolved.real)) {
     return;
   }
   rules_.listable.push_back(resolved.real);
@@ -162,7 +194,7 @@ void GrantResolver::prepare(const ResolvedGrant& grant) const {
 
 bool is_steerable(const os::FileRights& files, const os::ResolvedPath& path) {
   return std::ranges::any_of(path.steering, [&](const std::string& directory) {
-    return os::is_within(files.write, directory);
+    return is_within(files.write, directory);
   });
 }
 
@@ -180,11 +212,14 @@ std::string describe_gaps(const os::SandboxGaps& gaps) {
   for (const auto& [kind, member] : kinds_of_rule) {
     if (const std::string& gap = gaps.*member; !gap.empty()) {
       kinds.append(kinds.empty() ? "" : ", ").append(kind);
-      reason += reason.ends_with(gap) ? "" : (reason.empty() ? "" : "; ") + gap;
+      reason += reason.find(gap) != std::string::npos ? "" : (reason.empty() ? "" : "; ") + gap;
     }
   }
-  return kinds.empty() ? ""
-                       : fmt::format("its sandbox cannot be enforced for {}: {}", kinds, reason);
+  if (kinds.empty()) {
+    return gaps.withheld;
+  }
+  return fmt::format("its sandbox cannot be enforced for {}: {}{}{}", kinds, reason,
+                     gaps.withheld.empty() ? "" : "; ", gaps.withheld);
 }
 
 } // namespace bulkhead

@@ -31,8 +31,10 @@ public:
 
 private:
   void add(std::vector<std::string>& list, const std::string& path, bool is_writable);
-  void add_sockets(const std::vector<std::string>& places, std::vector<os::Port>& ports,
-                   std::vector<std::string>& paths, bool is_writable);
+  void add_listening();
+  void add_connecting();
+  void add_sockets(std::vector<std::string>& list, const std::string& path, bool is_writable);
+  void choose_own_directories();
   void add_modules(const std::string& directory);
   void check_links(const os::ResolvedPath& granted) const;
   void prepare(const ResolvedGrant& grant) const;
@@ -46,10 +48,10 @@ private:
 // Whether the plugin can change where a path leads.
 bool is_steerable(const os::FileRights& files, const os::ResolvedPath& path);
 
-// For each kind of the kernel's rules, whether it is in force.
+// For each kind of rule, whether it is in force.
 Value describe_enforcement(const os::SandboxGaps& gaps);
 
-// Empty if all are.
+// Empty if all are, and no grant is withheld.
 std::string describe_gaps(const os::SandboxGaps& gaps);
 
 } // namespace bulkhead

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <charconv>
+#include <cstdlib>
 
 #include "config/data_directory.hpp"
 #include "config/protected_places.hpp"
@@ -16,9 +17,15 @@ namespace {
 constexpr std::array launch_flags{std::pair("--sandbox", &HelperLaunch::sandboxed),
                                   std::pair("--best-effort", &HelperLaunch::best_effort),
                                   std::pair("--spawn", &HelperLaunch::spawn),
+                                  std::pair("--explain", &HelperLaunch::explain),
                                   std::pair("--dry-run", &HelperLaunch::dry_run)};
 
+constexpr std::array launch_texts{std::pair("--home", &HelperLaunch::home),
+                                  std::pair("--data", &HelperLaunch::data_directory),
+                                  std::pair("--temporary", &HelperLaunch::system_temporary)};
+
 constexpr std::array launch_lists{std::pair("--code-copy", &HelperLaunch::code_copy),
+                                  std::pair("--keep", &HelperLaunch::kept_variables),
                                   std::pair("--read", &HelperLaunch::read),
                                   std::pair("--write", &HelperLaunch::write),
                                   std::pair("--connect", &HelperLaunch::connect),
@@ -29,6 +36,31 @@ constexpr std::array launch_lists{std::pair("--code-copy", &HelperLaunch::code_c
                                   std::pair("--python-library", &HelperLaunch::python_libraries),
                                   std::pair("--python-project", &HelperLaunch::python_projects)};
 
+// Without the first four the helper itself might not start. The others say nothing secret.
+constexpr std::array variables_for_all{
+    "LD_LIBRARY_PATH", "QEMU_LD_PREFIX", "SystemRoot", "SYSTEMROOT", "TZ", "LANG",
+    "LANGUAGE",        "LC_*",           "USER",       "LOGNAME"};
+
+// Those that decide which interpreter runs, and where it finds its modules. The sandbox replaces
+// HOME.
+constexpr std::array variables_for_python{"PATH",
+                                          "HOME",
+                                          "PYENV_ROOT",
+                                          "PYENV_VERSION",
+                                          "VIRTUAL_ENV",
+                                          "CONDA_PREFIX",
+                                          "PYTHONHOME",
+                                          "PYTHONPATH",
+                                          "PYTHONUSERBASE",
+                                          "PYTHONNOUSERSITE",
+                                          "PYTHONUTF8",
+                                          "PYTHONIOENCODING",
+                                          "PYTHONUNBUFFERED",
+                                          "PYTHONHASHSEED",
+                                          "PYTHONOPTIMIZE",
+                                          "PYTHONWARNINGS",
+                                          "PYTHONDONTWRITEBYTECODE"};
+
 } // namespace
 
 HelperLaunch HelperLaunch::of(const SandboxGrants& grants, const std::string& home) {
@@ -36,7 +68,14 @@ HelperLaunch HelperLaunch::of(const SandboxGrants& grants, const std::string& ho
   launch.sandboxed = true;
   launch.best_effort = grants.best_effort;
   launch.spawn = grants.spawn;
+  launch.explain = grants.explain;
   launch.home = home;
+  launch.system_temporary = os::system_temporary_directory();
+  for (const char* const name : {"HOME", "TMPDIR"}) {
+    if (is_granted(grants.env, name) && std::getenv(name) != nullptr) {
+      launch.kept_variables.emplace_back(name);
+    }
+  }
   launch.read = with_home(grants.read, home);
   launch.write = with_home(grants.write, home);
   launch.modules = with_home(grants.modules, home);
@@ -50,14 +89,15 @@ HelperLaunch HelperLaunch::of(const Plugin& plugin) {
   HelperLaunch launch =
       grants ? of(*grants, home_of_grants(plugin.shared().home, plugin.sandbox.dry_run))
              : HelperLaunch();
-  launch.cpu_percent = plugin.settings().cpu_percent;
+  launch.limits = {plugin.settings().cpu_percent, plugin.settings().memory_limit};
   if (!grants) {
     return launch;
   }
   launch.dry_run = plugin.sandbox.dry_run;
   launch.secrets = plugin.parts().protected_places.secrets();
   if (!launch.home.empty()) {
-    launch.write.push_back(data_directory_of(launch.home, plugin.id()) + "/");
+    launch.data_directory = data_directory_of(launch.home, plugin.id());
+    launch.write.push_back(launch.data_directory + "/");
   }
   if (!plugin.settings().path.empty()) {
     launch.libraries.push_back(plugin.settings().path);
@@ -73,16 +113,21 @@ HelperLaunch HelperLaunch::of(const Plugin& plugin) {
 
 std::vector<std::string> HelperLaunch::arguments() const {
   std::vector<std::string> words;
-  if (cpu_percent != 0) {
-    words.push_back(fmt::format("--cpu={}", cpu_percent));
+  if (limits.cpu_percent != 0) {
+    words.push_back(fmt::format("--cpu={}", limits.cpu_percent));
+  }
+  if (limits.memory_bytes != 0) {
+    words.push_back(fmt::format("--memory={}", limits.memory_bytes));
   }
   for (const auto& [name, flag] : launch_flags) {
     if (this->*flag) {
       words.emplace_back(name);
     }
   }
-  if (!home.empty()) {
-    words.push_back("--home=" + home);
+  for (const auto& [name, text] : launch_texts) {
+    if (!(this->*text).empty()) {
+      words.push_back(fmt::format("{}={}", name, this->*text));
+    }
   }
   for (const auto& [name, list] : launch_lists) {
     for (const std::string& item : this->*list) {
@@ -98,9 +143,14 @@ HelperLaunch HelperLaunch::from_arguments(std::span<char* const> arguments) {
     const std::string_view given = word.substr(0, word.find('='));
     const std::string_view value = word.substr(std::min(given.size() + 1, word.size()));
     if (given == "--cpu") {
-      std::from_chars(value.data(), value.data() + value.size(), launch.cpu_percent);
-    } else if (given == "--home") {
-      launch.home = value;
+      std::from_chars(value.data(), value.data() + value.size(), launch.limits.cpu_percent);
+    } else if (given == "--memory") {
+      std::from_chars(value.data(), value.data() + value.size(), launch.limits.memory_bytes);
+    }
+    for (const auto& [name, text] : launch_texts) {
+      if (given == name) {
+        launch.*text = value;
+      }
     }
     for (const auto& [name, flag] : launch_flags) {
       launch.*flag = launch.*flag || given == name;
@@ -117,9 +167,11 @@ HelperLaunch HelperLaunch::from_arguments(std::span<char* const> arguments) {
 std::vector<std::string> helper_environment(const Plugin& plugin) {
   std::vector<std::string> entries = os::current_environment();
   if (const Rare<SandboxGrants>& grants = plugin.settings().sandbox) {
-    // Without these the helper itself might not start.
-    std::vector<std::string> names{"LD_LIBRARY_PATH", "QEMU_LD_PREFIX", "SystemRoot", "SYSTEMROOT"};
-    names.insert(names.end(), grants->env.begin(), grants->env.end());
+    std::vector<std::string> names = grants->env;
+    names.insert(names.end(), variables_for_all.begin(), variables_for_all.end());
+    if (plugin.settings().is_python()) {
+      names.insert(names.end(), variables_for_python.begin(), variables_for_python.end());
+    }
     if (grants->spawn) {
       names.emplace_back("PATH");
     }

@@ -1,5 +1,6 @@
-// What a helper has to know before it starts a thread, and so before it reads a message: its limit
-// on CPU, and the kernel's part of its sandbox. It gets them as arguments, which `ps` shows.
+// What a helper has to know before it starts a thread, and so before it reads a message: its limits
+// on CPU and memory, and the kernel's part of its sandbox. It gets them as arguments, which `ps`
+// shows.
 #pragma once
 
 #include <cstdint>
@@ -7,13 +8,15 @@
 #include <string>
 #include <vector>
 
+#include "os/helper.hpp"
+
 namespace bulkhead {
 
 class Plugin;
 struct SandboxGrants;
 
 struct HelperLaunch {
-  std::uint32_t cpu_percent = 0;
+  os::TreeLimits limits;
 
   // Empty, or the path of a copy of the plugin's code to load, and that of the original.
   std::vector<std::string> code_copy;
@@ -21,8 +24,12 @@ struct HelperLaunch {
   bool sandboxed = false;
   bool best_effort = false;
   bool spawn = false;
+  bool explain = false;
   bool dry_run = false;
   std::string home;
+  std::string data_directory;
+  std::string system_temporary; // where its TMPDIR is made, if not in the home
+  std::vector<std::string> kept_variables;
 
   // As in SandboxGrants, with the home filled in. The data directory is among `write`.
   std::vector<std::string> read;

@@ -18,12 +18,14 @@ constexpr std::size_t congested_bytes = std::size_t{256} * 1024;
 
 // The send window keeps the backlog far below this, unless the helper lies about what it has read.
 constexpr std::size_t hopeless_bytes = std::size_t{8} * BH_VALUE_MAX_SIZE;
-constexpr std::size_t longest_output_line = 16 * 1024;
-constexpr std::size_t last_lines_kept = 8;
 constexpr std::uint32_t kill_deadline_ms = 1000;
 
 // Reading after its end is bounded too: a process that escaped may hold the pipe, and write on.
 constexpr int last_reads = 256;
+
+// As much as a pipe holds.
+constexpr int reads_for_notes = 16;
+constexpr std::size_t most_unlogged_bytes = std::size_t{64} * 1024;
 
 // Never in a directory above, which for a program in /tmp/x would be anyone's.
 Result<std::string> find_helper(const HelperOptions& options) {
@@ -53,7 +55,8 @@ std::string interpreter_of(const std::string& python) {
 }
 
 // The archive lies beside the helper program, and takes its place among the arguments.
-Result<void> run_by_python(std::vector<std::string>& arguments, const std::string& python) {
+Result<void> run_by_python(std::vector<std::string>& arguments, const std::string& python,
+                           bool is_sandboxed) {
   if (os::library_suffix != ".so") {
     return Error{BH_ERROR_UNSUPPORTED, "plugins in Python do not run on Windows", "use Linux"};
   }
@@ -62,6 +65,9 @@ Result<void> run_by_python(std::vector<std::string>& arguments, const std::strin
   if (!os::stat_path({nullptr, program.c_str()})) {
     return Error{BH_ERROR_NOT_FOUND, "a plugin in Python needs " + program + ", which is missing",
                  "install it and bulkhead-helper.so beside bulkhead-helper"};
+  }
+  if (is_sandboxed) {
+    arguments.insert(arguments.begin(), "-S"); // no .pth file runs before the sandbox is there
   }
   arguments.insert(arguments.begin(), interpreter_of(python));
   return {};
@@ -122,7 +128,9 @@ void HelperProcess::spawn() {
   command.arguments = launch.arguments();
   command.arguments.insert(command.arguments.begin(), {*program, plugin_.id()}); // an id for `ps`
   if (plugin_.settings().is_python()) {
-    if (const Result<void> changed = run_by_python(command.arguments, options_.python); !changed) {
+    if (const Result<void> changed =
+            run_by_python(command.arguments, options_.python, launch.sandboxed);
+        !changed) {
       return spawned(changed.error());
     }
   }
@@ -142,9 +150,9 @@ void HelperProcess::spawned(Result<os::Spawned> made) {
     return listener_.ended(std::move(error));
   }
   process_ = std::move(made->process);
-  output_ = std::move(made->streams[0]);
+  pipe_ = std::move(made->streams[0]);
   process_->await_end([this](const bh_exit& ending) { exited(ending); });
-  output_->await(true, false, output_ready_);
+  pipe_->await(true, false, output_ready_);
   if (terminating_) {
     return terminate();
   }
@@ -162,11 +170,11 @@ void HelperProcess::exited(const bh_exit& ending) {
   receive_all();
   for (int reads = 0; reads < last_reads && read_output(); ++reads) {
   }
-  add_line(std::exchange(partial_line_, {}));
+  output_.finish();
   kill_deadline_.stop();
   terminating_ = true;
   connection_.reset();
-  output_.reset();
+  pipe_.reset();
   process_.reset();
   slots_ = {};
   listener_.ended(cannot_connect_ ? Result<bh_exit>(*cannot_connect_) : ending);
@@ -343,58 +351,34 @@ std::size_t HelperProcess::receive() {
   return count;
 }
 
-bool HelperProcess::read_output() {
-  if (!output_) {
-    return false;
-  }
+// Whether there was any.
+bool HelperProcess::fetch_output() {
   std::array<char, 4096> buffer{};
-  const auto count = output_->read(buffer);
+  const auto count = pipe_ ? pipe_->read(buffer) : std::optional<std::size_t>(0);
   if (!count || *count == std::size_t{0}) {
-    output_.reset();
+    pipe_.reset();
     return false;
   }
-  // What it sent before it printed this may conceal a secret that is in it.
-  receive_all();
-  for (const char byte : std::span(buffer).first(count->value_or(0))) {
-    // Without its NULs, the UTF-16 of a failed assertion on Windows is legible.
-    if (byte != '\n' && byte != '\r' && byte != '\0') {
-      partial_line_ += byte;
-    }
-    if (byte == '\n') {
-      add_line(std::exchange(partial_line_, {}));
-    } else if (partial_line_.size() == longest_output_line) {
-      // The halves of a secret would not be recognised, so the break comes before it.
-      const std::string_view line = partial_line_;
-      const std::size_t size =
-          line.size() - plugin_.log().unfinished_secret(line.substr(line.size() / 2));
-      add_line(line.substr(0, size));
-      partial_line_.erase(0, size);
-    }
+  for (const WardenNote& note : output_.take({buffer.data(), count->value_or(0)})) {
+    listener_.noted(note);
   }
   return count->has_value();
 }
 
-void HelperProcess::add_line(std::string_view line) {
-  if (line.empty()) {
-    return;
-  }
-  if (std::optional<StackFrame> frame = parse_frame_line(line);
-      frame && frames_.size() < std::extent_v<decltype(os::Fault::frames)>) {
-    return frames_.push_back(*std::move(frame));
-  }
-  plugin_.log().write(BH_LOG_INFO, plugin_.id(), line);
-  last_lines_.push_back(plugin_.log().redact(line, plugin_.id()).substr(0, 200));
-  if (last_lines_.size() > last_lines_kept) {
-    last_lines_.pop_front();
+void HelperProcess::fetch_notes() {
+  for (int reads = 0;
+       reads < reads_for_notes && output_.unlogged_bytes() < most_unlogged_bytes && fetch_output();
+       ++reads) {
+    queue_.push(output_turn_);
   }
 }
 
-std::string HelperProcess::last_output() const {
-  std::string text = last_lines_.empty() ? "" : "\nits last output:";
-  for (const std::string& line : last_lines_) {
-    text += "\n  " + line;
-  }
-  return text;
+bool HelperProcess::read_output() {
+  const bool has_read = fetch_output();
+  // What it sent before it printed this may conceal a secret that is in it.
+  receive_all();
+  output_.log_lines();
+  return has_read;
 }
 
 } // namespace bulkhead

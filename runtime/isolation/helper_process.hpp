@@ -1,9 +1,7 @@
 // A helper, as the host sees it: a process, a channel of frames, and lines of output.
 #pragma once
 
-#include <deque>
-
-#include "flight/backtrace.hpp"
+#include "isolation/helper_output.hpp"
 #include "isolation/ring_inbox.hpp"
 #include "os/process.hpp"
 #include "supervisor/placement/isolator.hpp"
@@ -27,6 +25,7 @@ public:
   public:
     virtual void received(const Frame& frame) = 0; // may throw, as Frame does
     virtual void broke_protocol(std::string_view how) = 0;
+    virtual void noted(const WardenNote& note) = 0;
 
     // More than 256 KiB wait to be written to the channel, or no longer do.
     virtual void congested(bool is) = 0;
@@ -68,10 +67,11 @@ public:
   // Ends it and all its children at once, or keeps it from being started. Nothing more is received.
   void terminate();
 
-  [[nodiscard]] std::string last_output() const;
+  // Hands the listener what the warden has written so far. A denial comes that way, and so could be
+  // overtaken by the failure that it causes.
+  void fetch_notes();
 
-  // Empty unless it has crashed.
-  [[nodiscard]] std::vector<std::string> backtrace() const { return describe_frames(frames_, 0); }
+  [[nodiscard]] const HelperOutput& output() const { return output_; }
 
 private:
   // The shared memory, and this side's ends of its two rings.
@@ -96,7 +96,7 @@ private:
   std::size_t receive();
   void flush();
   bool read_output();
-  void add_line(std::string_view line);
+  bool fetch_output();
 
   const HelperOptions& options_;
   Plugin& plugin_;
@@ -115,7 +115,8 @@ private:
 
   std::unique_ptr<os::Process> process_;
   std::optional<Connection> connection_;
-  std::unique_ptr<os::Channel> output_;
+  std::unique_ptr<os::Channel> pipe_;
+  HelperOutput output_{plugin_};
   Timer kill_deadline_;
   Timer spare_memory_{plugin_.loop().timers(), [this] { release_spare_memory(); }};
   std::optional<Error> cannot_connect_;
@@ -127,10 +128,6 @@ private:
   bool received_frames_ = false;
   bool congested_ = false;
   bool terminating_ = false;
-
-  std::string partial_line_;
-  std::deque<std::string> last_lines_;
-  std::vector<StackFrame> frames_;
 };
 
 } // namespace bulkhead

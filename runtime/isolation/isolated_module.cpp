@@ -10,6 +10,8 @@
 #include "isolation/sandbox_gate.hpp"
 #include "isolation/send_window.hpp"
 #include "isolation/status_relay.hpp"
+#include "os/library.hpp"
+#include "text/printable.hpp"
 #include "text/quantities.hpp"
 
 namespace bulkhead {
@@ -219,8 +221,10 @@ private:
     heartbeat_.stop();
     if (!std::exchange(dead_, true) && standby_ != Standby::kept) {
       plugin_.queue.resume_everything();
-      plugin_.fail(
-          {code, phase(), {status, reason + helper_->last_output(), fix}, helper_->backtrace()});
+      plugin_.fail({code,
+                    phase(),
+                    {status, reason + helper_->output().last_lines(), fix},
+                    helper_->output().backtrace()});
     }
   }
 
@@ -231,7 +235,18 @@ private:
     return plugin_.stage() == Stage::starting ? CausePhase::start : CausePhase::run;
   }
 
+  void noted(const WardenNote& note) override {
+    if (note.kind != WardenNote::Kind::denial) {
+      exceeded_ = note;
+    } else if (standby_ != Standby::kept) {
+      gate_.note(note.denial);
+    }
+  }
+
   void received(const Frame& frame) override {
+    if (gate_.may_follow_denial(frame)) {
+      helper_->fetch_notes();
+    }
     if (standby_ != Standby::kept && !gate_.receive(frame) &&
         !relay_.receive(frame, plugin_.number()) && !status_.receive(frame) &&
         !handover_->receive(frame) && !code_fetch_->receive(frame) &&
@@ -330,6 +345,9 @@ private:
     if (!ending) {
       dead_ = true;
       plugin_.fail({CauseCode::helper_failed, CausePhase::load, ending.error()});
+    } else if (const std::string limit = exceeded_limit(); !limit.empty()) {
+      fail_and_terminate(CauseCode::limit_exceeded, BH_ERROR_QUOTA, limit,
+                         "raise that limit, or ask the plugin's author why it needs so much");
     } else if (ending->signal != 0) {
       fail_and_terminate(CauseCode::crashed, BH_ERROR_FAILED,
                          "it crashed with " + os::describe_exit(*ending), crash_fix());
@@ -339,8 +357,22 @@ private:
     }
   }
 
+  // Empty unless its warden has ended it.
+  [[nodiscard]] std::string exceeded_limit() const {
+    const PluginSettings& settings = plugin_.settings();
+    const bool of_memory = exceeded_ && exceeded_->kind == WardenNote::Kind::memory_limit;
+    if (!exceeded_ || (of_memory ? settings.memory_limit : settings.cpu_percent) == 0) {
+      return {};
+    }
+    return fmt::format("it was ended for passing its {}: {}",
+                       of_memory ? "`memory_limit` of " + size_text(settings.memory_limit)
+                                 : fmt::format("`cpu_limit` of {}%", settings.cpu_percent),
+                       printable_line(exceeded_->denial.what));
+  }
+
+  // On Windows the limit makes an allocation fail.
   [[nodiscard]] const char* crash_fix() const {
-    return plugin_.settings().memory_limit != 0
+    return plugin_.settings().memory_limit != 0 && os::library_suffix != ".so"
                ? "raise its `memory_limit` or report this to the plugin's author"
                : "report this to the plugin's author";
   }
@@ -366,6 +398,7 @@ private:
   SenderId last_sender_ = no_sender;
   bool has_entry_ = false; // and so may have loaded the library
   bool dead_ = false;
+  std::optional<WardenNote> exceeded_;
   std::uint32_t process_id_ = 0;
   HelperUsage usage_;
   std::uint32_t unanswered_pings_ = 0;

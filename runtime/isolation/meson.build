@@ -4,6 +4,7 @@ runtime_sources += files(
   'grant_resolver.cpp',
   'handover_relay.cpp',
   'helper_launch.cpp',
+  'helper_output.cpp',
   'helper_process.cpp',
   'isolated_module.cpp',
   'item_relay.cpp',

@@ -47,6 +47,12 @@ SandboxGate::~SandboxGate() {
   compartments_confinement_ = nullptr;
 }
 
+void SandboxGate::note(const Denial& denial) {
+  if (grants_ != nullptr) {
+    record_denial(denial.what, denial.key, denial.item);
+  }
+}
+
 bool SandboxGate::examine(const Frame& frame) {
   switch (frame.type()) {
   case MessageType::call: return stops_call(frame);
@@ -54,7 +60,12 @@ bool SandboxGate::examine(const Frame& frame) {
   case MessageType::subscribe:
     return !frame.text(1).empty() && stops_topic("subscribe to", frame.text(1));
   case MessageType::sandboxed: take_confinement(frame); return false;
-  case MessageType::denied: record_denial(frame.text(0), frame.text(1), frame.text(2)); return true;
+  case MessageType::denied:
+    if (line_that_grants(*grants_, frame.text(1), "").empty()) {
+      Frame::refuse("it reported a denial of an unknown kind");
+    }
+    record_denial(frame.text(0), frame.text(1), frame.text(2));
+    return true;
   case MessageType::loaded:
   case MessageType::lock:
     if (!confinement_) {
@@ -106,6 +117,7 @@ void SandboxGate::take_confinement(const Frame& frame) {
   }
   confinement_ = std::move(confinement);
   plugin_.sandbox.enforced = frame.value(0);
+  plugin_.sandbox.latest_denials.clear();
 }
 
 Result<void> SandboxGate::judge_grants(const Frame& description) {
@@ -137,7 +149,7 @@ Result<void> SandboxGate::judge_grants(const Frame& description) {
 // The plugin chooses the item, so the path may be spelled in any way.
 std::optional<ResolvedGrant> SandboxGate::grant_of_files(std::string_view key,
                                                          std::string_view item) const {
-  const bool is_writable = key == "write" || (key == "listen" && !os::Port::parse(item));
+  const bool is_writable = key == "write" || (key == "listen" && !Port::parse(item));
   const std::vector<std::string> paths = with_home({std::string(item)}, plugin_.shared().home);
   if (paths.empty() || !(is_writable || key == "read" || key == "modules")) {
     return std::nullopt;
@@ -174,23 +186,25 @@ Error SandboxGate::record_denial(std::string_view what, std::string_view key,
     return plugin_.log().redact(text).substr(0, longest_grant);
   };
   const std::string action = printable_line(shortened(what));
-  std::string grant = line_that_grants(*grants_, key, shortened(item));
-  if (grant.empty()) {
-    Frame::refuse("it reported a denial of an unknown kind");
-  }
-  Error error{BH_ERROR_DENIED, "its sandbox does not let it " + action,
-              fmt::format("to grant that, put `{}` in its `sandbox`", grant)};
+  Error error{BH_ERROR_DENIED, "its sandbox does not let it " + action};
   SandboxRecord& record = plugin_.sandbox;
   const auto known = std::ranges::find(record.denials, action, &SandboxRecord::Denial::what);
   if (known != record.denials.end()) {
     ++known->count;
+    error.fix = known->fix;
+    record.remember(*known);
     return error;
   }
+  std::string grant = line_that_grants(*grants_, key, shortened(item));
+  error.fix = grant.empty() ? "no grant allows that"
+                            : fmt::format("to grant that, put `{}` in its `sandbox`", grant);
   if (const std::optional<ResolvedGrant> wanted = grant_of_files(key, shortened(item))) {
     mind_protected_places(*wanted, grant, error);
   }
+  const SandboxRecord::Denial denial{action, grant, error.fix, 1};
+  record.remember(denial);
   if (record.denials.size() < most_listed_denials) {
-    record.denials.push_back({action, grant, 1});
+    record.denials.push_back(denial);
     plugin_.journal().add(BH_LOG_WARNING, "sandbox_denied", plugin_.id(),
                           error.reason + "; " + error.fix);
   } else {

@@ -4,6 +4,7 @@
 
 #include "isolation/call_relay.hpp"
 #include "lock/confinement.hpp"
+#include "sandbox/denial.hpp"
 #include "supervisor/life/plugin.hpp"
 
 namespace bulkhead {
@@ -15,6 +16,16 @@ public:
 
   // True if it has dealt with the frame, which must then go no further.
   bool receive(const Frame& frame) { return grants_ != nullptr && examine(frame); }
+
+  // Whether the frame may tell of a failure that a denial has caused.
+  [[nodiscard]] bool may_follow_denial(const Frame& frame) const {
+    return grants_ != nullptr &&
+           (frame.type() == MessageType::failed || frame.type() == MessageType::started ||
+            (frame.type() == MessageType::answer && !frame.value(1).is_null()));
+  }
+
+  // One that the broker has reported.
+  void note(const Denial& denial);
 
   // Once the helper has described its sandbox: whether the library may be loaded in it.
   [[nodiscard]] Result<void> judge_grants(const Frame& description);

@@ -22,8 +22,8 @@ Result<void> run_step(const Confinement* confinement, const std::string& path, U
   }
   // The kernel would refuse it too, but in words that do not mention the sandbox.
   if (const std::string real = use != Use::release ? os::real_path(path) : "";
-      use != Use::release && !os::is_within(rights.write, real) &&
-      (writes || !os::is_within(rights.read, real))) {
+      use != Use::release && !is_within(rights.write, real) &&
+      (writes || !is_within(rights.read, real))) {
     return Error{BH_ERROR_DENIED,
                  fmt::format("its sandbox does not let it {} {}", writes ? "write" : "read", path),
                  "see the report for the line of config that would grant it"};

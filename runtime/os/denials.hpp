@@ -5,19 +5,19 @@
 #include <string>
 #include <string_view>
 
-namespace bulkhead::os {
+#include "sandbox/file_policy.hpp"
 
-enum class Access { read, write, make_directory, connect, listen, spawn };
+namespace bulkhead::os {
 
 // `subject` is a path, or a port as Port::text gives it.
 // [any thread that has the process's descriptor table]
-using DenialObserver = void (*)(Access access, const std::string& subject);
+using DenialObserver = void (*)(PathAccess access, const std::string& subject);
 
 // Before the process has a second thread.
 void observe_denials(DenialObserver observer);
 
 // Call it after any failure: it looks at errno, and leaves that as it is. A relative path starts at
 // the open `directory`, unless that is negative.
-void note_denial(Access access, std::string_view subject, int directory = -1);
+void note_denial(PathAccess access, std::string_view subject, int directory = -1);
 
 } // namespace bulkhead::os

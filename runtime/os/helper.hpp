@@ -4,6 +4,8 @@
 #include <cstdint>
 
 #include "base/result.hpp"
+#include "os/sandbox.hpp"
+#include "sandbox/warden_note.hpp"
 
 namespace bulkhead::os {
 
@@ -12,10 +14,22 @@ extern const char* const helper_name;
 // The descriptor at which a helper gets its doorbell.
 inline constexpr std::uint32_t helper_channel = 3;
 
-// The first thing that a helper does, before it has threads. From then on, when the host ends or
-// tells this process to terminate, or when it ends itself, all that it has started ends too.
-// Fails if no host has started it. Unless `cpu_percent` is 0, it gets that share of a core at most.
-Result<void> become_helper(std::uint32_t cpu_percent);
+// For a plugin's process together with all that it starts. 0 is no limit.
+struct TreeLimits {
+  std::uint32_t cpu_percent = 0; // of one core
+  std::uint64_t memory_bytes = 0;
+};
+
+// What a helper does before it has threads. From then on, when the host ends or tells this process
+// to terminate, or when it ends itself, all that it has started ends too. Fails if no host has
+// started it. `sandbox` is null, or the one that it is about to enter.
+Result<void> become_helper(const TreeLimits& limits, Sandbox* sandbox);
+
+// The same for a process that has no host, and is about to enter this sandbox.
+Result<void> get_warden(Sandbox& sandbox);
+
+// [in the warden, on any thread]
+void tell_host(const WardenNote& note);
 
 struct ProcessUsage {
   std::uint64_t cpu_ns = 0;
@@ -34,8 +48,7 @@ std::uint32_t usable_cores();
 // Gives back to the system what the allocator holds, and does not use.
 void release_free_memory();
 
-// Limits this process, irreversibly, to `descriptors` open files and to `memory` bytes unless that
-// is 0.
-Result<void> confine(std::uint32_t descriptors, std::uint64_t memory);
+// Limits this process, irreversibly, to this many open files.
+Result<void> limit_descriptors(std::uint32_t most);
 
 } // namespace bulkhead::os

@@ -5,15 +5,15 @@ if on_windows
   subdir_done()
 endif
 
-# They are compiled with abi/, which knows whether there is a libseccomp.
-sandbox_sources = files('posix/enter_sandbox.cpp', 'posix/library_search.cpp', 'posix/system_call_filter.cpp')
+subdir('posix/broker')
+subdir('posix/sandbox')
+subdir('posix/warden')
 
 runtime_sources += files(
   'posix/census.cpp',
   'posix/checked_path.cpp',
   'posix/child_process.cpp',
   'posix/code_copy.cpp',
-  'posix/cpu_throttle.cpp',
   'posix/descriptor_channel.cpp',
   'posix/directory.cpp',
   'posix/doorbell.cpp',
@@ -27,13 +27,13 @@ runtime_sources += files(
   'posix/function_names.cpp',
   'posix/helper.cpp',
   'posix/kept_access.cpp',
-  'posix/landlock.cpp',
   'posix/launch.cpp',
   'posix/library.cpp',
   'posix/lifeboat_threads.cpp',
   'posix/load_error.cpp',
   'posix/local_socket.cpp',
   'posix/location.cpp',
+  'posix/open_how.cpp',
   'posix/ownership_transfer.cpp',
   'posix/poller.cpp',
   'posix/private_thread.cpp',

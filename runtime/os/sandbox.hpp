@@ -1,27 +1,18 @@
-// The kernel's part of a sandbox. docs/guides/sandbox.md says what each rule means.
+// The system's part of a sandbox. docs/guides/sandbox.md says what each rule means.
 #pragma once
 
-#include <cstdint>
 #include <functional>
-#include <optional>
+#include <memory>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "base/pinned.hpp"
 #include "base/result.hpp"
+#include "sandbox/file_policy.hpp"
+#include "sandbox/network_grant.hpp"
 
 namespace bulkhead::os {
-
-struct Port {
-  std::uint16_t number = 0;
-  bool udp = false;
-
-  // "443", "443/tcp" or "53/udp".
-  static std::optional<Port> parse(std::string_view text);
-  [[nodiscard]] std::string text() const { return std::to_string(number) + (udp ? "/udp" : ""); }
-  bool operator==(const Port&) const = default;
-};
 
 // A path without links, `.` or `..`, as far as it exists. `steering` gets each directory in which
 // someone could have changed where it leads: one that holds a link, or that a `..` comes back to.
@@ -43,8 +34,8 @@ struct ResolvedPath {
 // directory that it only passes through, such as a working directory that is later removed.
 std::string without_parent_steps(const std::string& path);
 
-// Whether `path` is one of `roots`, or below one. All are real paths.
-bool is_within(std::span<const std::string> roots, std::string_view path);
+// What TMPDIR says, or else /tmp.
+std::string system_temporary_directory();
 
 // The real paths of these libraries, and of those that the loader would find for them by a run path
 // or by LD_LIBRARY_PATH. None is loaded. There are at most 256, and on Windows none.
@@ -69,25 +60,63 @@ struct SandboxRules {
   std::vector<std::string> listable; // only the names in them may be read
   std::vector<std::string> secrets;
 
-  std::vector<Port> connect_ports;
+  std::vector<NetworkGrant> connect;
   std::vector<Port> listen_ports;
   std::vector<std::string> connect_paths;
   std::vector<std::string> listen_paths;
   bool spawn = false;
+  bool explain = false;
+
+  std::string hosts_home;       // may be empty
+  std::string own_home;         // its HOME; if empty, that is its TMPDIR
+  std::string temporary_prefix; // how the real path of its TMPDIR is to begin
+
+  // Those of HOME and TMPDIR that it is to have as they are.
+  std::vector<std::string> kept_variables;
 };
 
 // For each kind of rule, why the system cannot enforce it. Empty where it does.
 struct SandboxGaps {
-  std::string files;
-  std::string network;
-  std::string spawn;
-  std::string processes;
+  std::string files{};
+  std::string network{};
+  std::string spawn{};
+  std::string processes{};
+  std::string env{};
+  std::string services{};
+  std::string topics{};
+
+  // Why some grants give nothing, since the system could only give more than they say.
+  std::string withheld{};
+
+  static SandboxGaps everywhere(const std::string& reason) {
+    return {reason, reason, reason, reason, reason, reason, reason};
+  }
 };
 
-// The real paths that these rules let a process read with no grant.
-std::vector<std::string> implied_paths(const SandboxRules& rules);
+// It is prepared while the process has one thread. Then the process gets a warden, and enters it.
+class Sandbox : Pinned {
+public:
+  // The process gives up root's powers here. `report` runs in the warden, on any thread.
+  static Result<std::unique_ptr<Sandbox>> prepare(SandboxRules rules, ReportDenial report);
 
-// Confines this process, which has one thread, for good and as far as the system can.
-Result<SandboxGaps> enter_sandbox(const SandboxRules& rules);
+  virtual ~Sandbox() = default;
+
+  // The real paths that the process may read with no grant.
+  [[nodiscard]] virtual std::vector<std::string> implied_paths() const = 0;
+
+  [[nodiscard]] virtual const FilePolicy& files() const = 0;
+
+  // What the plugin will have to do without.
+  [[nodiscard]] virtual std::vector<std::string> warnings() const = 0;
+
+  // Confines this process for good, and as far as the system can.
+  virtual Result<SandboxGaps> enter() = 0;
+
+  // After `enter`: whether the warden reports denials of sockets and processes.
+  [[nodiscard]] virtual bool has_broker() const = 0;
+};
+
+// Has the code that is loaded in this process ask the broker for files that the kernel refuses it.
+void retry_refused_opens();
 
 } // namespace bulkhead::os

@@ -11,6 +11,7 @@ runtime_sources += files(
   'life/module.cpp',
   'life/offers.cpp',
   'life/plugin.cpp',
+  'life/sandbox_record.cpp',
   'life/setbacks.cpp',
   'life/state_saver.cpp',
   'manifest/description.cpp',

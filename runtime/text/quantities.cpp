@@ -92,6 +92,18 @@ std::string duration_text(std::uint32_t milliseconds) {
                              : fmt::format("{:g} s", milliseconds / 1000.0);
 }
 
+std::string size_text(std::uint64_t bytes) {
+  auto amount = static_cast<double>(bytes) / 1024;
+  const char* unit = "KiB";
+  for (const char* const larger : {"MiB", "GiB"}) {
+    if (amount >= 1024) {
+      amount /= 1024;
+      unit = larger;
+    }
+  }
+  return fmt::format("{:g} {}", std::round(amount * 10) / 10, unit);
+}
+
 std::string utc_text(std::int64_t milliseconds) {
   using namespace std::chrono;
   const sys_seconds time{seconds(milliseconds / 1000)};

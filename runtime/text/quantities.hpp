@@ -19,6 +19,9 @@ std::optional<std::uint64_t> parse_size(std::string_view text);
 // "250 ms" or "1.5 s".
 std::string duration_text(std::uint32_t milliseconds);
 
+// "512 KiB" or "1.5 GiB", to one decimal.
+std::string size_text(std::uint64_t bytes);
+
 // Milliseconds since 1970 as "2026-01-02T03:04:05Z".
 std::string utc_text(std::int64_t milliseconds);
 std::string utc_now_text();

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "isolation/probe_host.hpp"
-#include "os/posix/landlock.hpp"
+#include "os/posix/sandbox/landlock.hpp"
 #include "support/platform.hpp"
 
 namespace bulkhead::test {

@@ -15,6 +15,7 @@ cli_sources = files(
   'doctor/findings.cpp',
   'doctor/locks.cpp',
   'doctor/redaction.cpp',
+  'doctor/sandbox.cpp',
   'doctor/sessions.cpp',
   'frame/background_writer.cpp',
   'frame/completion.cpp',

@@ -108,6 +108,7 @@ private:
     }
 
     plugin_.emplace(runtime.plugin_parts(), runtime.catalog(), link_, std::move(config));
+    adapt_loaded_code();
     os::release_free_memory();
   }
 
@@ -133,16 +134,17 @@ void bh_helper_main(int count, char** arguments, bulkhead::ScriptLoader load_scr
     // The first two are this program and the plugin's id.
     HelperLaunch launch =
         HelperLaunch::from_arguments(std::span(arguments, count).subspan(std::min(count, 2)));
-    os::become_helper(launch.cpu_percent).check();
-    os::Doorbell& doorbell = helper::connect_to_host();
-    helper::send(MessageType::hello,
-                 {text_field(BULKHEAD_VERSION), number_field(os::process_id())});
     const std::string code_copy = launch.code_copy.empty() ? "" : launch.code_copy.front();
     if (!code_copy.empty()) {
       for (std::string& library : os::libraries_of_copy(code_copy, launch.code_copy.back())) {
         launch.libraries.push_back(std::move(library));
       }
     }
+    os::become_helper(launch.limits, launch.sandboxed ? helper::prepare_sandbox(launch) : nullptr)
+        .check();
+    os::Doorbell& doorbell = helper::connect_to_host();
+    helper::send(MessageType::hello,
+                 {text_field(BULKHEAD_VERSION), number_field(os::process_id())});
     if (!launch.sandboxed || helper::enter_sandbox(launch)) {
       (new helper::Helper(doorbell, load_script, code_copy))->serve();
     }

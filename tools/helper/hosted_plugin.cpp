@@ -115,7 +115,7 @@ void HostedPlugin::confine() {
   shared().system.poller().check();
   own_descriptors_ = shared().system.census().count() -
                      static_cast<std::uint32_t>(part<PluginListeners>().inherited.size());
-  os::confine(own_descriptors_ + wanted_limit(), settings().memory_limit).check();
+  os::limit_descriptors(own_descriptors_ + wanted_limit()).check();
   shared().budget.ledger.set_budget(os::descriptor_limit() -
                                     std::min(own_descriptors_, os::descriptor_limit()));
   const std::uint32_t limit = std::min(wanted_limit(), shared().budget.ledger.budget());

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "edge.hpp"
 #include "isolation/grant_resolver.hpp"
 #include "os/denials.hpp"
-#include "os/location.hpp"
 #include "os/sandbox.hpp"
 #include "send.hpp"
 
@@ -16,9 +16,17 @@ namespace {
 
 // A helper has one sandbox, which is set up before it has threads, and lasts for good.
 struct Sandbox {
-  os::SandboxRules rules;
   std::string home; // a real path
-  std::vector<std::string> topics;
+  std::unique_ptr<os::Sandbox> system{};
+  os::SandboxRules rules{};
+
+  // Until there is a channel to say it on.
+  std::optional<Error> failure{};
+  std::vector<std::string> warnings{};
+  Value single_files{};
+  Value places{};
+
+  std::vector<std::string> topics{};
   bh_context unguarded{};
 };
 Sandbox* sandbox = nullptr;
@@ -33,11 +41,13 @@ Value judge_gaps(const os::SandboxGaps& gaps, bool best_effort) {
     if (!best_effort) {
       throw bh::Exception(
           BH_ERROR_UNSUPPORTED, message,
-          "run it on a Linux that can, or put `best_effort: true` in its `sandbox`");
+          gaps.withheld == message
+              ? "grant the port without a host, or run it where `bulkhead doctor` finds a broker"
+              : "run it on a Linux that can, or put `best_effort: true` in its `sandbox`");
     }
     add_event("sandbox_partial", message);
   }
-  return describe_enforcement(gaps).set("env", true).set("services", true).set("topics", true);
+  return describe_enforcement(gaps);
 }
 
 Value list_of(const std::vector<std::string>& texts) {
@@ -64,52 +74,49 @@ Value describe_places(const GrantResolver& resolver, const HelperLaunch& launch)
       code.push(fields_of(os::ResolvedPath::of(path)));
     }
   }
-  return bh::map(
-      {{"grants", std::move(grants)},
-       {"code", std::move(code)},
-       {"implied", launch.dry_run ? list_of(os::implied_paths(resolver.rules())) : Value()}});
+  return bh::map({{"grants", std::move(grants)}, {"code", std::move(code)}});
 }
 
-void send_denial(const std::string& what, const char* key, std::string item) {
-  if (!sandbox->home.empty() && os::is_within(std::span(&sandbox->home, 1), item)) {
-    item.replace(0, sandbox->home.size(), home_in_grants);
+Denial with_home_as_variable(Denial denial) {
+  if (!sandbox->home.empty() && is_within(std::span(&sandbox->home, 1), denial.item)) {
+    denial.item.replace(0, sandbox->home.size(), home_in_grants);
   }
-  send(MessageType::denied, {text_field(what), text_field(key), text_field(item)});
+  return denial;
 }
 
-void report_socket_denial(bool listens, const std::string& subject) {
+void send_denial(Denial denied) {
+  const Denial denial = with_home_as_variable(std::move(denied));
+  send(MessageType::denied,
+       {text_field(denial.what), text_field(denial.key), text_field(denial.item)});
+}
+
+void report_port_denial(bool listens, Port port) {
   const os::SandboxRules& rules = sandbox->rules;
-  const char* const key = listens ? "listen" : "connect";
-  const std::string verb = listens ? "listen at " : "connect to ";
-  if (const std::optional<os::Port> port = os::Port::parse(subject)) {
-    if (std::ranges::count(listens ? rules.listen_ports : rules.connect_ports, *port) == 0) {
-      send_denial(verb + "port " + subject, key, subject);
-    }
-  } else if (const std::string real = os::real_path(subject);
-             !os::is_within(listens ? rules.listen_paths : rules.connect_paths, real)) {
-    send_denial(verb + real, key, listens ? os::parent_directory(real) + "/" : real);
+  if (listens ? std::ranges::count(rules.listen_ports, port) == 0
+              : std::ranges::count(rules.connect, NetworkGrant{port}) == 0) {
+    send_denial({(listens ? "listen at port " : "connect to port ") + port.text(),
+                 listens ? "listen" : "connect", port.text()});
   }
+}
+
+// Whether the broker has seen the same refusal, and has reported it.
+bool is_told_by_broker(PathAccess access) {
+  return sandbox->system->has_broker() &&
+         (sandbox->rules.explain || access == PathAccess::connect || access == PathAccess::listen ||
+          (access == PathAccess::spawn && !sandbox->rules.spawn));
 }
 
 // What a grant covers was refused for some other reason, such as a file's mode.
-void report_denial(os::Access access, const std::string& subject) {
-  if (access == os::Access::connect || access == os::Access::listen) {
-    return report_socket_denial(access == os::Access::listen, subject);
+void report_denial(PathAccess access, const std::string& subject) {
+  if (is_told_by_broker(access)) {
+    return;
   }
-  if (access == os::Access::spawn && !sandbox->rules.spawn) {
-    return send_denial("run " + subject, "spawn", "");
+  const bool of_socket = access == PathAccess::connect || access == PathAccess::listen;
+  if (const std::optional<Port> port = of_socket ? Port::parse(subject) : std::nullopt) {
+    return report_port_denial(access == PathAccess::listen, *port);
   }
-  const os::FileRights& files = sandbox->rules.files;
-  const std::string real = os::real_path(subject);
-  const std::string directory = os::parent_directory(real);
-  if (access == os::Access::read || access == os::Access::spawn) {
-    if (!os::is_within(files.read, real) && !os::is_within(files.write, real)) {
-      send_denial((access == os::Access::read ? "read " : "run ") + real, "read", real);
-    }
-  } else if (!os::is_within(files.write, directory)) {
-    const bool makes = access == os::Access::make_directory;
-    send_denial(makes ? "make the directory " + real : "write in " + directory, "write",
-                makes ? real + "/" : directory);
+  if (auto denial = sandbox->system->files().judge(access, os::real_path(subject))) {
+    send_denial(*std::move(denial));
   }
 }
 
@@ -117,7 +124,7 @@ bh_status refuse_topic(const bh_context* context, const char* function, const ch
                        const char* topic) {
   return abi::on_loop(context, function, [&](Compartment&) -> Result<void> {
     const std::string what = fmt::format("{} {}", verb, std::string_view(topic).substr(0, 1024));
-    send_denial(what, "topics", topic);
+    send_denial({what, "topics", topic});
     return Error{BH_ERROR_DENIED, "its sandbox does not let it " + what};
   });
 }
@@ -128,16 +135,38 @@ bool may_use_topic(const char* topic) {
 
 } // namespace
 
-bool enter_sandbox(const HelperLaunch& launch) try {
+os::Sandbox* prepare_sandbox(const HelperLaunch& launch) try {
+  sandbox = new Sandbox{launch.home.empty() ? "" : os::real_path(launch.home)};
   const GrantResolver resolver(
-      launch, [](const std::string& message) { add_event("sandbox_path_missing", message); });
-  sandbox =
-      new Sandbox{resolver.rules(), launch.home.empty() ? "" : os::real_path(launch.home), {}, {}};
-  const Value files = resolver.single_files();
-  const Value places = describe_places(resolver, launch);
-  const Value enforced = judge_gaps(*os::enter_sandbox(sandbox->rules), launch.best_effort);
-  send(MessageType::sandboxed, {enforced, list_of(sandbox->rules.files.read),
-                                list_of(sandbox->rules.files.write), files, places});
+      launch, [](const std::string& message) { sandbox->warnings.push_back(message); });
+  sandbox->rules = resolver.rules();
+  sandbox->single_files = resolver.single_files();
+  sandbox->places = describe_places(resolver, launch);
+  sandbox->system = *os::Sandbox::prepare(sandbox->rules, [](const Denial& denial) {
+    os::tell_host({WardenNote::Kind::denial, with_home_as_variable(denial)});
+  });
+  sandbox->rules.files.write = sandbox->system->files().writable;
+  std::ranges::copy(sandbox->system->warnings(), std::back_inserter(sandbox->warnings));
+  if (launch.dry_run) {
+    sandbox->places.set("implied", list_of(sandbox->system->implied_paths()));
+  }
+  return sandbox->system.get();
+} catch (const bh::Exception& failure) {
+  sandbox->failure = failure.error();
+  return nullptr;
+}
+
+bool enter_sandbox(const HelperLaunch& launch) try {
+  for (const std::string& message : sandbox->warnings) {
+    add_event("sandbox_path_missing", message);
+  }
+  if (sandbox->failure) {
+    throw bh::Exception(*sandbox->failure);
+  }
+  const Value enforced = judge_gaps(*sandbox->system->enter(), launch.best_effort);
+  send(MessageType::sandboxed,
+       {enforced, list_of(sandbox->rules.files.read), list_of(sandbox->rules.files.write),
+        std::exchange(sandbox->single_files, {}), std::exchange(sandbox->places, {})});
   os::observe_denials(report_denial);
   return true;
 } catch (const bh::Exception& failure) {
@@ -145,6 +174,12 @@ bool enter_sandbox(const HelperLaunch& launch) try {
        {number_field(static_cast<std::uint64_t>(CauseCode::sandbox_failed)),
         number_field(static_cast<std::uint64_t>(CausePhase::load)), error_field(failure.error())});
   return false;
+}
+
+void adapt_loaded_code() {
+  if (sandbox != nullptr && sandbox->system->has_broker()) {
+    os::retry_refused_opens();
+  }
 }
 
 // A lock needs only a grant of its file, by the name that the plugin uses.
@@ -155,9 +190,9 @@ void report_denied_lock(const std::string& path, bool writes) {
   const os::FileRights& files = sandbox->rules.files;
   const os::ResolvedPath place = os::ResolvedPath::of(path);
   const std::string& real = place.real;
-  if (!os::is_within(files.write, real) && (writes || !os::is_within(files.read, real))) {
-    send_denial((writes ? "lock " : "read ") + real, writes ? "write" : "read",
-                is_steerable(files, place) ? real : path);
+  if (!is_within(files.write, real) && (writes || !is_within(files.read, real))) {
+    send_denial({(writes ? "lock " : "read ") + real, writes ? "write" : "read",
+                 is_steerable(files, place) ? real : path});
   }
 }
 

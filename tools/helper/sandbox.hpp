@@ -8,8 +8,15 @@
 
 namespace bulkhead::helper {
 
+// Before the process has a warden or a channel. Null if it has failed, which `enter_sandbox`
+// reports.
+os::Sandbox* prepare_sandbox(const HelperLaunch& launch);
+
 // Before the process has a second thread. If it fails, the host has been told why.
 [[nodiscard]] bool enter_sandbox(const HelperLaunch& launch);
+
+// Once the plugin's libraries are in the process.
+void adapt_loaded_code();
 
 // The host has refused a lock operation, which may have been for lack of a grant.
 void report_denied_lock(const std::string& path, bool writes);

@@ -78,7 +78,8 @@ enum class CauseCode : std::uint8_t {
   heartbeat_missed,
   bad_message,
   crash_loop,
-  kept_code
+  kept_code,
+  limit_exceeded
 };
 template <> struct Names<CauseCode> {
   static constexpr std::array all{"config_invalid",
@@ -104,9 +105,9 @@ template <> struct Names<CauseCode> {
                                   "heartbeat_missed",
                                   "bad_message",
                                   "crash_loop",
-                                  "kept_code"};
+                                  "kept_code", "limit_exceeded"};
 };
-static_assert(Names<CauseCode>::all.size() == static_cast<std::size_t>(CauseCode::kept_code) + 1);
+static_assert(Names<CauseCode>::all.size() == static_cast<std::size_t>(CauseCode::limit_exceeded) + 1);
 
 template <class Enum, class = decltype(Names<Enum>::all)>
 constexpr const char* name_of(Enum value) {

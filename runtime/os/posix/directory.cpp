@@ -57,7 +57,7 @@ Result<> list_directory(FilePath where, const EntryVisitor& visit) {
   const std::unique_ptr<DIR, int (*)(DIR*)> stream(
       descriptor ? ::fdopendir(descriptor.get()) : nullptr, ::closedir);
   if (!stream) {
-    note_denial(Access::read, where.path, start_of(where));
+    note_denial(PathAccess::read, where.path, start_of(where));
     return path_error("list", where.path);
   }
   descriptor.release();
@@ -109,7 +109,7 @@ Result<> make_directories(FilePath where, std::uint32_t mode) {
       return {};
     }
   }
-  note_denial(Access::make_directory, where.path, start_of(where));
+  note_denial(PathAccess::make_directory, where.path, start_of(where));
   Error error = refusal.value_or(path_error("make the directory", where.path));
   const Result<bh_file_info> present = stat_path(where);
   return present && present->type == BH_FILE_DIRECTORY ? Result<>() : std::move(error);

@@ -140,6 +140,13 @@ Result<std::optional<raw::Facts>> access_to_keep(int start, const std::string& p
   return old;
 }
 
+std::uint32_t first_mode(const std::optional<raw::Facts>& old, std::uint32_t of_new_file) {
+  if (!old) {
+    return of_new_file;
+  }
+  return may_change_modes() ? S_IRUSR | S_IWUSR : old->permissions;
+}
+
 Result<> fill_replacement(SystemFile file, const std::optional<raw::Facts>& old,
                           const std::string& path, std::string_view bytes) {
   Result<> done = old ? give_access_of(*old, static_cast<int>(file.native()), path) : Result<>();
@@ -204,7 +211,7 @@ Result<SystemFile> SystemFile::open(FilePath where, std::uint32_t flags, std::ui
   });
   if (!file) {
     const bool changes = (flags & (BH_OPEN_WRITE | BH_OPEN_CREATE)) != 0;
-    note_denial(changes ? Access::write : Access::read, where.path, start_of(where));
+    note_denial(changes ? PathAccess::write_beside : PathAccess::read, where.path, start_of(where));
     return path_error("open", where.path);
   }
   if (to_give) {
@@ -286,8 +293,8 @@ Result<> rename_path(FilePath from, const char* to, std::uint32_t flags) {
   }
   if ((replace ? ::renameat(source->start(), source->name(), target->start(), target->name())
                : rename_without_replacing(*source, *target)) < 0) {
-    note_denial(Access::write, from.path, start);
-    note_denial(Access::write, to, start);
+    note_denial(PathAccess::write_beside, from.path, start);
+    note_denial(PathAccess::write_beside, to, start);
     return path_error("rename", std::string(from.path) + " to " + to);
   }
   return {};
@@ -308,7 +315,7 @@ Result<> remove_path(FilePath where) {
     return {};
   }
   errno = errno == ENOTDIR ? as_file : errno;
-  note_denial(Access::write, where.path, start_of(where));
+  note_denial(PathAccess::write_beside, where.path, start_of(where));
   return path_error("remove", where.path);
 }
 
@@ -324,12 +331,11 @@ Result<> replace_whole_file(FilePath where, std::string_view bytes, std::uint32_
   const auto old = access_to_keep(start_of(where), target, mode);
   if (!old) {
     errno = old.status() == BH_ERROR_DENIED ? EACCES : 0;
-    note_denial(Access::write, target.c_str(), start_of(where));
+    note_denial(PathAccess::write_beside, target.c_str(), start_of(where));
     return old.error();
   }
-  Result<SystemFile> file =
-      SystemFile::open(temporary, BH_OPEN_WRITE | BH_OPEN_CREATE | BH_OPEN_EXCLUSIVE,
-                       *old ? S_IRUSR | S_IWUSR : mode);
+  Result<SystemFile> file = SystemFile::open(
+      temporary, BH_OPEN_WRITE | BH_OPEN_CREATE | BH_OPEN_EXCLUSIVE, first_mode(*old, mode));
   if (!file) {
     return file.error();
   }

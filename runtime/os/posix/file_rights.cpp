@@ -5,7 +5,7 @@
 
 #include "os/location.hpp"
 #include "os/posix/kernel.hpp"
-#include "os/posix/landlock.hpp"
+#include "os/posix/sandbox/landlock.hpp"
 #include "os/posix/spare_descriptors.hpp"
 #include "os/sandbox.hpp"
 #include "os/thread.hpp"

@@ -24,6 +24,8 @@ constexpr const char* nfs_list_name = "system.nfs4_acl";
 // What Linux allows a value, and a list of names.
 constexpr std::size_t largest_attribute = std::size_t{64} * 1024;
 
+bool modes_are_fixed = false;
+
 bool is_list_name(std::string_view name) {
   return name == posix_list_name || name == nfs_list_name;
 }
@@ -110,6 +112,14 @@ Result<> give_lists_of(const Attributes& wanted, const Attributes& own, int desc
 }
 
 } // namespace
+
+void forgo_changes_of_mode() {
+  modes_are_fixed = true;
+}
+
+bool may_change_modes() {
+  return !modes_are_fixed;
+}
 
 Result<Attributes> read_attributes(int descriptor, const std::string& path) {
   return read_attributes_by(SYS_flistxattr, SYS_fgetxattr, descriptor, path);

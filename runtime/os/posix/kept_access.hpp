@@ -27,4 +27,9 @@ bool has_access_list(const Attributes& attributes);
 // rather than change who has access. Other attributes are kept where the system allows.
 Result<> give_access_of(const raw::Facts& model, int descriptor, const std::string& path);
 
+// A sandbox without a broker cannot tell whose mode is to change, and so lets none. There a
+// replacement has to be made with the mode that it is to have. [before the process has threads]
+void forgo_changes_of_mode();
+bool may_change_modes();
+
 } // namespace bulkhead::os

@@ -99,7 +99,7 @@ public:
     }
     const int id = start_program(plan);
     if (id < 0) {
-      failed_ = {Access::spawn, from_child(command_, program), -id};
+      failed_ = {PathAccess::spawn, from_child(command_, program), -id};
       throw bh::Exception(explain_launch(command_, program, -id));
     }
     return id;
@@ -160,7 +160,8 @@ private:
     const long file = kernel(SYS_openat, place.start(), place.name(),
                              flags | place.open_flags() | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666);
     if (const int failure = errno; file < 0) {
-      failed_ = {flags == O_RDONLY ? Access::read : Access::write, descriptor.path, failure};
+      failed_ = {flags == O_RDONLY ? PathAccess::read : PathAccess::write_beside, descriptor.path,
+                 failure};
       throw bh::Exception(system_error(failure, "cannot open " + descriptor.path + " for " +
                                                     command_.arguments.front()));
     }

@@ -20,7 +20,7 @@ struct ThreadDescriptors : Pinned {
 
 // What a launch was attempting when it failed, for `note_denial`, which this thread must not call.
 struct FailedAccess {
-  Access access = Access::spawn;
+  PathAccess access = PathAccess::spawn;
   std::string path;
   int code = 0;
 };

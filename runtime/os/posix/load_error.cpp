@@ -60,7 +60,7 @@ public:
       return in_loaders_words("link it with -Wl,-z,noexecstack");
     }
     if (says("failed to map segment") || says("Cannot allocate memory")) {
-      return in_loaders_words("raise its `memory_limit` or `ulimit -v`, and check that no library "
+      return in_loaders_words("raise `ulimit -v`, and check that no library "
                               "that it needs is on a noexec mount");
     }
     if (file_ != path_) {

@@ -1,25 +1,18 @@
-// openat2, for which the C library has no function.
+// Opening a file by a path that must not lead through certain links. Each is as openat,
+// close-on-exec.
+//
+// openat2 does that in one call. systemd's DynamicUser takes it away, and so does our own sandbox,
+// so each also has a way without it. They make raw system calls, so any thread may use them.
 #pragma once
 
-#include <fcntl.h>
-
-#include <cstdint>
-
-#include "os/posix/kernel.hpp"
+#include <string>
 
 namespace bulkhead::os {
 
-inline constexpr std::uint64_t resolve_no_magic_links = 2; // such as those in /proc/self/fd
-inline constexpr std::uint64_t resolve_no_links = 4;
+// `path` is absolute, and has no `..`.
+long open_without_links(const std::string& path, int flags, unsigned mode = 0);
 
-// As openat, close-on-exec.
-inline long open_resolving(int start, const char* path, int flags, unsigned mode,
-                           std::uint64_t resolve) {
-  constexpr long call_openat2 = 437;
-  const bool creates = (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE;
-  const std::uint64_t how[]{static_cast<std::uint64_t>(flags | O_CLOEXEC), creates ? mode : 0,
-                            resolve};
-  return kernel(call_openat2, start, path, &how[0], sizeof how);
-}
+// Magic links are those in /proc that lead to an open file, and not to a path.
+long open_without_magic_links(int start, const std::string& path, int flags, unsigned mode);
 
 } // namespace bulkhead::os

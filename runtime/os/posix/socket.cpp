@@ -37,7 +37,7 @@ std::optional<bh_address> describe_address(const sockaddr* address, socklen_t si
 }
 
 // Gives errno.
-int note_denied_port(Access access, const Endpoint& endpoint, const char* protocol = "") {
+int note_denied_port(PathAccess access, const Endpoint& endpoint, const char* protocol = "") {
   const int failure = errno;
   const std::string port = endpoint.name.substr(endpoint.name.rfind(':') + 1) + protocol;
   errno = failure;
@@ -67,7 +67,7 @@ Result<std::unique_ptr<Channel>> open_datagrams(Scheduler& loop, const Endpoint&
   if (!socket || (connects ? ::connect(socket.get(), address, size)
                            : ::bind(socket.get(), address, size)) != 0) {
     const int failure =
-        note_denied_port(connects ? Access::connect : Access::listen, endpoint, "/udp");
+        note_denied_port(connects ? PathAccess::connect : PathAccess::listen, endpoint, "/udp");
     return system_error(failure,
                         (connects ? "cannot connect to " : "cannot bind ") + endpoint.name);
   }
@@ -112,7 +112,7 @@ Result<std::unique_ptr<Channel>> listen_on(Scheduler& loop, const Endpoint& endp
       ::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address),
              static_cast<socklen_t>(endpoint.bytes.size())) != 0 ||
       ::listen(socket.get(), 65535) != 0) { // the system lowers that to its own limit
-    const int failure = note_denied_port(Access::listen, endpoint);
+    const int failure = note_denied_port(PathAccess::listen, endpoint);
     return system_error(failure, "cannot listen on " + endpoint.name);
   }
   return socket_channel(loop, std::move(socket));
@@ -141,7 +141,7 @@ Result<std::unique_ptr<Channel>> begin_connection(Scheduler& loop, const Endpoin
   if (!socket || (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address),
                             static_cast<socklen_t>(endpoint.bytes.size())) != 0 &&
                   errno != EINPROGRESS && errno != EINTR)) {
-    const int failure = note_denied_port(Access::connect, endpoint);
+    const int failure = note_denied_port(PathAccess::connect, endpoint);
     return system_error(failure, "cannot connect to " + endpoint.name);
   }
   return socket_channel(loop, std::move(socket));
@@ -206,7 +206,7 @@ Result<bool> send_datagram(const Channel& socket, std::string_view bytes, const 
   });
   if (const int failure = errno; count < 0 && failure != EAGAIN) {
     if (to != nullptr) {
-      note_denied_port(Access::connect, *to, "/udp");
+      note_denied_port(PathAccess::connect, *to, "/udp");
     }
     return system_error(failure,
                         "cannot send a datagram" + (to != nullptr ? " to " + to->name : ""));

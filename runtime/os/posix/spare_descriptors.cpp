@@ -68,8 +68,7 @@ int SpareDescriptors::open_at(int start, const char* path, int flags, unsigned m
   const auto attempt = [&] {
     if (refuses_magic_links) {
       const int no_terminal = (flags & O_PATH) != 0 ? 0 : O_NOCTTY; // openat2 is strict about that
-      return static_cast<int>(
-          open_resolving(start, path, flags | no_terminal, mode, resolve_no_magic_links));
+      return static_cast<int>(open_without_magic_links(start, path, flags | no_terminal, mode));
     }
     return static_cast<int>(kernel(SYS_openat, start, path, flags | O_CLOEXEC | O_NOCTTY, mode));
   };

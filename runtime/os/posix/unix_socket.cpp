@@ -50,7 +50,7 @@ bool set_socket_mode(const std::string& path, mode_t mode) {
 class SocketAddress {
 public:
   // A path that is too long for an address is reached through a descriptor of its directory.
-  SocketAddress(std::string path, std::string action, Access access)
+  SocketAddress(std::string path, std::string action, PathAccess access)
       : path_(std::move(path)), action_(std::move(action)), access_(access) {
     std::string shorter = path_;
     if (shorter.size() >= sizeof address_.sun_path) {
@@ -125,7 +125,7 @@ private:
 
   std::string path_;
   std::string action_;
-  Access access_;
+  PathAccess access_;
   Descriptor directory_;
   sockaddr_un address_{};
 };
@@ -173,7 +173,7 @@ std::unique_ptr<SocketFile> SocketFile::take_over(const std::string& path) {
 Result<std::unique_ptr<UnixSocket>> UnixSocket::bind(const std::string& path, Type type,
                                                      std::uint32_t mode) try {
   SocketAddress address(path, (type == Type::stream ? "cannot listen on " : "cannot bind ") + path,
-                        Access::listen);
+                        PathAccess::listen);
   if (const auto place = CheckedPath::of(AT_FDCWD, path, CheckedPath::LastLink::stays);
       place.status() == BH_ERROR_DENIED) {
     return place.error();
@@ -196,7 +196,7 @@ Result<std::unique_ptr<UnixSocket>> UnixSocket::bind(const std::string& path, Ty
 }
 
 Result<std::unique_ptr<UnixSocket>> UnixSocket::connect(const std::string& path, Type type) try {
-  const SocketAddress address(path, "cannot connect to " + path, Access::connect);
+  const SocketAddress address(path, "cannot connect to " + path, PathAccess::connect);
   auto opened = std::make_unique<OpenUnixSocket>();
   opened->socket = new_unix_socket(type);
   address.check(opened->socket && address.connect(opened->socket));

@@ -43,8 +43,8 @@ HANDLE host_channel() {
 
 Result<void> limit_memory(std::uint64_t bytes) {
   JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits{};
-  limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_PROCESS_MEMORY;
-  limits.ProcessMemoryLimit = bytes;
+  limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_JOB_MEMORY;
+  limits.JobMemoryLimit = bytes;
   // The job lasts for as long as a process is in it.
   const Handle job(::CreateJobObjectW(nullptr, nullptr));
   if (!job ||
@@ -76,7 +76,7 @@ Result<void> limit_cpu(std::uint32_t percent) {
 
 const char* const helper_name = "bulkhead-helper.exe";
 
-Result<void> become_helper(std::uint32_t cpu_percent) {
+Result<void> become_helper(const TreeLimits& limits, Sandbox*) {
   if (::GetFileType(host_channel()) != FILE_TYPE_PIPE) {
     return Error{BH_ERROR_STATE, "this program runs isolated plugins, and only a host starts it"};
   }
@@ -89,8 +89,16 @@ Result<void> become_helper(std::uint32_t cpu_percent) {
   // What it printed before a crash is what matters, and there is no buffering by lines.
   std::setvbuf(stdout, nullptr, _IONBF, 0);
   std::setvbuf(stderr, nullptr, _IONBF, 0);
-  return cpu_percent != 0 ? limit_cpu(cpu_percent) : Result<void>();
+  const Result<void> limited =
+      limits.cpu_percent != 0 ? limit_cpu(limits.cpu_percent) : Result<void>();
+  return limited && limits.memory_bytes != 0 ? limit_memory(limits.memory_bytes) : limited;
 }
+
+Result<void> get_warden(Sandbox&) {
+  return {};
+}
+
+void tell_host(const WardenNote&) {}
 
 ProcessUsage own_usage() {
   uv_rusage_t used{};
@@ -128,8 +136,8 @@ void release_free_memory() {
 
 // The kernel has no limit on handles to set. The extensions keep to this limit, and a thread ends
 // the process if the plugin passes it by its own system calls.
-Result<void> confine(std::uint32_t descriptors, std::uint64_t memory) {
-  const std::uint32_t limit = std::min(descriptors, descriptor_limit());
+Result<void> limit_descriptors(std::uint32_t most) {
+  const std::uint32_t limit = std::min(most, descriptor_limit());
   set_descriptor_limit(limit);
   Result<std::thread> watcher =
       start_thread("bulkhead-limit", [limit] { watch_handles(limit + handle_allowance); });
@@ -137,7 +145,7 @@ Result<void> confine(std::uint32_t descriptors, std::uint64_t memory) {
     return watcher.error();
   }
   watcher->detach();
-  return memory != 0 ? limit_memory(memory) : Result<void>();
+  return {};
 }
 
 } // namespace bulkhead::os

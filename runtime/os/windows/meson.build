@@ -9,8 +9,6 @@ windows_base_sources = files(
   'wide.cpp',
 )
 
-sandbox_sources = files('enter_sandbox.cpp')
-
 runtime_sources += windows_base_sources + files(
   'census.cpp',
   'child_process.cpp',
@@ -18,6 +16,7 @@ runtime_sources += windows_base_sources + files(
   'command_line.cpp',
   'doorbell.cpp',
   'event_loop.cpp',
+  'missing_sandbox.cpp',
   'fault.cpp',
   'file.cpp',
   'file_rights.cpp',

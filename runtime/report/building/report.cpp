@@ -277,6 +277,15 @@ private:
   std::unordered_map<const PluginNode*, std::vector<const PluginNode*>> roots_;
 };
 
+// Without `explain`, the files that its own system calls were refused are not among the denials.
+bool may_lack_unnamed_file(const PluginNode& plugin, const Cause& cause) {
+  constexpr std::array codes{CauseCode::load_failed, CauseCode::create_failed, CauseCode::start_failed,
+                             CauseCode::gave_up, CauseCode::crashed, CauseCode::exited};
+  return plugin.settings().sandbox && !plugin.settings().sandbox->explain &&
+         std::ranges::count(codes, cause.code) != 0 &&
+         cause.error.fix.find("`sandbox`") == std::string::npos;
+}
+
 } // namespace
 
 std::optional<Cause> cause_with_fix(const ReportSources& sources, const PluginNode& plugin) {
@@ -300,11 +309,9 @@ std::optional<Cause> cause_with_fix(const ReportSources& sources, const PluginNo
     if (plugin.settings().is_python() && cause->phase == CausePhase::load) {
       fix = "install what it imports, or name its interpreter in BULKHEAD_PYTHON";
     }
-    // What its own system calls were refused is not among the denials.
-    if (plugin.settings().sandbox && cause->phase != CausePhase::plan) {
-      fix += fmt::format(", or grant what it lacks in its `sandbox`, such as {}`read`",
-                         plugin.settings().is_python() ? "`modules` or " : "");
-    }
+  }
+  if (may_lack_unnamed_file(plugin, *cause)) {
+    fix += ", or put `explain: true` in its `sandbox` to see which files it was refused";
   }
   if (plugin.state() == ReportedState::failed && !plugin.required) {
     fix += ", or set `disabled: true`" + at;

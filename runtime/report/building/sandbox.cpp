@@ -9,7 +9,7 @@ Value describe_sandbox(const Plugin& plugin) {
     return {};
   }
   Value denials = bh::list();
-  for (const auto& [what, grant, count] : plugin.sandbox.denials) {
+  for (const auto& [what, grant, fix, count] : plugin.sandbox.denials) {
     denials.push(bh::map({{"what", plugin.log().redact(what)},
                           {"grant", plugin.log().redact(grant)},
                           {"count", count}}));

@@ -348,6 +348,9 @@ void Plugin::fail(Cause cause) {
   }
   // A secret that a bh_error has cut short is recognised only while nothing follows it.
   cause.error = without_secrets(log(), id(), cause.code, std::move(cause.error));
+  if (cause.code != CauseCode::limit_exceeded && cause.code != CauseCode::sandbox_failed) {
+    sandbox.add_denials_to(cause.error);
+  }
   cause_ = std::move(cause);
   if (next_stage(stage_, Trigger::fail) != Stage::failing) {
     return begin_closing(Trigger::fail);

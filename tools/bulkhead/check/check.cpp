@@ -136,8 +136,8 @@ bh::Task<TrialOutput> run_trial_process(bh::Context context, const bh::SpawnOpti
   co_return std::move(output);
 }
 
-// Each {code, message}.
-bh::Value faults_in(const TrialOutput& output) {
+// Each {code, message}. What the sandbox has refused is no fault, and goes to `denials`.
+bh::Value faults_in(const TrialOutput& output, std::set<std::string>& denials) {
   std::set<std::pair<std::string, std::string>> found;
   std::string last_line;
   bool done = false;
@@ -152,6 +152,8 @@ bh::Value faults_in(const TrialOutput& output) {
     const std::string_view code = line.substr(0, line.find(' '));
     if (code == "done") {
       done = true;
+    } else if (code == "denied") {
+      denials.emplace(line.substr(std::min(code.size() + 1, line.size())));
     } else {
       found.emplace(code, line.substr(std::min(code.size() + 1, line.size())));
     }
@@ -172,7 +174,7 @@ bh::Value faults_in(const TrialOutput& output) {
 }
 
 bh::Value run_trial(const bh::Host& host, const Arguments& arguments, const CheckedPlugin& checked,
-                    const Trial& trial) {
+                    const Trial& trial, std::set<std::string>& denials) {
   const ScratchHome home;
   std::vector<std::string> command{os::command_path(), "check", checked.library, "--trial",
                                    trial.name};
@@ -193,7 +195,7 @@ bh::Value run_trial(const bh::Host& host, const Arguments& arguments, const Chec
       .descriptors = {{1, BH_CHILD_OUTPUT_PIPE}, {2, BH_CHILD_SAME_AS, 1}},
       .wait_ms = 0,
       .timeout_ms = static_cast<std::uint32_t>(std::min<std::uint64_t>(deadline_ms, INT32_MAX))};
-  return faults_in(*host.wait(run_trial_process(host.context(), options)));
+  return faults_in(*host.wait(run_trial_process(host.context(), options)), denials);
 }
 
 int check(const Arguments& arguments) {
@@ -213,6 +215,7 @@ int check(const Arguments& arguments) {
   const bh::Host host(host_options(""));
   bh::Value results = bh::list();
   std::size_t fault_count = 0;
+  std::set<std::string> denials;
   for (const Trial& trial : trials()) {
     const char* const skipped = trial.needs != Trial::Needs::nothing && checked.is_python()
                                     ? "not for a plugin in Python"
@@ -223,7 +226,7 @@ int check(const Arguments& arguments) {
       print(json ? "" : fmt::format("{:6} {} ({})\n", "-", trial.name, skipped));
       continue;
     }
-    const bh::Value faults = run_trial(host, arguments, checked, trial);
+    const bh::Value faults = run_trial(host, arguments, checked, trial, denials);
     std::string text = fmt::format("{:6} {}\n", faults.size() == 0 ? "ok" : "FAULT", trial.name);
     for (const bh::View fault : faults.items()) {
       text += fmt::format("         {}: {}\n", fault["code"].string(), fault["message"].string());
@@ -237,12 +240,18 @@ int check(const Arguments& arguments) {
     not_called.push(method);
     print(json ? "" : fmt::format("not called: {}\n", printable_line(method)));
   }
+  bh::Value denied = bh::list();
+  for (const std::string& denial : denials) {
+    denied.push(denial);
+    print(json ? "" : fmt::format("denied: {}\n", printable_line(denial)));
+  }
   if (json) {
     print_json(bh::map({{"manifest", manifest},
                         {"confined", plan.is_confined},
                         {"faults", fault_count},
                         {"trials", results},
-                        {"not_called", not_called}}));
+                        {"not_called", not_called},
+                        {"denied", denied}}));
   } else {
     if (plan.is_confined && fault_count != 0) {
       print(

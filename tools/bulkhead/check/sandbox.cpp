@@ -1,6 +1,7 @@
 #include "sandbox.hpp"
 
 #include <bulkhead/testing.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -41,11 +42,22 @@ bh::Value sandbox_of(const CheckedPlugin& checked) {
   for (const char* const key : {"services", "topics", "provides"}) {
     grant(sandbox, key, {"*"});
   }
-  grant(sandbox, "env", {"PATH", "LANG", "LC_*", "TZ", "PYTHON*", "PYENV_*"});
   if (checked.is_python()) {
     grant(sandbox, "modules", {directory_part(checked.library)});
   }
-  return sandbox.set("monitor", true).set("best_effort", true);
+  return sandbox.set("monitor", true).set("best_effort", true).set("explain", true);
+}
+
+// A line that adds to `check`'s own grants would only confuse.
+void report_denial(const CheckedPlugin& checked, std::string_view what, std::string_view line) {
+  std::string message(what);
+  if (const std::size_t last = line.rfind(", "); last != std::string_view::npos) {
+    message += fmt::format("; to grant that: {}{}", line.substr(0, line.find('[') + 1),
+                           line.substr(last + 2));
+  } else if (!line.empty()) {
+    message += fmt::format("; to grant that: {}", line);
+  }
+  checked.fault("denied", message);
 }
 
 bool is_fully_confined(bh::PluginView entry) {
@@ -70,7 +82,12 @@ void confine_trial(const CheckedPlugin& checked, bh::ReportView plan) {
       libraries.push(plugin.library());
     }
   }
-  bh::Host::attempt(bh_test_confine, sandbox.raw(), libraries.raw()).check();
+  const bh_denial_fn denied = [](void* user, const char* what, const char* line) {
+    report_denial(*static_cast<const CheckedPlugin*>(user), what, line);
+  };
+  bh::Host::attempt(bh_test_confine, sandbox.raw(), libraries.raw(), denied,
+                    const_cast<CheckedPlugin*>(&checked)) // NOLINT(*-const-cast): it is only read
+      .check();
 }
 
 std::optional<std::vector<std::string>> trial_environment(const CheckedPlugin& checked) {
@@ -79,10 +96,10 @@ std::optional<std::vector<std::string>> trial_environment(const CheckedPlugin& c
   if (!entries || !sandbox.is(BH_MAP)) {
     return std::nullopt;
   }
-  // The trial's process needs these itself.
-  grant(
-      sandbox, "env",
-      {"BULKHEAD_*", "LD_LIBRARY_PATH", "QEMU_*", "ASAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"});
+  // The trial's process needs these itself, or passes them on to a helper.
+  grant(sandbox, "env",
+        {"PATH", "LANG", "LC_*", "TZ", "PYTHON*", "PYENV_*", "VIRTUAL_ENV", "BULKHEAD_*",
+         "LD_LIBRARY_PATH", "QEMU_*", "ASAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"});
   std::erase_if(*entries, [&](std::string_view entry) {
     const std::string_view name = entry.substr(0, entry.find('='));
     return std::ranges::none_of(sandbox["env"].items(), [&](bh::View item) {

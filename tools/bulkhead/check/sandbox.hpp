@@ -18,6 +18,9 @@ namespace bulkhead::cli {
 // The `sandbox` of its entry, wherever it runs in a helper.
 bh::Value sandbox_of(const CheckedPlugin& checked);
 
+// It is a finding of the trial, though no fault. `line` would grant it, and may be empty.
+void report_denial(const CheckedPlugin& checked, std::string_view what, std::string_view line);
+
 // Whether a helper with that sandbox had every rule in force. `entry` is from its report.
 bool is_fully_confined(bh::PluginView entry);
 

@@ -225,6 +225,10 @@ void CheckHost::finish() const {
   host_.stop();
   host_.run(BH_PHASE_STOPPED);
   const bh::Value report = host_.report();
+  for (const bh::DenialView denial :
+       bh::ReportView(report).plugin(checked_id).sandbox().denials()) {
+    report_denial(checked_, denial.what(), denial.grant());
+  }
   for (const bh::EventView event : bh::ReportView(report).events()) {
     const std::string_view code = event.plugin() == checked_id ? event.code() : "";
     if (code == "stop_timeout" || code == "stuck") {

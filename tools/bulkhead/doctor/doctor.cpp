@@ -9,6 +9,7 @@
 #include "frame/output.hpp"
 #include "frame/signals.hpp"
 #include "redaction.hpp"
+#include "sandbox.hpp"
 #include "system/console.hpp"
 #include "system/home_owner.hpp"
 
@@ -76,6 +77,7 @@ struct Diagnosis {
 };
 
 Diagnosis diagnose(const Arguments& arguments) {
+  const std::vector<Finding> of_sandbox = examine_sandbox(); // as whoever would start a host
   const os::ActingAsOwner owner(arguments.get("--home"));
   // The plugins' failures come back as findings, so nothing that is logged is printed.
   std::string logged;
@@ -87,8 +89,8 @@ Diagnosis diagnose(const Arguments& arguments) {
   const bh::Host host(
       {.home = arguments.get("--home"), .flags = BH_HOST_NO_STORED_REPORT, .log = log});
   const Signals signals(host);
-  const Examination examination =
-      examine(host, arguments.has("--fix"), arguments.has("--allow-exposed"));
+  Examination examination = examine(host, arguments.has("--fix"), arguments.has("--allow-exposed"));
+  examination.findings.insert(examination.findings.end(), of_sandbox.begin(), of_sandbox.end());
   const auto problems = std::ranges::count(examination.findings, Finding::problem, &Finding::level);
   if (arguments.has("--json")) {
     // A file's name need not be text.
@@ -114,7 +116,7 @@ int doctor(const Arguments& arguments) {
 
 Commands doctor_commands() {
   return {{"doctor",
-           "Examine a home without booting it: limits, permissions, locks, damaged files, orphans",
+           "Examine a home without booting it: limits, permissions, locks, damaged files, the sandbox",
            {home_option(),
             {"--fix", Parameter::flag, "Make the repairs that cannot lose anything, and list them"},
             {"--bundle", Parameter::optional,

@@ -14,7 +14,7 @@ namespace bulkhead::cli {
 struct Finding {
   enum Level { ok, note, fixed, problem };
 
-  std::string check; // "limits", "permissions", "locks", "credentials", "sessions" or "boots"
+  std::string check; // a word for what was examined, such as "locks"
   Level level;
   std::string message;
   std::string fix{};

@@ -12,7 +12,7 @@ import types
 from ctypes import CFUNCTYPE, addressof, c_char_p, c_void_p, memmove, sizeof
 from pathlib import Path
 
-from . import _abi, _callbacks
+from . import _abi, _callbacks, _confined_site
 from ._context import Context
 from ._errors import BulkheadError, Status, raw_error
 from ._guest_loop import GuestLoop
@@ -124,6 +124,8 @@ _manifests: list[_Manifest] = []
 def _load(path: bytes, text: bytes, error: int) -> int | None:
     """`text` is `path`, or a copy of what that had before an upgrade that failed."""
     try:
+        if sys.flags.no_site:
+            _confined_site.run_site()
         _manifests.append(_Manifest(Path(os.fsdecode(path)), Path(os.fsdecode(text))))
     except BaseException as exception:
         _store_error(exception, error)
@@ -131,20 +133,12 @@ def _load(path: bytes, text: bytes, error: int) -> int | None:
     return addressof(_manifests[-1].raw)
 
 
-def _kind_of(place: Path) -> str:
-    """A project, as `pip install -e` puts on the path, has more in it than its modules."""
-    is_installed = any(place.is_relative_to(Path(prefix, "lib")) for prefix in (sys.prefix, sys.base_prefix)) or place == Path(os.__file__).parent
-    return "library" if is_installed or place.is_file() or place.name in ("site-packages", "dist-packages", "lib-dynload") else "project"
-
-
 def main() -> None:
     program = Path(sys.argv[0]).absolute()
     _abi.library_path = str(program.with_name("bulkhead-helper.so"))
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[attr-defined]
-    # A sandbox must let the interpreter import, and find the libraries that its modules need.
-    places = [Path(os.path.abspath(place)) for place in (*sys.path, os.path.join(sys.base_prefix, "lib"))]
-    words = [*sys.argv, *(f"--python-{_kind_of(place)}={place}" for place in places if place.exists())]
+    words = [*sys.argv, *(_confined_site.arguments_for_grants("--spawn" in sys.argv) if "--sandbox" in sys.argv else [])]
     del sys.argv[1:]
     arguments = (c_char_p * len(words))(*map(os.fsencode, words))
     _abi.library().bh_helper_main(len(words), arguments, CFUNCTYPE(c_void_p, c_char_p, c_char_p, c_void_p)(_load))

@@ -1,4 +1,4 @@
-#include "os/posix/landlock.hpp"
+#include "os/posix/sandbox/landlock.hpp"
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -12,11 +12,6 @@
 
 namespace bulkhead::os::landlock {
 namespace {
-
-// These numbers are the same on x86 and Arm.
-constexpr long call_create_ruleset = 444;
-constexpr long call_add_rule = 445;
-constexpr long call_restrict_self = 446;
 
 constexpr unsigned ask_for_version = 1;
 constexpr int rule_for_path = 1;
@@ -60,7 +55,7 @@ void Ruleset::note(long result) {
 }
 
 void Ruleset::allow_path(const std::string& path, Rights rights) {
-  const long file = open_resolving(AT_FDCWD, path.c_str(), O_PATH, 0, resolve_no_links);
+  const long file = open_without_links(path, O_PATH);
   if (file < 0) {
     return note(errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == EACCES ? 0 : -1);
   }
@@ -90,6 +85,14 @@ Result<void> Ruleset::enforce() const {
     return system_error(failure_ != 0 ? failure_ : errno, "cannot apply the rules of Landlock");
   }
   return {};
+}
+
+Result<void> allow_only_sockets_in(std::span<const std::string> directories) {
+  Ruleset rules(0, false);
+  for (const std::string& directory : directories) {
+    rules.allow_path(directory, make_socket);
+  }
+  return rules.enforce();
 }
 
 } // namespace bulkhead::os::landlock

@@ -3,12 +3,18 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 
 #include "base/pinned.hpp"
 #include "base/result.hpp"
 
 namespace bulkhead::os::landlock {
+
+// These numbers are the same on x86 and Arm.
+inline constexpr long call_create_ruleset = 444;
+inline constexpr long call_add_rule = 445;
+inline constexpr long call_restrict_self = 446;
 
 // The first version of its ABI that can do each of these.
 inline constexpr int version_with_moves = 2;
@@ -74,5 +80,8 @@ private:
   long descriptor_ = -1;
   int failure_ = 0;
 };
+
+// From now on the calling thread can make sockets below these real paths, and touch no other file.
+Result<void> allow_only_sockets_in(std::span<const std::string> directories);
 
 } // namespace bulkhead::os::landlock

@@ -1,0 +1,41 @@
+// What a helper prints: lines for the log, the frames of a crash, and its warden's notes.
+#pragma once
+
+#include <deque>
+
+#include "flight/backtrace.hpp"
+#include "sandbox/warden_note.hpp"
+#include "supervisor/life/plugin.hpp"
+
+namespace bulkhead {
+
+class HelperOutput {
+public:
+  explicit HelperOutput(Plugin& plugin) : plugin_(plugin) {}
+
+  // Gives the notes among the bytes. The rest waits for `log_lines`.
+  std::vector<WardenNote> take(std::string_view bytes) { return notes_.read(bytes, unlogged_); }
+  [[nodiscard]] std::size_t unlogged_bytes() const { return unlogged_.size(); }
+
+  // Logs the lines that are whole, under the plugin's id. `finish` logs the last one too.
+  void log_lines();
+  void finish();
+
+  // Empty, or lines to append to a cause.
+  [[nodiscard]] std::string last_lines() const;
+
+  // Empty unless it has crashed.
+  [[nodiscard]] std::vector<std::string> backtrace() const { return describe_frames(frames_, 0); }
+
+private:
+  void add_line(std::string_view line);
+
+  Plugin& plugin_;
+  NoteReader notes_;
+  std::string unlogged_;
+  std::string partial_line_;
+  std::deque<std::string> last_lines_;
+  std::vector<StackFrame> frames_;
+};
+
+} // namespace bulkhead

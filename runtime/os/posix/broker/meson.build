@@ -1,0 +1,16 @@
+runtime_sources += files(
+  'broker.cpp',
+  'call.cpp',
+  'control_messages.cpp',
+  'descriptor_source.cpp',
+  'explainer.cpp',
+  'metadata_calls.cpp',
+  'name_server.cpp',
+  'open_calls.cpp',
+  'send_calls.cpp',
+  'signal_calls.cpp',
+  'socket_address.cpp',
+  'socket_calls.cpp',
+  'stand_in_sockets.cpp',
+  'substitute_files.cpp',
+)
