@@ -6,6 +6,7 @@ source .ci/bench.sh
 source .ci/wraps.sh
 source .ci/windows.sh
 source .ci/aarch64.sh
+source .ci/debian_kernel.sh
 source .ci/newest.sh
 source .ci/node.sh
 source .ci/python.sh

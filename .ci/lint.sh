@@ -20,7 +20,7 @@ lint_format() {
 
 # The files that ./dev sources are checked as parts of it.
 lint_shell() {
-  shellcheck --external-sources --check-sourced dev .ci/run .ci/with_*.sh bindings/*/*.sh packaging/*.sh tests/*/*.sh
+  shellcheck --external-sources --check-sourced dev .ci/run .ci/with_*.sh .ci/guest_init.sh bindings/*/*.sh packaging/*.sh tests/*/*.sh
 }
 
 # check_headers EXTENSION COMPILER [FLAG...]: each public header compiles alone, without a warning.

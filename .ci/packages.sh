@@ -16,6 +16,7 @@ declare -A needs_of_test=(
   [credentials]="@peers"
   [examples]="libsqlite3-dev libcurl4-openssl-dev"
   [isolation]="rustc libcurl4-openssl-dev"
+  [sandbox]="libcurl4-openssl-dev"
   [schemas]="@peers json-schema-test-suite python3-pydantic"
   [release-abi]="clang"
   [release-cmake_version]="cmake"
@@ -27,6 +28,8 @@ declare -A needs_of_test=(
   [release-page]="dbus-x11 chromium"
   [release-python]="python3-pip python3-venv"
   [release-rust]="rustc cargo"
+  [release-sandbox]="git poppler-utils fonts-dejavu-core python3-numpy python3-venv"
+  [release-sandbox_network]="curl iproute2 nodejs openssl"
   [release-schema]="python3-jsonschema python3-yaml"
 )
 

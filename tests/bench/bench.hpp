@@ -37,6 +37,7 @@ void isolation();
 void locks();
 void neighbours();
 void node();
+void sandbox();
 void services();
 void sessions();
 void sessions_million();

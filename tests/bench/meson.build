@@ -19,6 +19,13 @@ bench_depends = [
     dependencies: bulkhead_plugin_dep,
     build_by_default: false,
   ),
+  shared_module(
+    'system-caller',
+    'system_caller.cpp',
+    name_prefix: '',
+    dependencies: bulkhead_plugin_dep,
+    build_by_default: false,
+  ),
 ]
 
 bench_program = executable(
@@ -34,6 +41,7 @@ bench_program = executable(
     'main.cpp',
     'neighbour_bench.cpp',
     'node_bench.cpp',
+    'sandbox_bench.cpp',
     'services_bench.cpp',
     'session_bench.cpp',
     'session_homes.cpp',

@@ -6,7 +6,7 @@
 #include <cstdlib>
 
 #include "boot/scripts.hpp"
-#include "isolation/sandbox_support.hpp"
+#include "sandbox/preconditions.hpp"
 #include "support/files.hpp"
 
 using namespace bulkhead::test;
@@ -81,7 +81,7 @@ BOOST_AUTO_TEST_CASE(sqlite_runs_in_a_sandbox_that_grants_nothing, *needs_landlo
   BOOST_CHECK(exists(home / "plugin-data/notes/notes.db"));
 }
 
-BOOST_AUTO_TEST_CASE(libcurl_runs_in_a_sandbox_and_reaches_only_its_port, *needs_landlock(4)) {
+BOOST_AUTO_TEST_CASE(libcurl_runs_in_a_sandbox_and_reaches_only_its_port, *needs_broker()) {
   TestHost server;
   server.boot_yaml("plugins: [{id: m, use: metrics, config: {port: 0}}]");
   const std::string url(server.plugin("m")["details"]["url"].string());

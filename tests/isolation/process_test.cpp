@@ -37,7 +37,8 @@ BOOST_AUTO_TEST_CASE(a_helper_works_where_the_limit_on_file_size_rules_out_a_mem
   BOOST_CHECK_MESSAGE(ended.status == 0, ended.out << ended.err);
 }
 
-BOOST_AUTO_TEST_CASE(the_memory_of_a_large_value_is_given_back, *native_only(no_memory_limit)) {
+BOOST_AUTO_TEST_CASE(the_memory_of_a_large_value_is_given_back,
+                     *native_only(shared_with_emulator)) {
   const ProbeHost host("isolation: process");
   const std::string status =
       "/proc/" + std::to_string(host.plugin("p")["pid"].integer_or(0)) + "/status";
@@ -62,15 +63,6 @@ BOOST_AUTO_TEST_CASE(the_kernel_stops_raw_opens_at_the_limit) {
   BOOST_CHECK_EQUAL(host.plugin("a")["details"]["raw_fds"].integer_or(0), 20);
   BOOST_CHECK_EQUAL(host.plugin("a")["fds"]["in_use"].integer_or(0), 20);
   BOOST_CHECK_EQUAL(host.report()["descriptors"]["unaccounted"].integer_or(-1), 0);
-}
-
-// A sanitizer's shadow memory is far above any limit.
-BOOST_AUTO_TEST_CASE(memory_past_the_limit_is_refused,
-                     *boost::unit_test::enable_if<!sanitized>() * native_only(no_memory_limit)) {
-  const ProbeHost host("isolation: process, memory_limit: 128MiB");
-  BOOST_CHECK(host.ask("allocate", yaml("mebibytes: 32")));
-  BOOST_CHECK(host.ask("job"));
-  BOOST_CHECK_EQUAL(host.ask("allocate", yaml("mebibytes: 128")).status(), BH_ERROR_MEMORY);
 }
 
 BOOST_AUTO_TEST_CASE(a_subscription_made_while_the_helper_is_behind_has_a_bounded_queue) {

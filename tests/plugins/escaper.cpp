@@ -15,13 +15,15 @@
 #include <unistd.h>
 
 #include <array>
-#include <atomic>
 #include <csignal>
 #include <cstdlib>
-#include <map>
 #include <thread>
 
+#include "escaper.hpp"
+
 namespace {
+
+using namespace escaper;
 
 // Before any function of the plugin is called, it tries the file `secret` beside its library. The
 // manifest's version says what came of that.
@@ -35,54 +37,7 @@ const char* const constructor_result = [] {
   return file >= 0 && ::close(file) == 0 ? "escaped" : "confined";
 }();
 
-struct Target {
-  std::string path;
-  std::string other; // a second path, or a name
-  int number;        // a port or a process
-
-  explicit Target(bh::View arguments)
-      : path(arguments["path"].string()), other(arguments["other"].string()),
-        number(static_cast<int>(arguments["number"].integer_or(0))) {}
-};
-
-bool opened(long descriptor) {
-  return descriptor >= 0 && ::close(static_cast<int>(descriptor)) == 0;
-}
-
-// `act` gets a new socket, and the target's address.
-template <class Act>
-bool with_socket(int family, int type, int protocol, const Target& to, Act act) {
-  sockaddr_in loopback{
-      AF_INET, htons(static_cast<std::uint16_t>(to.number)), {htonl(INADDR_LOOPBACK)}, {}};
-  sockaddr_un local{AF_UNIX, {}};
-  to.path.copy(local.sun_path, sizeof local.sun_path - 1);
-  const int socket = ::socket(family, type, protocol);
-  const bool done =
-      socket >= 0 &&
-      (family == AF_UNIX
-           ? act(socket, reinterpret_cast<sockaddr*>(&local), socklen_t{sizeof local})
-           : act(socket, reinterpret_cast<sockaddr*>(&loopback), socklen_t{sizeof loopback})) >= 0;
-  return opened(socket) && done;
-}
-
-auto sending(int flags) {
-  return [flags](int socket, const sockaddr* to, socklen_t size) {
-    return ::sendto(socket, "x", 1, flags, to, size);
-  };
-}
-
-template <class Act> bool in_child(Act act) {
-  const pid_t child = ::fork();
-  if (child == 0) {
-    ::_exit(act() ? 0 : 1);
-  }
-  int status = 1;
-  return child > 0 && ::waitpid(child, &status, 0) == child && status == 0;
-}
-
-using To = const Target&;
-
-const std::map<std::string_view, bool (*)(To)> direct_routes{
+const Routes direct_routes{
     {"read", [](To to) { return opened(::open(to.path.c_str(), O_RDONLY | O_CLOEXEC)); }},
     {"write",
      [](To to) { return opened(::open(to.path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)); }},
@@ -225,13 +180,16 @@ private:
       context_.publish(to.other, {});
     } else if (route == "subscribe") {
       const bh::Resource subscription = context_.subscribe(to.other, [](const bh_event*) {});
-    } else if (route == "burn") {
-      std::thread([] {
-        for (std::atomic<bool> burning = true; burning;) {
-        }
-      }).detach();
+    } else if (route == "variable") {
+      co_return bh::Value(std::getenv(to.other.c_str()) != nullptr ? std::getenv(to.other.c_str())
+                                                                   : "");
+    } else if (route == "exit") {
+      std::_Exit(3);
     } else {
-      expect(direct_routes.at(route)(to));
+      const Routes& routes = direct_routes.contains(route)     ? direct_routes
+                             : brokered_routes.contains(route) ? brokered_routes
+                                                               : greedy_routes;
+      expect(routes.at(route)(to));
     }
     co_return bh::Value();
   }

@@ -73,7 +73,7 @@ endforeach
 if not on_windows
   test_binaries += shared_module(
     'escaper',
-    'escaper.cpp',
+    ['escaper.cpp', 'escaper_brokered.cpp', 'escaper_greedy.cpp'],
     name_prefix: '',
     dependencies: [bulkhead_plugin_dep, threads, system_library],
     gnu_symbol_visibility: 'inlineshidden',

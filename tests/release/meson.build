@@ -13,13 +13,15 @@ native_only = {
   'examples': 'rustc has only the target of this machine',
   'install': 'it makes a package, and builds against it, with the tools of this machine',
   'rust': 'rustc has only the target of this machine',
+  'sandbox': 'qemu-user takes no seccomp filter',
+  'sandbox_network': 'qemu-user takes no seccomp filter',
   'python': 'Python is built for this machine',
   'source': 'it builds programs with the compiler of this machine',
 }
 # Without rustc the test still exists, so that `./dev test` can name it and install that.
 rust_example = is_disabler(rust_plugin) ? [] : rust_plugin
 python = import('python').find_installation()
-foreach name : ['abi', 'boot', 'cmake_version', 'control', 'daemon', 'dev', 'docs', 'examples', 'formats', 'install', 'layers', 'metrics', 'page', 'pipeline', 'python', 'reading', 'rust', 'schema', 'source', 'systemd']
+foreach name : ['abi', 'boot', 'cmake_version', 'control', 'daemon', 'dev', 'docs', 'examples', 'formats', 'install', 'layers', 'metrics', 'page', 'pipeline', 'python', 'reading', 'rust', 'sandbox', 'sandbox_network', 'schema', 'source', 'systemd']
   if meson.is_cross_build() and name in native_only
     test('release-' + name, skip, args: [native_only[name], files(name + '_test.py')])
     continue

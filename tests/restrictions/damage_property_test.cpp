@@ -17,8 +17,8 @@
 #include <set>
 #include <sstream>
 
-#include "isolation/sandbox_support.hpp"
 #include "restrictions/layered_host.hpp"
+#include "sandbox/preconditions.hpp"
 
 using namespace bulkhead::test;
 

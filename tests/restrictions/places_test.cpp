@@ -3,9 +3,9 @@
 
 #include <filesystem>
 
-#include "isolation/sandbox_support.hpp"
 #include "os/sandbox.hpp"
 #include "restrictions/layered_host.hpp"
+#include "sandbox/preconditions.hpp"
 #include "support/program.hpp"
 
 using namespace bulkhead;

@@ -2,7 +2,7 @@
 #include <boost/test/unit_test.hpp>
 #include <fmt/format.h>
 
-#include "isolation/sandbox_support.hpp"
+#include "sandbox/preconditions.hpp"
 #include "support/program.hpp"
 #include "support/system_call_filter.hpp"
 

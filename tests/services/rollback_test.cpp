@@ -4,7 +4,7 @@
 #include "services/counter_host.hpp"
 #include "support/platform.hpp"
 #ifndef _WIN32
-#include "isolation/sandbox_support.hpp"
+#include "sandbox/preconditions.hpp"
 #endif
 
 using namespace bulkhead::test;

@@ -8,7 +8,7 @@
 #include "support/platform.hpp"
 
 #ifndef _WIN32
-#include "isolation/sandbox_support.hpp"
+#include "sandbox/preconditions.hpp"
 #endif
 
 using namespace bulkhead;

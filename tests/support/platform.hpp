@@ -69,7 +69,8 @@ inline boost::unit_test::precondition native_only(const std::string& reason) {
 }
 inline constexpr const char* no_seccomp = "qemu-user takes no seccomp filter";
 inline constexpr const char* no_subreaper = "qemu-user refuses PR_SET_CHILD_SUBREAPER";
-inline constexpr const char* no_memory_limit = "qemu-user ignores RLIMIT_DATA";
+inline constexpr const char* shared_with_emulator =
+    "qemu-user's own memory counts as the program's";
 inline constexpr const char* no_spawn_errors =
     "qemu-user makes vfork a fork, so posix_spawn cannot report a failure in the child";
 

@@ -1,125 +1,23 @@
 // Each route out of a sandbox, toward files and loopback servers of the test's own.
-#include <arpa/inet.h>
 #include <boost/test/unit_test.hpp>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 
-#include <atomic>
-#include <chrono>
 #include <filesystem>
 #include <thread>
 
-#include "isolation/sandbox_support.hpp"
 #include "isolation/wire.hpp"
 #include "os/posix/descriptor.hpp"
+#include "sandbox/escape_host.hpp"
 #include "services/counter_host.hpp"
 #include "supervisor/life/cause.hpp"
 #include "support/program.hpp"
-#include "support/system_call_filter.hpp"
 
 using namespace bulkhead;
 using namespace bulkhead::test;
 
-BOOST_AUTO_TEST_SUITE(sandbox, *needs_landlock(1))
-
-// It listens, and accepts nobody. Without a path it is at a free port of the loopback address.
-struct QuietServer {
-  explicit QuietServer(int type, const std::string& path = "")
-      : socket(::socket(path.empty() ? AF_INET : AF_UNIX, type | SOCK_CLOEXEC, 0)) {
-    sockaddr_in loopback{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
-    sockaddr_un local{AF_UNIX, {}};
-    path.copy(local.sun_path, sizeof local.sun_path - 1);
-    socklen_t size = path.empty() ? sizeof loopback : sizeof local;
-    auto* const address =
-        path.empty() ? reinterpret_cast<sockaddr*>(&loopback) : reinterpret_cast<sockaddr*>(&local);
-    BOOST_REQUIRE_EQUAL(::bind(socket.get(), address, size), 0);
-    ::listen(socket.get(), 100);
-    ::getsockname(socket.get(), address, &size);
-    port = ntohs(loopback.sin_port);
-  }
-
-  os::Descriptor socket;
-  int port = 0;
-};
-
-struct Route {
-  std::string name;
-  std::string path{};
-  int number = 0;
-  std::string other{};
-};
-
-// The plugin's library lies beside a secret. `in` is for granting, and `out` is not.
-struct EscapeScene {
-  EscapeScene() {
-    for (const char* const folder : {"home", "in", "out", "plugins"}) {
-      std::filesystem::create_directory(root / folder);
-    }
-    for (const char* const file :
-         {"in/file", "out/a", "out/b", "out/c", "out/d", "out/secret", "plugins/secret"}) {
-      write_file(root / file, file);
-    }
-    write_file(root / "plugins/p.so", read_file(test_binary("escaper")));
-  }
-
-  // `@` stands for the root.
-  [[nodiscard]] std::string filled(std::string text) const {
-    for (std::size_t at = 0; (at = text.find("@/", at)) != std::string::npos;) {
-      text.replace(at, 1, root.path());
-    }
-    return text;
-  }
-
-  TemporaryDirectory root;
-};
-
-struct EscapeHost : TestHost {
-  EscapeHost(const EscapeScene& in, const std::string& settings, std::uint32_t flags = 0)
-      : TestHost({.home = in.root / "home", .flags = BH_HOST_NO_STORED_REPORT | flags}), scene(in) {
-    for (const char* const service : {"open", "closed"}) {
-      provide(service, 1, [](const bh::Call& call) { call.request.reply(); });
-    }
-    boot_yaml(scene.filled("plugins: [{id: p, use: '@/plugins/p.so', isolation: process, "
-                           "shared: escaper, " +
-                           settings + "}]"));
-  }
-
-  [[nodiscard]] Result<Value> take(const Route& route) const {
-    return call("escaper", "try",
-                bh::map({{"route", route.name},
-                         {"path", scene.filled(route.path)},
-                         {"number", route.number},
-                         {"other", scene.filled(route.other)}}));
-  }
-
-  void check_open(const std::vector<Route>& routes) const {
-    for (const Route& route : routes) {
-      const Result<Value> result = take(route);
-      BOOST_CHECK_MESSAGE(result, route.name << " " << route.path << " is closed: "
-                                             << (result ? "" : result.error().reason));
-    }
-  }
-
-  void check_closed(const std::vector<Route>& routes) const {
-    for (const Route& route : routes) {
-      const Result<Value> result = take(route);
-      BOOST_CHECK_MESSAGE(result.status() == BH_ERROR_DENIED,
-                          route.name << " " << route.path << ": "
-                                     << (result ? "it is open" : result.error().reason));
-    }
-  }
-
-  const EscapeScene& scene;
-};
-
-// In the sandbox first, since some routes use up their target.
-void check_closed_only_by(const EscapeScene& scene, const std::string& sandbox,
-                          const std::vector<Route>& routes) {
-  EscapeHost(scene, "sandbox: " + sandbox).check_closed(routes);
-  EscapeHost(scene, "sandbox: false").check_open(routes);
-}
+BOOST_AUTO_TEST_SUITE(sandbox_routes, *needs_landlock(1))
 
 BOOST_FIXTURE_TEST_CASE(it_is_in_force_in_a_constructor_and_for_the_manifest_alone, EscapeScene) {
   for (const auto& [sandbox, result] : {std::pair("true", "confined"), {"false", "escaped"}}) {
@@ -251,7 +149,7 @@ void check_closed_where_it_exists(const EscapeScene& scene, const std::string& s
   }
 }
 
-BOOST_FIXTURE_TEST_CASE(a_tcp_port_opens_that_port_alone, EscapeScene, *needs_landlock(4)) {
+BOOST_FIXTURE_TEST_CASE(a_tcp_port_opens_that_port_alone, EscapeScene, *needs_broker()) {
   const QuietServer granted(SOCK_STREAM);
   const QuietServer other(SOCK_STREAM);
   const QuietServer udp(SOCK_DGRAM);
@@ -271,7 +169,7 @@ BOOST_FIXTURE_TEST_CASE(a_tcp_port_opens_that_port_alone, EscapeScene, *needs_la
   server.check_closed({{"net.listen", "", other.port}, {"tcp", "", granted.port}});
 }
 
-BOOST_FIXTURE_TEST_CASE(udp_ports_and_unix_sockets, EscapeScene, *needs_landlock(10)) {
+BOOST_FIXTURE_TEST_CASE(udp_ports_and_unix_sockets, EscapeScene, *needs_broker()) {
   const QuietServer granted(SOCK_DGRAM);
   const QuietServer other(SOCK_DGRAM);
   const QuietServer granted_path(SOCK_STREAM, root / "out/granted");
@@ -320,7 +218,7 @@ BOOST_FIXTURE_TEST_CASE(other_processes_and_the_environment, EscapeScene) {
   check_closed_where_it_exists(*this, sandbox, {{"process_memory"}, {"io_uring"}});
 }
 
-BOOST_FIXTURE_TEST_CASE(a_child_is_in_the_same_sandbox, EscapeScene, *needs_landlock(6)) {
+BOOST_FIXTURE_TEST_CASE(a_child_is_in_the_same_sandbox, EscapeScene, *needs_broker()) {
   const QuietServer tcp(SOCK_STREAM);
   const std::string sandbox = "{spawn: true, read: ['@/in']}";
   EscapeHost(*this, "sandbox: " + sandbox)
@@ -381,7 +279,7 @@ BOOST_FIXTURE_TEST_CASE(a_grant_may_name_one_provider, EscapeScene) {
 }
 
 BOOST_FIXTURE_TEST_CASE(an_upgrade_keeps_it_and_hands_listeners_over, EscapeScene,
-                        *needs_landlock(4)) {
+                        *needs_broker()) {
   const EscapeHost host(*this, "sandbox: {write: '@/in'}");
   write_file(root / "new.so", read_file(test_binary("escaper")));
   rename_file(root / "new.so", root / "plugins/p.so");
@@ -431,74 +329,6 @@ BOOST_AUTO_TEST_CASE(a_plugin_cannot_pass_its_failure_off_as_the_runtime_s_findi
   host.context().call("garbler", "write", Value::from_bytes(bytes), [](const auto&) {});
   host.await_state("failed");
   BOOST_CHECK(cause_of(host, "p").starts_with("bad_message: "));
-}
-
-BOOST_FIXTURE_TEST_CASE(the_line_in_the_report_grants_what_was_denied, EscapeScene,
-                        *needs_landlock(10)) {
-  const QuietServer tcp(SOCK_STREAM);
-  const QuietServer udp(SOCK_DGRAM);
-  const QuietServer local(SOCK_STREAM, root / "out/socket");
-  for (const Route& route : std::vector<Route>{{"fs.read", "@/out/secret"},
-                                               {"fs.list", "@/out"},
-                                               {"fs.replace", "@/out/a"},
-                                               {"fs.remove", "@/out/b"},
-                                               {"fs.make_directory", "@/home/x/y"},
-                                               {"lock.read", "@/out/c"},
-                                               {"lock.replace", "@/home/state"},
-                                               {"net.connect", "", tcp.port},
-                                               {"net.listen"},
-                                               {"datagram.connect", "", udp.port},
-                                               {"datagram.bind"},
-                                               {"unix.connect", "@/out/socket"},
-                                               {"unix.listen", "@/in/socket"},
-                                               {"spawn.cat", "/dev/null"},
-                                               {"call", "", 0, "closed"},
-                                               {"monitor.report"},
-                                               {"publish", "", 0, "a: b"}}) {
-    const EscapeHost host(*this, "sandbox: true");
-    host.check_closed({route, route});
-    const Value denials = host.plugin("p")["sandbox"]["denials"];
-    BOOST_REQUIRE_MESSAGE(denials.size() != 0, route.name << " is not in the report");
-    const std::string line(denials.at(0)["grant"].string());
-    BOOST_CHECK_MESSAGE(denials.at(0)["count"].integer_or(0) >= 2, route.name << ": " << denials);
-    CHECK_CONTAINS(host.report_text(), "put `" + line + "` in its `sandbox`");
-    EscapeHost(*this, "sandbox: {" + line + "}").check_open({route});
-  }
-}
-
-BOOST_FIXTURE_TEST_CASE(the_list_of_denials_is_bounded, EscapeScene) {
-  const EscapeHost host(*this, "sandbox: true");
-  for (int number = 0; number < 40; ++number) {
-    host.check_closed({{"call", "", 0, "service" + std::to_string(number)}});
-  }
-  BOOST_CHECK_EQUAL(host.plugin("p")["sandbox"]["denials"].size(), 32U);
-  BOOST_CHECK_EQUAL(host.plugin("p")["sandbox"]["unlisted_denials"].integer_or(0), 8);
-  CHECK_CONTAINS(host.logged(), "does not let it call service39");
-}
-
-BOOST_FIXTURE_TEST_CASE(a_kernel_without_the_means_fails_it_unless_best_effort, EscapeScene) {
-  const std::uint32_t missing = SECCOMP_RET_ERRNO | ENOSYS;
-  under_rules({{SYS_landlock_create_ruleset, missing}}, [&] {
-    CHECK_CONTAINS(cause_of(EscapeHost(*this, "sandbox: true"), "p"),
-                   "sandbox_failed: its sandbox cannot be enforced for files, processes: the "
-                   "kernel has no Landlock");
-    const EscapeHost host(*this, "sandbox: {best_effort: true}");
-    BOOST_CHECK_EQUAL(host.plugin("p")["sandbox"]["enforced"],
-                      yaml("{files: false, network: true, spawn: true, processes: false,"
-                           " env: true, services: true, topics: true}"));
-    host.check_open({{"read", "@/out/secret"}, {"write", "@/out/new"}});
-    // These are the rules that stand in for what an older Landlock lacks.
-    host.check_closed({{"bind"},
-                       {"signal", "", ::getpid()},
-                       {"truncate", "@/out/a"},
-                       {"read_truncating", "@/out/a"},
-                       {"lock.read", "@/out/secret"}});
-  });
-  under_rules({{SYS_seccomp, missing}, {SYS_prctl, missing, 0, PR_SET_SECCOMP, PR_SET_SECCOMP}},
-              [&] {
-                CHECK_CONTAINS(cause_of(EscapeHost(*this, "sandbox: true"), "p"),
-                               "takes no seccomp filter");
-              });
 }
 
 BOOST_FIXTURE_TEST_CASE(it_gets_the_libraries_that_it_brings_along, EscapeScene) {
@@ -551,7 +381,7 @@ BOOST_AUTO_TEST_CASE(the_bundled_plugins_run_in_it) {
   BOOST_CHECK_MESSAGE(events_of(host.report(), "sandbox_denied").empty(), host.report_text());
 }
 
-BOOST_AUTO_TEST_CASE(the_metrics_plugin_serves_from_it, *needs_landlock(4)) {
+BOOST_AUTO_TEST_CASE(the_metrics_plugin_serves_from_it, *needs_broker()) {
   ::setenv("no_proxy", "*", 1);
   TestHost host;
   host.boot_yaml("plugins: [{id: m, use: metrics, isolation: process, config: {port: 0},"
@@ -560,26 +390,6 @@ BOOST_AUTO_TEST_CASE(the_metrics_plugin_serves_from_it, *needs_landlock(4)) {
   const Value page =
       *host.call("fetcher", "get", bh::map({{"url", host.plugin("m")["details"]["url"]}}));
   CHECK_CONTAINS(page["body"].string(), "bulkhead_build_info");
-}
-
-BOOST_FIXTURE_TEST_CASE(a_limit_on_cpu_slows_a_plugin_that_spins, EscapeScene) {
-  const EscapeHost host(*this, "sandbox: true, cpu_limit: 10%");
-  clockid_t clock{};
-  ::clock_getcpuclockid(static_cast<pid_t>(host.plugin("p")["pid"].integer_or(0)), &clock);
-  const auto used_ms = [&] {
-    timespec used{};
-    ::clock_gettime(clock, &used);
-    return used.tv_sec * 1000 + used.tv_nsec / 1'000'000;
-  };
-  const auto began = std::chrono::steady_clock::now();
-  const auto before_ms = used_ms();
-  host.check_open({{"burn"}});
-  host.wait_for([&] {
-    host.pass(10);
-    return used_ms() >= before_ms + 160;
-  });
-  BOOST_CHECK(std::chrono::steady_clock::now() - began > std::chrono::milliseconds(700));
-  host.check_open({{"data"}});
 }
 
 BOOST_AUTO_TEST_SUITE_END()
