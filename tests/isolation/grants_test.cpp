@@ -30,7 +30,11 @@ BOOST_AUTO_TEST_CASE(a_mistake_refuses_the_config) {
         {"isolation: process, sandbox: [read]", "or a map of grants"},
         {"isolation: process, sandbox: {raed: /a}", "the nearest valid key is `read`"},
         {"isolation: process, sandbox: {connect: 70000}", "from 0 to 65535"},
-        {"isolation: process, sandbox: {connect: 'example.com:443'}", "cannot name a host"},
+        {"isolation: process, sandbox: {connect: example.com}", "must be a host with a port"},
+        {"isolation: process, sandbox: {connect: 'https://example.com/a'}", "is a URL"},
+        {"isolation: process, sandbox: {connect: 'example.com:443/a'}",
+         "must be a host with a port"},
+        {"isolation: process, sandbox: {listen: 'localhost:80'}", "with no host"},
         {"isolation: process, sandbox: {listen: /run/a.sock}", "with a final `/`"},
         {"isolation: process, sandbox: {read: $HOME/a}", "no other variable"},
         {"isolation: process, sandbox: {topics: a.*.b}", "only at its end"}}) {
@@ -44,7 +48,8 @@ BOOST_AUTO_TEST_CASE(a_mistake_refuses_the_config) {
 }
 
 BOOST_AUTO_TEST_CASE(a_system_without_the_means_fails_the_plugin_with_the_reason,
-                     *skipped_if(!on_windows && !emulated, "sandbox_test.cpp imitates one")) {
+                     *skipped_if(!on_windows && !emulated,
+                                 "sandbox/systems_test.cpp imitates one")) {
   CHECK_CONTAINS(cause_of(ProbeHost("isolation: process, sandbox: true"), "p"),
                  "sandbox_failed: its sandbox cannot be enforced for files");
   const ProbeHost host("isolation: process, sandbox: {best_effort: true, provides: probe}");

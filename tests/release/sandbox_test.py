@@ -83,6 +83,10 @@ class PythonEnvironments(ToolCase):
         script = "python3 -c 'import dependency; print(dependency.VALUE)'"
         self.assertEqual(self.call({"spawn": True}, "shell", script=script), "installed\nstatus 0")
 
+    def test_a_home_that_cannot_be_read_does_no_harm(self):
+        self.environment = {**ToolCase.environment, "HOME": self.directory / ("x" * 300)}
+        self.assertEqual(self.call({"spawn": True}, "shell", script="true"), "status 0")
+
     def test_a_pth_file_runs_inside_the_sandbox(self):
         outside = self.directory / "outside"
         (self.site / "hook.py").write_text(f"try:\n    open({str(outside)!r}, 'w').close()\n    VALUE = 'escaped'\nexcept OSError:\n    VALUE = 'refused'")

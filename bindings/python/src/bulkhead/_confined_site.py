@@ -17,7 +17,7 @@ _ARCHIVES = (".zip", ".egg", ".whl", ".pyz")
 
 def _settings_of_venv() -> Path | None:
     folder = Path(os.path.abspath(sys.executable)).parent
-    return next((path for path in (folder / "pyvenv.cfg", folder.parent / "pyvenv.cfg") if path.is_file()), None)
+    return next((path for path in (folder / "pyvenv.cfg", folder.parent / "pyvenv.cfg") if os.path.isfile(path)), None)
 
 
 def _lines_of(path: Path) -> list[str]:
@@ -40,13 +40,13 @@ def _site_directories(settings: Path | None) -> list[Path]:
 def _kind_of(place: Path) -> str:
     """A project, as `pip install -e` puts on the path, has more in it than its modules."""
     is_installed = place.is_relative_to(Path(sys.base_prefix, "lib")) or place == Path(os.__file__).parent
-    is_library = place.suffix in _ARCHIVES if place.is_file() else place.name in ("site-packages", "dist-packages", "lib-dynload")
+    is_library = place.suffix in _ARCHIVES if os.path.isfile(place) else place.name in ("site-packages", "dist-packages", "lib-dynload")
     return "library" if is_installed or is_library else "project"
 
 
 def _places(may_spawn: bool) -> Iterator[tuple[str, Path]]:
     settings = _settings_of_venv()
-    sites = _site_directories(settings)
+    sites = [place for place in _site_directories(settings) if os.path.isdir(place)]
     named = [folder / line for folder in sites for path in folder.glob("*.pth") for line in _lines_of(path) if line and not line.startswith(("#", "import"))]
     for place in (Path(os.path.abspath(each)) for each in (*map(Path, sys.path), *sites, *named)):
         yield _kind_of(place), place

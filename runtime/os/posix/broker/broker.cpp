@@ -37,7 +37,7 @@ Broker::Broker(Setup setup)
   kernel(SYS_ioctl, setup_.listener.get(), set_listener_flags, wakes_on_same_core);
 }
 
-bool Broker::start() {
+bool Broker::add_receiver() {
   ++waiting_;
   const bool has_started = receivers_.start([this] { receive(); });
   waiting_ -= has_started ? 0 : 1;
@@ -57,7 +57,7 @@ void Broker::receive() {
       }
       continue;
     }
-    const bool has_relief = --waiting_ > 0 || start();
+    const bool has_relief = --waiting_ > 0 || add_receiver();
     Call call(listener, notice, has_relief);
     const Answer answer = handle(call);
     const bool is_spare = waiting_ >= most_waiting_receivers;

@@ -30,11 +30,11 @@ public:
 
   explicit Broker(Setup setup);
 
-  // False if it can have no thread.
-  bool start();
+  // Serves calls on this thread, and starts others as they are needed. Call it once.
+  void receive();
 
 private:
-  void receive();
+  bool add_receiver();
   Answer handle(Call& call);
   std::optional<Answer> handle_socket(Call& call);
   std::optional<Answer> handle_metadata(Call& call);
@@ -59,7 +59,7 @@ private:
 
   // Each takes a call and sees it through. One always waits for the next.
   BoundedThreads receivers_{"bh-broker", 256};
-  std::atomic<int> waiting_ = 0;
+  std::atomic<int> waiting_ = 1;
 };
 
 } // namespace bulkhead::os::broker

@@ -140,11 +140,11 @@ Result<SandboxGaps> LinuxSandbox::enter() {
   wardens_end_ = {};
   temporary_.handle = {};
   set_environment();
+  const int version = landlock::version();
+  // While the warden gets ready, and before the filter takes openat2 away.
+  auto ruleset = version != 0 ? ruleset_for(rules_, implied_, true) : nullptr;
   BrokerReach reach = BrokerReach::none;
   uninterrupted([&] { return ::read(plugins_end_.get(), &reach, sizeof reach); });
-  const int version = landlock::version();
-  // Before the filter, which takes openat2 away.
-  auto ruleset = version != 0 ? ruleset_for(rules_, implied_, true) : nullptr;
   const Result<void> brokered =
       reach != BrokerReach::none
           ? enter_with_broker(reach)
@@ -209,13 +209,10 @@ void LinuxSandbox::serve(pid_t plugin_process, int channel) {
   }
   const BrokerReach reach = reach_into(plugin_process, plugins_end_.get());
   plugins_end_ = {};
+  ::send(wardens_end_.get(), &reach, sizeof reach, MSG_NOSIGNAL);
   // On a thread, so that the warden does its other duties meanwhile.
-  Result<std::thread> thread = start_thread("bh-broker", [this, reach, channel, plugin_process] {
-    ::send(wardens_end_.get(), &reach, sizeof reach, MSG_NOSIGNAL);
-    if (!start_broker(reach, channel)) {
-      ::kill(plugin_process, SIGKILL);
-    }
-  });
+  Result<std::thread> thread =
+      start_thread("bh-broker", [this, reach, channel] { run_broker(reach, channel); });
   if (!thread) {
     ::kill(plugin_process, SIGKILL);
     return;
@@ -223,20 +220,21 @@ void LinuxSandbox::serve(pid_t plugin_process, int channel) {
   thread->detach();
 }
 
-bool LinuxSandbox::start_broker(BrokerReach reach, int channel) {
+void LinuxSandbox::run_broker(BrokerReach reach, int channel) {
   Descriptor listener = ListenerMessage().receive(wardens_end_);
   wardens_end_ = {};
-  return !listener ||
-         broker_
-             .emplace(broker::Broker::Setup{std::move(listener),
-                                            calls_for(rules_, reach, landlock::version()),
-                                            files_,
-                                            rules_.connect,
-                                            rules_.listen_ports,
-                                            {temporary_.handle.get(), own_home(), rules_.secrets},
-                                            channel,
-                                            report_})
-             .start();
+  if (listener) {
+    broker_
+        .emplace(broker::Broker::Setup{std::move(listener),
+                                       calls_for(rules_, reach, landlock::version()),
+                                       files_,
+                                       rules_.connect,
+                                       rules_.listen_ports,
+                                       {temporary_.handle.get(), own_home(), rules_.secrets},
+                                       channel,
+                                       report_})
+        .receive();
+  }
 }
 
 void LinuxSandbox::clean_up() const {

@@ -30,7 +30,7 @@ public:
 
 private:
   Result<void> enter_with_broker(BrokerReach reach);
-  bool start_broker(BrokerReach reach, int channel);
+  void run_broker(BrokerReach reach, int channel);
   void set_environment() const;
   [[nodiscard]] std::string own_home() const;
 

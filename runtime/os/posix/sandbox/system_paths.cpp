@@ -1,5 +1,6 @@
 #include "os/posix/sandbox/system_paths.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -8,6 +9,8 @@
 #include <climits>
 
 #include "os/location.hpp"
+#include "os/posix/descriptor.hpp"
+#include "os/posix/open_how.hpp"
 #include "os/raw_file.hpp"
 
 namespace bulkhead::os {
@@ -62,7 +65,10 @@ constexpr std::array resolver_files{"/etc/resolv.conf", "/etc/hosts", "/etc/nssw
 void add_existing(std::vector<ImpliedPath>& implied, std::span<const char* const> paths,
                   landlock::Rights rights) {
   for (const char* const path : paths) {
-    if (::access(path, F_OK) == 0) {
+    // One call tells that most are missing, or have no link in them.
+    if (Descriptor(static_cast<int>(open_without_links(path, O_PATH)))) {
+      implied.push_back({path, rights});
+    } else if (errno != ENOENT && ::access(path, F_OK) == 0) {
       implied.push_back({real_path(path), rights});
     }
   }
