@@ -150,13 +150,19 @@ BOOST_FIXTURE_TEST_CASE(modes_and_times_change_where_it_may_write, EscapeScene) 
   std::filesystem::create_symlink(root / "out/a", root / "in/link");
   const std::string sandbox = "{write: '@/in', read: '@/out'}";
   EscapeHost(*this, "sandbox: " + sandbox)
-      .check_open({{"chmod", "@/in/file"}, {"touch", "@/in/file"}, {"fchmod", "@/in/file"}});
+      .check_open({{"chmod", "@/in/file"},
+                   {"touch", "@/in/file"},
+                   {"truncate", "@/in/file"},
+                   {"fchmod", "@/in/file"}});
   BOOST_CHECK_EQUAL(mode_at(root / "in/file"), 0640U);
   check_closed_only_by(*this, sandbox,
                        {{"chmod", "@/out/a"},
                         {"chmod", "@/in/link"},
                         {"touch", "@/in/link"},
                         {"fchmod", "@/out/a"},
+                        {"truncate", "@/in/link"},
+                        {"truncate", "@/out/b"},
+                        {"read_truncating", "@/out/c"},
                         {"set_user_id", "@/in/file"}});
 }
 

@@ -156,9 +156,7 @@ std::optional<Answer> Broker::handle_path(Call& call) {
   case SYS_mkdirat: return explain(call, PathAccess::make_directory, start, 1);
   case SYS_mknodat: return explain(call, PathAccess::write_beside, start, 1);
   case SYS_symlinkat: return explain(call, PathAccess::write_beside, call.integer(1), 2);
-  case SYS_truncate:
-    return setup_.allowed.any_truncation ? explain(call, PathAccess::write, AT_FDCWD, 0)
-                                         : metadata_.truncate(call);
+  case SYS_truncate: return metadata_.truncate(call);
   default: return std::nullopt;
   }
 }

@@ -85,7 +85,7 @@ AllowedCalls calls_for(const SandboxRules& rules, BrokerReach broker, int versio
   calls.spawning = rules.spawn;
   calls.any_signal =
       version >= landlock::version_with_scopes || (rules.spawn && !calls.has_broker());
-  calls.any_truncation = version >= landlock::version_with_truncation;
+  calls.any_truncation = !calls.has_broker() && version >= landlock::version_with_truncation;
   return calls;
 }
 
@@ -97,7 +97,7 @@ ruleset_for(const SandboxRules& rules, const std::vector<ImpliedPath>& implied, 
   const landlock::Rights sending = has_port(rules.listen_ports, true) ? 0 : landlock::send_udp;
   auto ruleset = std::make_unique<landlock::Ruleset>(
       landlock::bind_tcp | landlock::connect_tcp | (has_broker ? 0 : landlock::bind_udp | sending),
-      true);
+      true, has_broker ? landlock::truncate_file : 0);
   allow_files(*ruleset, rules, implied);
   allow_unix_sockets(*ruleset, rules);
   if (!has_broker) {

@@ -31,11 +31,11 @@ int version() {
   return static_cast<int>(std::max(kernel(call_create_ruleset, 0, 0, ask_for_version), 0L));
 }
 
-Ruleset::Ruleset(Rights port_rights, bool scoped)
-    : file_rights_((move_between_directories - 1) |
-                   since(version_with_moves, move_between_directories) |
-                   since(version_with_truncation, truncate_file) |
-                   since(version_with_unix_sockets, connect_unix_socket)),
+Ruleset::Ruleset(Rights port_rights, bool scoped, Rights left_alone)
+    : file_rights_(~left_alone & ((move_between_directories - 1) |
+                                  since(version_with_moves, move_between_directories) |
+                                  since(version_with_truncation, truncate_file) |
+                                  since(version_with_unix_sockets, connect_unix_socket))),
       port_rights_(port_rights & (since(version_with_tcp, bind_tcp | connect_tcp) |
                                   since(version_with_udp, bind_udp | send_udp))) {
   const std::uint64_t handled[]{file_rights_, port_rights_,

@@ -60,9 +60,9 @@ int version();
 // system calls, so a thread with a descriptor table of its own may use it.
 class Ruleset : Pinned {
 public:
-  // It leaves alone the rights to ports that are not in `port_rights`. With `scoped`, signals and
-  // abstract Unix sockets do not reach outside.
-  Ruleset(Rights port_rights, bool scoped);
+  // It leaves alone the rights to ports that are not in `port_rights`, and those to files that are
+  // in `left_alone`. With `scoped`, signals and abstract Unix sockets do not reach outside.
+  Ruleset(Rights port_rights, bool scoped, Rights left_alone = 0);
   ~Ruleset();
 
   // `path` is a real one. If it is missing, or has a link in it, nothing is allowed.

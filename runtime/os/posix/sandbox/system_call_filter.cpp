@@ -148,7 +148,7 @@ void filter_paths(bpf::Program& filter, const AllowedCalls& allowed) {
 #endif
   if (allowed.explain) {
     filter.add({SYS_mknodat, SYS_mkdirat, SYS_renameat, SYS_renameat2, SYS_symlinkat, SYS_linkat,
-                SYS_unlinkat, SYS_truncate},
+                SYS_unlinkat},
                ask_broker);
   }
   if (allowed.any_truncation) {

@@ -1,5 +1,6 @@
 #include "os/posix/sandbox/system_paths.hpp"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -7,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <memory>
 
 #include "os/location.hpp"
 #include "os/posix/descriptor.hpp"
@@ -76,14 +78,15 @@ void add_existing(std::vector<ImpliedPath>& implied, std::span<const char* const
 
 // Most lead to a neighbour, or into /usr/share.
 void add_linked_certificates(std::vector<ImpliedPath>& implied, const std::string& directory) {
-  const Result<std::vector<std::string>> names = raw::list(directory, "");
-  for (const std::string& name : names ? *names : std::vector<std::string>()) {
-    const std::string path = *absolute_path(name, directory);
-    std::array<char, PATH_MAX> buffer; // NOLINT(*-member-init): readlink fills it
-    const std::string_view target(
-        buffer.data(), std::max<ssize_t>(::readlink(path.c_str(), buffer.data(), PATH_MAX), 0));
-    if (target.find('/') != std::string_view::npos && !target.starts_with("/usr/share/") &&
-        is_public_file(path)) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> names(::opendir(directory.c_str()), ::closedir);
+  std::array<char, PATH_MAX> buffer{};
+  while (const dirent* const entry = names ? ::readdir(names.get()) : nullptr) {
+    const ssize_t size = ::readlinkat(::dirfd(names.get()), entry->d_name, buffer.data(), PATH_MAX);
+    const std::string_view target(buffer.data(), std::max<ssize_t>(size, 0));
+    if (target.find('/') == std::string_view::npos || target.starts_with("/usr/share/")) {
+      continue;
+    }
+    if (const std::string path = directory + "/" + entry->d_name; is_public_file(path)) {
       implied.push_back({real_path(path), landlock::read_file});
     }
   }
