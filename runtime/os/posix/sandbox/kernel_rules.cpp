@@ -24,12 +24,8 @@ std::vector<Port> ports_to_connect(const SandboxRules& rules, bool has_broker) {
   return ports;
 }
 
-void allow_files(landlock::Ruleset& ruleset, const SandboxRules& rules,
-                 const std::vector<ImpliedPath>& implied) {
+void allow_files(landlock::Ruleset& ruleset, const SandboxRules& rules) {
   const landlock::Rights running = rules.spawn ? landlock::execute : 0;
-  for (const auto& [path, rights] : implied) {
-    ruleset.allow_path(path == "/proc/self" ? real_path(path) : path, rights);
-  }
   ruleset.allow_path("/dev/null", landlock::writing);
   for (const std::string& path : rules.listable) {
     ruleset.allow_path(path, landlock::read_directory);
@@ -52,9 +48,7 @@ void allow_network(landlock::Ruleset& ruleset, const SandboxRules& rules) {
     ruleset.allow_port(0, landlock::bind_udp); // a sender needs a port of its own
   }
   if (!ports.empty() || !rules.listen_ports.empty()) {
-    for (const auto& [path, rights] : find_resolver_files()) {
-      ruleset.allow_path(path, rights);
-    }
+    allow_implied(ruleset, find_resolver_files());
   }
   for (const Port port : rules.listen_ports) {
     ruleset.allow_port(port.number, port.udp ? landlock::bind_udp : landlock::bind_tcp);
@@ -89,16 +83,22 @@ AllowedCalls calls_for(const SandboxRules& rules, BrokerReach broker, int versio
   return calls;
 }
 
+void allow_implied(landlock::Ruleset& ruleset, const std::vector<ImpliedPath>& implied) {
+  for (const auto& [path, rights] : implied) {
+    ruleset.allow_path(path == "/proc/self" ? real_path(path) : path, rights);
+  }
+}
+
 // With a broker the plugin binds and connects nothing itself, so Landlock may as well refuse it
-// all.
-std::unique_ptr<landlock::Ruleset>
-ruleset_for(const SandboxRules& rules, const std::vector<ImpliedPath>& implied, bool has_broker) {
+// all. Truncation is then the broker's too: for that right, Landlock walks up to the root at each
+// open.
+std::unique_ptr<landlock::Ruleset> ruleset_for(const SandboxRules& rules, bool has_broker) {
   // A server answers to whichever port a datagram came from.
   const landlock::Rights sending = has_port(rules.listen_ports, true) ? 0 : landlock::send_udp;
   auto ruleset = std::make_unique<landlock::Ruleset>(
       landlock::bind_tcp | landlock::connect_tcp | (has_broker ? 0 : landlock::bind_udp | sending),
       true, has_broker ? landlock::truncate_file : 0);
-  allow_files(*ruleset, rules, implied);
+  allow_files(*ruleset, rules);
   allow_unix_sockets(*ruleset, rules);
   if (!has_broker) {
     allow_network(*ruleset, rules);

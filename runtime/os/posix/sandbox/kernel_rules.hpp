@@ -14,8 +14,8 @@ namespace bulkhead::os {
 AllowedCalls calls_for(const SandboxRules& rules, BrokerReach broker, int version);
 
 // `rules` has the temporary directory among its grants.
-std::unique_ptr<landlock::Ruleset>
-ruleset_for(const SandboxRules& rules, const std::vector<ImpliedPath>& implied, bool has_broker);
+std::unique_ptr<landlock::Ruleset> ruleset_for(const SandboxRules& rules, bool has_broker);
+void allow_implied(landlock::Ruleset& ruleset, const std::vector<ImpliedPath>& implied);
 
 // `no_broker` is empty, or says why there is none.
 SandboxGaps find_gaps(const SandboxRules& rules, const AllowedCalls& calls, int version,

@@ -9,6 +9,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <future>
+#include <iterator>
 
 #include "os/error.hpp"
 #include "os/posix/kept_access.hpp"
@@ -109,14 +110,17 @@ LinuxSandbox::LinuxSandbox(SandboxRules rules, ReportDenial report)
   }
   implied_ = find_implied_paths(rules_);
   files_ = policy_of(rules_, implied_);
+  ruleset_ = landlock::version() != 0 ? ruleset_for(rules_, true) : nullptr;
   if (temporary_.handle) {
     files_.listenable.push_back(temporary_.path);
   }
 }
 
 std::vector<std::string> LinuxSandbox::implied_paths() const {
+  std::vector<ImpliedPath> all = implied_;
+  std::ranges::copy(find_linked_certificates(rules_), std::back_inserter(all));
   std::vector<std::string> paths;
-  for (const ImpliedPath& implied : implied_) {
+  for (const ImpliedPath& implied : all) {
     if (::access(implied.path.c_str(), F_OK) == 0 && !is_within(paths, implied.path)) {
       paths.push_back(implied.path);
     }
@@ -142,7 +146,10 @@ Result<SandboxGaps> LinuxSandbox::enter() {
   set_environment();
   const int version = landlock::version();
   // While the warden gets ready, and before the filter takes openat2 away.
-  auto ruleset = version != 0 ? ruleset_for(rules_, implied_, true) : nullptr;
+  auto ruleset = std::move(ruleset_);
+  if (ruleset) {
+    allow_implied(*ruleset, implied_);
+  }
   BrokerReach reach = BrokerReach::none;
   uninterrupted([&] { return ::read(plugins_end_.get(), &reach, sizeof reach); });
   const Result<void> brokered =
@@ -155,7 +162,11 @@ Result<SandboxGaps> LinuxSandbox::enter() {
   }
   Result<Descriptor> filtered = Descriptor();
   if (!brokered) {
-    ruleset = version != 0 ? ruleset_for(rules_, implied_, false) : nullptr;
+    if (ruleset) {
+      ruleset = ruleset_for(rules_, false);
+      allow_implied(*ruleset, implied_);
+      allow_implied(*ruleset, find_linked_certificates(rules_));
+    }
     calls_ = calls_for(rules_, BrokerReach::none, version);
     filtered = filter_system_calls(calls_);
     forgo_changes_of_mode();
@@ -206,6 +217,13 @@ void LinuxSandbox::serve(pid_t plugin_process, int channel) {
             ::open(path == "/proc/self" ? own_proc.c_str() : path.c_str(), O_PATH | O_CLOEXEC));
       }
     }
+  }
+  // There are hundreds of links to read, and the plugin's process has its own rules to add
+  // meanwhile.
+  if (const auto ruleset = std::move(ruleset_)) {
+    const std::vector<ImpliedPath> certificates = find_linked_certificates(rules_);
+    allow_implied(*ruleset, certificates);
+    std::ranges::transform(certificates, std::back_inserter(files_.readable), &ImpliedPath::path);
   }
   const BrokerReach reach = reach_into(plugin_process, plugins_end_.get());
   plugins_end_ = {};

@@ -41,6 +41,7 @@ private:
   std::vector<ImpliedPath> implied_;
   FilePolicy files_;
   AllowedCalls calls_;
+  std::unique_ptr<landlock::Ruleset> ruleset_; // both processes add to it; null without Landlock
 
   Descriptor wardens_end_;
   Descriptor plugins_end_;

@@ -118,6 +118,15 @@ void add_around_secrets(std::vector<ImpliedPath>& safe, const ImpliedPath& impli
   }
 }
 
+std::vector<ImpliedPath> without_secrets(const std::vector<ImpliedPath>& implied,
+                                         const std::vector<std::string>& secrets) {
+  std::vector<ImpliedPath> safe;
+  for (const ImpliedPath& each : implied) {
+    add_around_secrets(safe, each, secrets);
+  }
+  return safe;
+}
+
 } // namespace
 
 std::vector<ImpliedPath> find_implied_paths(const SandboxRules& rules) {
@@ -137,16 +146,17 @@ std::vector<ImpliedPath> find_implied_paths(const SandboxRules& rules) {
   for (const char* const path : machine_facts) {
     implied.push_back({path, landlock::reading});
   }
+  return without_secrets(implied, rules.secrets);
+}
+
+std::vector<ImpliedPath> find_linked_certificates(const SandboxRules& rules) {
+  std::vector<ImpliedPath> implied;
   if (!rules.connect.empty() || !rules.listen_ports.empty()) {
     for (const char* const directory : certificate_directories) {
       add_linked_certificates(implied, directory);
     }
   }
-  std::vector<ImpliedPath> safe;
-  for (const ImpliedPath& each : implied) {
-    add_around_secrets(safe, each, rules.secrets);
-  }
-  return safe;
+  return without_secrets(implied, rules.secrets);
 }
 
 std::vector<ImpliedPath> find_resolver_files() {

@@ -19,6 +19,9 @@ struct ImpliedPath {
 // Those of the system that exist, and those that the rules imply. None reaches a secret.
 std::vector<ImpliedPath> find_implied_paths(const SandboxRules& rules);
 
+// For a plugin with a port: the files elsewhere to which the system's certificates are links.
+std::vector<ImpliedPath> find_linked_certificates(const SandboxRules& rules);
+
 // Without a broker, a plugin with a port looks up names itself.
 std::vector<ImpliedPath> find_resolver_files();
 
