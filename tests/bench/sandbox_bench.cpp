@@ -64,13 +64,37 @@ void compare_sandboxed(const std::string& name, double target,
   at_most("  as a multiple of that", took[1] / took[0], target);
 }
 
+// The kernel takes a slower way into each system call of a process that has any filter.
+void compare_reads(const CallerHost& plain, const CallerHost& confined, const std::string& home,
+                   const std::string& file) {
+  const CallerHost filtered(home, "false");
+  if (!filtered.call("echo", "filter")->bool_or(false)) {
+    throw std::runtime_error("cannot install a filter");
+  }
+  for (const int kibibytes : {4, 64}) {
+    const auto reads_in = [&](const CallerHost& host) {
+      return [&] {
+        const bh::Value how =
+            bh::map({{"path", file}, {"size", kibibytes * 1024}, {"count", 2000}});
+        return host.call("echo", "read", how)->double_or(0);
+      };
+    };
+    const auto took =
+        take_turns(10 * sandbox_turns, {reads_in(plain), reads_in(confined), reads_in(filtered)});
+    figure(fmt::format("a read of {} KiB", kibibytes),
+           fmt::format("{}  (without a sandbox: {}; with a filter that allows all: {})",
+                       duration(took[1]), duration(took[0]), duration(took[2])));
+    at_most("  as a multiple of one without", took[1] / took[0], 1.1);
+  }
+}
+
 } // namespace
 
 void sandbox() {
   const test::TemporaryDirectory root;
   const std::string home = root / "home";
   const std::string file = root / "files/one";
-  test::write_file(file, std::string(4096, 'x'));
+  test::write_file(file, std::string(std::size_t{64} * 1024, 'x'));
   const Backlog server;
   const std::string grants =
       fmt::format("{{read: '{}', connect: '127.0.0.1:{}'}}", root / "files", server.port);
@@ -90,7 +114,7 @@ void sandbox() {
     return seconds([&] { test::call_echo(is_sandboxed ? confined : plain, payload, calls); }) /
            calls;
   });
-  compare_sandboxed("a read of 4 KiB", 1.1, in_plugin("read", 20'000));
+  compare_reads(plain, confined, home, file);
   compare_sandboxed("an open and a close", 1.5, in_plugin("open", 5000));
   compare_sandboxed("a TCP connection on loopback", 6, in_plugin("connect", connections_in_a_turn));
   for (const auto& [name, key] :

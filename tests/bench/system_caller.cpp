@@ -2,10 +2,12 @@
 #include <arpa/inet.h>
 #include <bulkhead/bulkhead.hpp>
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <array>
 #include <chrono>
 
 namespace {
@@ -21,9 +23,9 @@ template <class Step> double seconds_for_each(std::int64_t count, Step step) {
          static_cast<double>(count);
 }
 
-double time_reads(const std::string& path, std::int64_t count) {
+double time_reads(const std::string& path, std::int64_t size, std::int64_t count) {
   const int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  std::array<char, 4096> bytes{};
+  std::string bytes(size, '\0');
   const double took =
       seconds_for_each(count, [&] { return ::pread(file, bytes.data(), bytes.size(), 0) > 0; });
   ::close(file);
@@ -43,17 +45,27 @@ double time_connections(std::int64_t port, std::int64_t count) {
   });
 }
 
+// What any filter costs.
+bool install_empty_filter() {
+  sock_filter allow_all = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+  const sock_fprog program{1, &allow_all};
+  return ::prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) == 0 &&
+         ::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
+}
+
 struct SystemCaller {
   static void serve(const bh::Call& call) {
     const std::string path(call.arguments["path"].string());
     const std::int64_t count = call.arguments["count"].integer_or(1);
     if (call.method == "read") {
-      call.request.reply(bh::Value(time_reads(path, count)));
+      call.request.reply(bh::Value(time_reads(path, call.arguments["size"].integer_or(1), count)));
     } else if (call.method == "open") {
       call.request.reply(bh::Value(seconds_for_each(
           count, [&] { return ::close(::open(path.c_str(), O_RDONLY | O_CLOEXEC)) == 0; })));
     } else if (call.method == "connect") {
       call.request.reply(bh::Value(time_connections(call.arguments["port"].integer_or(0), count)));
+    } else if (call.method == "filter") {
+      call.request.reply(bh::Value(install_empty_filter()));
     } else {
       call.request.reply(call.arguments);
     }

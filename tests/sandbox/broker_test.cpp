@@ -1,5 +1,6 @@
 // What the broker does for a plugin, and what it refuses.
 #include <fmt/format.h>
+#include <sys/syscall.h>
 
 #include <csignal>
 
@@ -10,6 +11,11 @@ using namespace bulkhead;
 using namespace bulkhead::test;
 
 BOOST_AUTO_TEST_SUITE(sandbox_broker, *needs_broker())
+
+// budget/addresses_test.cpp has this program's `bind` refuse IPv6.
+template <class Address> bool binds(const os::Descriptor& socket, const Address& address) {
+  return ::syscall(SYS_bind, socket.get(), &address, sizeof address) == 0;
+}
 
 // Beside a server at 127.0.0.1, one at the same port of another loopback address.
 QuietServer twin_of(const QuietServer& server, int type, const char* address) {
@@ -31,7 +37,7 @@ QuietServer twin_of(const QuietServer& server, int type, const char* address) {
 bool lacks_ipv6() {
   const os::Descriptor socket(::socket(AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   const sockaddr_in6 loopback{AF_INET6, 0, 0, in6addr_loopback, 0};
-  return ::bind(socket.get(), reinterpret_cast<const sockaddr*>(&loopback), sizeof loopback) != 0;
+  return !binds(socket, loopback);
 }
 
 unsigned mode_at(const std::string& path) {
