@@ -109,7 +109,7 @@ double start_fifty_on_demand(int entries) {
                           {"isolation", "process"},
                           {"start", "on-demand"}}));
   }
-  const bh::Host host;
+  const bh::Host host({.helper = test::built("abi/bulkhead-helper")});
   host.configure(bh::map({{"plugins", plugins}}));
   host.boot();
   return cpu_seconds([&] {

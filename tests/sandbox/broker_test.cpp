@@ -25,10 +25,7 @@ QuietServer twin_of(const QuietServer& server, int type, const char* address) {
   const bool is_v6 = ::inet_pton(AF_INET6, address, &v6.sin6_addr) == 1;
   ::inet_pton(AF_INET, address, &v4.sin_addr);
   twin.socket = os::Descriptor(::socket(is_v6 ? AF_INET6 : AF_INET, type | SOCK_CLOEXEC, 0));
-  BOOST_REQUIRE_EQUAL(is_v6
-                          ? ::bind(twin.socket.get(), reinterpret_cast<sockaddr*>(&v6), sizeof v6)
-                          : ::bind(twin.socket.get(), reinterpret_cast<sockaddr*>(&v4), sizeof v4),
-                      0);
+  BOOST_REQUIRE(is_v6 ? binds(twin.socket, v6) : binds(twin.socket, v4));
   ::listen(twin.socket.get(), 4096);
   twin.port = server.port;
   return twin;

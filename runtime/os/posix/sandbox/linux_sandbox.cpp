@@ -156,6 +156,8 @@ Result<SandboxGaps> LinuxSandbox::enter() {
       reach != BrokerReach::none
           ? enter_with_broker(reach)
           : Error{BH_ERROR_UNSUPPORTED, "the system lets no process read its child's memory"};
+  char rules_are_whole = 0;
+  uninterrupted([&] { return ::read(plugins_end_.get(), &rules_are_whole, 1); });
   plugins_end_ = {};
   if (!brokered && has_broker()) {
     return brokered.error();
@@ -208,6 +210,9 @@ Result<void> LinuxSandbox::enter_with_broker(BrokerReach reach) {
 }
 
 void LinuxSandbox::serve(pid_t plugin_process, int channel) {
+  const BrokerReach reach = reach_into(plugin_process, plugins_end_.get());
+  plugins_end_ = {};
+  ::send(wardens_end_.get(), &reach, sizeof reach, MSG_NOSIGNAL);
   // A rule for a name in /proc lapses when the kernel forgets that name, unless it is held open.
   const std::string own_proc = "/proc/" + std::to_string(plugin_process);
   for (const auto* const paths : {&files_.readable, &files_.writable}) {
@@ -225,9 +230,7 @@ void LinuxSandbox::serve(pid_t plugin_process, int channel) {
     allow_implied(*ruleset, certificates);
     std::ranges::transform(certificates, std::back_inserter(files_.readable), &ImpliedPath::path);
   }
-  const BrokerReach reach = reach_into(plugin_process, plugins_end_.get());
-  plugins_end_ = {};
-  ::send(wardens_end_.get(), &reach, sizeof reach, MSG_NOSIGNAL);
+  ::send(wardens_end_.get(), "", 1, MSG_NOSIGNAL);
   // On a thread, so that the warden does its other duties meanwhile.
   Result<std::thread> thread =
       start_thread("bh-broker", [this, reach, channel] { run_broker(reach, channel); });

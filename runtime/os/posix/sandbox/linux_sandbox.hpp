@@ -4,6 +4,7 @@
 // 1. The warden tries whether it can read the plugin's memory and fetch its descriptors, and says
 // so.
 // 2. The plugin's process installs its filter, and sends the warden the descriptor to listen on.
+// 3. The warden has added its part of the Landlock rules meanwhile, and says so.
 #pragma once
 
 #include <optional>
