@@ -12,7 +12,7 @@ ip link set lo up
 
 # shellcheck source=/dev/null
 . /settings
-export PATH=/bin BULKHEAD_SOURCE BULKHEAD_BUILD="$BULKHEAD_SOURCE/build"
+export PATH=/bin BULKHEAD_GUEST=1 BULKHEAD_SOURCE BULKHEAD_BUILD="$BULKHEAD_SOURCE/build"
 tests="'$BULKHEAD_BUILD/tests/test-runtime' --report_level=short --color_output=no --catch_system_errors=no"
 echo "guest: Linux $(uname -r)"
 cd /tmp &&

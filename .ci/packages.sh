@@ -29,7 +29,7 @@ declare -A needs_of_test=(
   [release-python]="python3-pip python3-venv"
   [release-rust]="rustc cargo"
   [release-sandbox]="git poppler-utils fonts-dejavu-core python3-numpy python3-venv"
-  [release-sandbox_network]="curl iproute2 nodejs openssl"
+  [release-sandbox_network]="curl iproute2 netbase nodejs openssl"
   [release-schema]="python3-jsonschema python3-yaml"
 )
 

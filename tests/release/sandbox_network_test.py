@@ -130,7 +130,8 @@ class Hosts(ToolCase):
             self.assertNotIn("sandbox", self.log.replace("sandboxed_tool", ""))
 
     def test_curl(self):
-        self.check_same(f"{curl('api.example.com')} -4; {curl('api.example.com')} -6; {curl('six.example.org')}", 2 * "hello from api.example.com" + "hello from six.example.org")
+        script = f"{curl('api.example.com')} -4; {curl('api.example.com')} -6; {curl('six.example.org')}"
+        self.check_same(script, 2 * "hello from api.example.com" + "hello from six.example.org")
 
     def test_python(self):
         for host in ["api.example.com", "six.example.org"]:
@@ -163,23 +164,41 @@ class Hosts(ToolCase):
         script = f"{curl('slow.example.org')} & sleep 0.5; {curl('six.example.org', 'release')} >/dev/null; wait $!"
         self.assertEqual(self.shell("*.example.org:443", script), "hello from slow.example.orgstatus 0")
 
-    def test_names_follow_a_change_of_the_resolver(self):
-        moved = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
-        moved.bind(("127.0.0.54", 53))
-        threading.Thread(target=serve_names, args=(moved,), daemon=True).start()
-        self.addCleanup(run, "umount", "/etc/resolv.conf")
-        self.write("dead.conf", "nameserver 127.0.0.55\n")
-        self.write("moved.conf", "nameserver 127.0.0.54\n")
-        run("mount", "--bind", self.directory / "dead.conf", "/etc/resolv.conf")
-        self.addCleanup(run, "umount", "/etc/resolv.conf")
+
+class ChangesOfTheSystem(ToolCase):
+    def mount(self, source, target):
+        run("mount", "--bind", source, target)
+        self.addCleanup(run, "umount", target)
+
+    def meanwhile(self, change):
+        """Gives a pipe. Once the plugin has written to it, the change is made, and then it can be read."""
         os.mkfifo(turn := self.directory / "turn")
 
-        def change():
+        def take_turn():
             turn.read_text()
-            run("mount", "--bind", self.directory / "moved.conf", "/etc/resolv.conf")
+            change()
             turn.write_text("")
 
-        threading.Thread(target=change, daemon=True).start()
+        threading.Thread(target=take_turn, daemon=True).start()
+        return str(turn)
+
+    def test_names_follow_the_resolver(self):
+        self.mount(self.write("dead.conf", "nameserver 127.0.0.55\n"), "/etc/resolv.conf")
+        turn = self.meanwhile(lambda: self.mount(self.write("alive.conf", "nameserver 127.0.0.53\n"), "/etc/resolv.conf"))
         script = f"{curl('api.example.com')} 2>/dev/null || echo none; : >{turn}; cat {turn}; {curl('api.example.com')}"
-        sandbox = {"connect": "api.example.com:443", "read": AUTHORITY, "write": str(turn), "spawn": True}
+        sandbox = {"connect": "api.example.com:443", "read": AUTHORITY, "write": turn, "spawn": True}
         self.assertEqual(self.call(sandbox, "shell", script=script), "none\nhello from api.example.comstatus 0")
+
+    def test_a_file_that_is_replaced_stays_readable(self):
+        (new := self.write("services", "new")).chmod(0o644)
+        turn = self.meanwhile(lambda: self.mount(new, "/etc/services"))
+        self.assertEqual(self.call({"write": turn, "spawn": True}, "read_later", turn=turn, path="/etc/services"), ["new", "new"])
+
+    def test_a_link_among_the_certificates_is_followed_to_a_public_file(self):
+        (certificates := self.directory / "certs").mkdir()
+        for name, mode in [("public", 0o644), ("private", 0o600)]:
+            (target := self.write(f"elsewhere/{name}", name)).chmod(mode)
+            (certificates / name).symlink_to(target)
+        self.mount(certificates, "/etc/ssl/certs")
+        output = self.call({"connect": 443, "spawn": True}, "shell", script="cd /etc/ssl/certs; cat public private")
+        self.assertRegex(output, "^publiccat: private: Permission denied")

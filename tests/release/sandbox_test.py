@@ -64,7 +64,8 @@ class OrdinaryCode(ToolCase):
         self.assertRegex(self.same_in_shell(script), "(?s)folder/file 741 1000 .*text\n09\n")
 
     def test_pdftoppm_finds_the_fonts(self):
-        output = self.same_in_shell("pdffonts -subst page.pdf; pdftoppm -gray page.pdf out; sha256sum out*; tr -d '\\377' <out-1.pgm | wc -c")
+        script = "pdffonts -subst page.pdf; pdftoppm -gray page.pdf out; sha256sum out*; tr -d '\\377' <out-1.pgm | wc -c"
+        output = self.same_in_shell(script)
         self.assertIn("DejaVuSerif.ttf", output)
         self.assertGreater(int(output.splitlines()[-2]), 500)  # pixels that are not white
 
@@ -89,7 +90,8 @@ class PythonEnvironments(ToolCase):
 
     def test_a_pth_file_runs_inside_the_sandbox(self):
         outside = self.directory / "outside"
-        (self.site / "hook.py").write_text(f"try:\n    open({str(outside)!r}, 'w').close()\n    VALUE = 'escaped'\nexcept OSError:\n    VALUE = 'refused'")
+        hook = f"try:\n    open({str(outside)!r}, 'w').close()\n    VALUE = 'escaped'\nexcept OSError:\n    VALUE = 'refused'"
+        (self.site / "hook.py").write_text(hook)
         (self.site / "hook.pth").write_text("import hook, dependency; dependency.VALUE = hook.VALUE")
         self.assertEqual(self.call(True, "imported", name="dependency"), "refused")
         self.assertFalse(outside.exists())

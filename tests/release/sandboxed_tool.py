@@ -60,6 +60,13 @@ class Tool(bulkhead.Plugin):
         return repr((oct(copy.st_mode), copy.st_mtime, facts, sys.prefix, sys.flags, sys.path[1:]))
 
     @bulkhead.method
+    def read_later(self, turn: str, path: str) -> list[str]:
+        """By itself, and by a child."""
+        Path(turn).write_text("")
+        Path(turn).read_text()
+        return [Path(path).read_text(), subprocess.check_output(["cat", path], text=True)]
+
+    @bulkhead.method
     def imported(self, name: str) -> str:
         return __import__(name).VALUE
 

@@ -164,6 +164,31 @@ BOOST_FIXTURE_TEST_CASE(under_root_it_has_none_of_root_s_powers, EscapeScene,
                  "CapPrm:\t0000000000000000");
 }
 
+BOOST_FIXTURE_TEST_CASE(under_root_it_runs_as_the_owner_of_the_home, EscapeScene,
+                        *skipped_when([] { return ::geteuid() != 0; }, "it needs root")) {
+  for (const std::string& path : {root.path(), root / "plugins", root / "plugins/p.so"}) {
+    std::filesystem::permissions(path, std::filesystem::perms(0755));
+  }
+  BOOST_REQUIRE_EQUAL(::chown((root / "home").c_str(), 1, 1), 0);
+  const QuietServer server(SOCK_STREAM);
+  const EscapeHost host(*this, "sandbox: {connect: '" + server.at("127.0.0.1") + "'}");
+  host.check_open({{"data"}, {"temporary"}, {"tcp", "", server.port}});
+  CHECK_CONTAINS(run({"cat", fmt::format("/proc/{}/status", host.process())}).out,
+                 "Uid:\t1\t1\t1\t1");
+}
+
+BOOST_FIXTURE_TEST_CASE(
+    under_root_a_trimmed_cache_takes_no_grant_away, EscapeScene,
+    *skipped_when([] { return ::geteuid() != 0 || std::getenv("BULKHEAD_GUEST") == nullptr; },
+                  "it needs root, on a machine that is the test's own")) {
+  const EscapeHost host(*this, "sandbox: true");
+  BOOST_REQUIRE_EQUAL(run({"sh", "-c", "echo 2 >/proc/sys/vm/drop_caches"}).status, 0);
+  host.check_open({{"read", "/proc/cpuinfo"},
+                   {"read", "/proc/self/status"},
+                   {"read", "/proc/sys/kernel/random/boot_id"},
+                   {"read", "/sys/devices/system/cpu/online"}});
+}
+
 BOOST_FIXTURE_TEST_CASE(the_examples_of_the_manual_start, EscapeScene) {
   write_file(root / "greeter.so", read_file(built_binary("examples/minimal-plugin/greeter")));
   const std::string page = read_file(source("docs/guides/sandbox.md"));

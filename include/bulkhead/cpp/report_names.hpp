@@ -105,9 +105,11 @@ template <> struct Names<CauseCode> {
                                   "heartbeat_missed",
                                   "bad_message",
                                   "crash_loop",
-                                  "kept_code", "limit_exceeded"};
+                                  "kept_code",
+                                  "limit_exceeded"};
 };
-static_assert(Names<CauseCode>::all.size() == static_cast<std::size_t>(CauseCode::limit_exceeded) + 1);
+static_assert(Names<CauseCode>::all.size() ==
+              static_cast<std::size_t>(CauseCode::limit_exceeded) + 1);
 
 template <class Enum, class = decltype(Names<Enum>::all)>
 constexpr const char* name_of(Enum value) {

@@ -279,8 +279,9 @@ private:
 
 // Without `explain`, the files that its own system calls were refused are not among the denials.
 bool may_lack_unnamed_file(const PluginNode& plugin, const Cause& cause) {
-  constexpr std::array codes{CauseCode::load_failed, CauseCode::create_failed, CauseCode::start_failed,
-                             CauseCode::gave_up, CauseCode::crashed, CauseCode::exited};
+  constexpr std::array codes{CauseCode::load_failed,  CauseCode::create_failed,
+                             CauseCode::start_failed, CauseCode::gave_up,
+                             CauseCode::crashed,      CauseCode::exited};
   return plugin.settings().sandbox && !plugin.settings().sandbox->explain &&
          std::ranges::count(codes, cause.code) != 0 &&
          cause.error.fix.find("`sandbox`") == std::string::npos;

@@ -115,15 +115,16 @@ int doctor(const Arguments& arguments) {
 } // namespace
 
 Commands doctor_commands() {
-  return {{"doctor",
-           "Examine a home without booting it: limits, permissions, locks, damaged files, the sandbox",
-           {home_option(),
-            {"--fix", Parameter::flag, "Make the repairs that cannot lose anything, and list them"},
-            {"--bundle", Parameter::optional,
-             "Write the findings and the last reports to this file, redacted, for support", true},
-            allow_exposed_option(),
-            json_option()},
-           doctor}};
+  return {
+      {"doctor",
+       "Examine a home without booting it: limits, permissions, locks, damaged files, the sandbox",
+       {home_option(),
+        {"--fix", Parameter::flag, "Make the repairs that cannot lose anything, and list them"},
+        {"--bundle", Parameter::optional,
+         "Write the findings and the last reports to this file, redacted, for support", true},
+        allow_exposed_option(),
+        json_option()},
+       doctor}};
 }
 
 } // namespace bulkhead::cli

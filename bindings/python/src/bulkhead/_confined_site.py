@@ -47,7 +47,8 @@ def _kind_of(place: Path) -> str:
 def _places(may_spawn: bool) -> Iterator[tuple[str, Path]]:
     settings = _settings_of_venv()
     sites = [place for place in _site_directories(settings) if os.path.isdir(place)]
-    named = [folder / line for folder in sites for path in folder.glob("*.pth") for line in _lines_of(path) if line and not line.startswith(("#", "import"))]
+    lines = [(folder, line) for folder in sites for path in folder.glob("*.pth") for line in _lines_of(path)]
+    named = [folder / line for folder, line in lines if line and not line.startswith(("#", "import ", "import\t"))]
     for place in (Path(os.path.abspath(each)) for each in (*map(Path, sys.path), *sites, *named)):
         yield _kind_of(place), place
     own = [Path(sys.base_prefix, "lib"), Path("/etc/python{}.{}".format(*sys.version_info))]
@@ -55,7 +56,8 @@ def _places(may_spawn: bool) -> Iterator[tuple[str, Path]]:
     if may_spawn:
         own.append(Path(sys.executable))
         # People put keys into the script that activates an environment.
-        own += [path for path in settings.parent.glob("bin/*") if os.access(path, os.X_OK) and not path.is_symlink() and "activate" not in path.name.lower()] if settings else []
+        scripts = [path for path in settings.parent.glob("bin/*") if "activate" not in path.name.lower()] if settings else []
+        own += [path for path in scripts if os.access(path, os.X_OK) and not path.is_symlink()]
     yield from (("library", place) for place in own)
 
 
