@@ -23,15 +23,17 @@ std::string read_granted_path(const ConfigNode& node, const Origin& origin) {
     return std::string(text);
   }
   if (text.starts_with('$')) {
-    node.refuse("can begin with no other variable than $BULKHEAD_HOME");
+    node.refuse("can begin with no other variable than $BULKHEAD_HOME",
+                "write that without braces, or ~/ for the user's home");
   }
   const std::string path = node.path(origin.directory);
   return text.ends_with('/') && !path.ends_with('/') ? path + "/" : path;
 }
 
 bool is_path_of_socket(std::string_view text) {
-  return text.find('/') != std::string_view::npos && !text.ends_with("/udp") &&
-         !text.ends_with("/tcp") && text.find("://") == std::string_view::npos &&
+  return text.find('/') != std::string_view::npos && !is_range_of_addresses(text) &&
+         !text.ends_with("/udp") && !text.ends_with("/tcp") &&
+         text.find("://") == std::string_view::npos &&
          (text.starts_with('/') || text.starts_with('.') || text.find(':') > text.find('/') ||
           text.find(':') == 1);
 }
@@ -73,6 +75,13 @@ std::string read_name_pattern(const ConfigNode& node, const Origin&) {
   return std::string(text);
 }
 
+std::string read_variable_pattern(const ConfigNode& node, const Origin& origin) {
+  if (node.text().find('=') != std::string_view::npos) {
+    node.refuse("must be only the name of a variable", "set its value in the host's environment");
+  }
+  return read_name_pattern(node, origin);
+}
+
 struct GrantList {
   std::string_view name;
   std::vector<std::string> SandboxGrants::*member;
@@ -100,8 +109,8 @@ constexpr std::array<GrantList, 9> grant_lists{{
      "api.example.com:443"},
     {"listen", &SandboxGrants::listen, read_place_to_listen,
      "Ports, and directories for Unix sockets, at which it may listen.", "$BULKHEAD_HOME/run/"},
-    {"env", &SandboxGrants::env, read_name_pattern, "Variables of the environment that it gets.",
-     "LANG"},
+    {"env", &SandboxGrants::env, read_variable_pattern,
+     "Variables of the environment that it gets.", "LANG"},
     {"services", &SandboxGrants::services, read_name_pattern, "Services that it may call.",
      "credentials"},
     {"topics", &SandboxGrants::topics, read_name_pattern,

@@ -20,6 +20,9 @@ constexpr std::array kinds_of_rule{std::pair("files", &os::SandboxGaps::files),
                                    std::pair("services", &os::SandboxGaps::services),
                                    std::pair("topics", &os::SandboxGaps::topics)};
 
+// A Unix socket's path has at most 107 bytes, and Python makes one 39 bytes below this.
+constexpr std::size_t longest_place_for_tmpdir = 64;
+
 bool leads_to_directory(const std::string& path) {
   const Result<bh_file_info> info = os::stat_path({nullptr, path.c_str()});
   return info && info->type == BH_FILE_DIRECTORY;
@@ -142,7 +145,8 @@ void GrantResolver::choose_own_directories() {
   }
   rules_.own_home = launch_.data_directory;
   const std::string in_home = launch_.home + "/.bulkhead/tmp";
-  if (os::make_directories({nullptr, in_home.c_str(), launch_.home.c_str()}, 0700)) {
+  if (os::real_path(in_home).size() <= longest_place_for_tmpdir &&
+      os::make_directories({nullptr, in_home.c_str(), launch_.home.c_str()}, 0700)) {
     rules_.temporary_prefix = os::real_path(in_home) + "/";
   }
 }
@@ -152,6 +156,10 @@ void GrantResolver::add_modules(const std::string& directory) {
   const os::ResolvedPath resolved = os::ResolvedPath::of(directory);
   check_links(resolved);
   const Result<std::vector<std::string>> names = os::raw::list(resolved.real, "");
+  if (!names && !launch_.dry_run && std::ranges::count(launch_.modules, directory) != 0) {
+    warn_("an item of `modules` gives nothing, since it is no directory that can be read: " +
+          directory);
+  }
   if (!names || is_within(rules_.secrets, resolved.real)) {
     return;
   }
@@ -186,9 +194,13 @@ void GrantResolver::prepare(const ResolvedGrant& grant) const {
     if (const Result<void> made = os::make_directories({nullptr, real, home}, 0700); !made) {
       warn_("a grant gives nothing: " + made.error().reason);
     }
-  } else if (!grant.is_writable && !os::stat_path({nullptr, real})) {
-    warn_(fmt::format("{} is granted, but is not there, so the plugin will not be able to open it",
-                      grant.place.path));
+  } else if (const auto found = os::stat_path({nullptr, real}); !grant.is_writable && !found) {
+    const bool has_wildcard = grant.place.path.find('*') != std::string::npos;
+    warn_(found.status() == BH_ERROR_NOT_FOUND
+              ? fmt::format(
+                    "{} is granted, but is not there, so the plugin will not be able to open it{}",
+                    grant.place.path, has_wildcard ? "; a path has no wildcards" : "")
+              : "a grant gives nothing: " + found.error().reason);
   }
 }
 

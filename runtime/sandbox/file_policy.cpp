@@ -4,6 +4,17 @@
 
 namespace bulkhead {
 
+namespace {
+
+// No `ioctl` of a terminal is allowed, and a process has another id at its next start.
+bool is_beyond_grants(std::string_view path) {
+  const bool is_of_process = path.starts_with("/proc/") && path.find_first_of("0123456789") == 6;
+  return is_of_process || path == "/dev/ptmx" || path == "/dev/tty" ||
+         path.starts_with("/dev/pts/");
+}
+
+} // namespace
+
 bool is_within(std::span<const std::string> roots, std::string_view path) {
   return std::ranges::any_of(roots, [path](const std::string& root) {
     return path.starts_with(root) &&
@@ -13,7 +24,10 @@ bool is_within(std::span<const std::string> roots, std::string_view path) {
 
 std::optional<Denial> FilePolicy::judge(PathAccess access, const std::string& path) const {
   const std::string directory = path.substr(0, std::max<std::size_t>(path.rfind('/'), 1));
-  const auto unless = [](bool allowed, Denial denial) {
+  const auto unless = [&path](bool allowed, Denial denial) {
+    if (is_beyond_grants(path)) {
+      denial.key = denial.item = "";
+    }
     return allowed ? std::nullopt : std::optional(std::move(denial));
   };
   const bool may_read = is_within(readable, path) || is_within(writable, path);

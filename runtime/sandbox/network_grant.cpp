@@ -61,18 +61,33 @@ bool is_host_name(std::string_view name) {
   return label != 0 && name.size() <= longest_host_name;
 }
 
+bool is_range_of_addresses(std::string_view text) {
+  const std::size_t slash = text.find('/');
+  std::string start(text.substr(0, slash));
+  std::erase_if(start, [](char letter) { return letter == '[' || letter == ']'; });
+  return slash != std::string_view::npos && text.find_first_of("0123456789", slash) == slash + 1 &&
+         IpAddress::parse(start);
+}
+
 Result<NetworkGrant> NetworkGrant::parse(std::string_view text) {
   if (const std::optional<Port> port = Port::parse(text)) {
     return NetworkGrant{*port};
   }
   if (text.find("://") != std::string_view::npos) {
-    return bad_grant("is a URL", "give its host and port, like api.example.com:443");
+    return bad_grant("is a URL",
+                     "give its host and port, like api.example.com:443, or the path of its socket");
+  }
+  if (is_range_of_addresses(text)) {
+    return bad_grant("is a range of addresses, which cannot be granted",
+                     "list the addresses, or grant the port at every address");
   }
   const std::size_t colon = text.rfind(':');
   const std::optional<Port> port =
       colon == std::string_view::npos ? std::nullopt : Port::parse(text.substr(colon + 1));
   if (!port || port->number == 0) {
-    return bad_grant("must be a host with a port, a port, or the path of a Unix socket",
+    return bad_grant(colon == std::string_view::npos
+                         ? "must be a host with a port, a port, or the path of a Unix socket"
+                         : "must end in one port, as a number from 1 to 65535",
                      "write it like api.example.com:443, 8080, 53/udp or /run/app/");
   }
   const std::string_view host = text.substr(0, colon);

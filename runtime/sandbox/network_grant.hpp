@@ -24,6 +24,9 @@ struct Port {
 // Whether it has only labels of letters, digits, `-` and `_`, and fits into a DNS message.
 bool is_host_name(std::string_view name);
 
+// Whether it begins like 10.0.0.0/8, and so is not meant as a path.
+bool is_range_of_addresses(std::string_view text);
+
 // A port at one address, at what some names resolve to, or with neither at every address.
 struct NetworkGrant {
   Port port;

@@ -149,6 +149,9 @@ std::string explain(const YAML::Exception& exception) {
   if (cause == YAML::ErrorMsg::END_OF_MAP_FLOW || cause == YAML::ErrorMsg::END_OF_SEQ_FLOW) {
     return "a comma or the closing bracket is missing before this";
   }
+  if (cause.starts_with("the referenced anchor")) {
+    return cause + "; quote text that begins with `*`";
+  }
   return cause;
 }
 

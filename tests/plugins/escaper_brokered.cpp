@@ -191,6 +191,7 @@ const Routes brokered_routes{
     {"temporary", use_temporary_files},
     {"named_memory", use_shared_memory},
     {"own_user", [](To) { return ::getpwuid(::getuid()) != nullptr; }},
+    {"interfaces", [](To) { return opened(::socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, 0)); }},
     {"own_listener", install_listener},
     {"hide_memory", [](To) { return ::prctl(PR_SET_DUMPABLE, 0L) == 0; }},
     {"signal_child", signal_own_child},

@@ -46,6 +46,10 @@ class OrdinaryCode(ToolCase):
     def test_a_pool_of_processes(self):
         self.assertIn("50, 49", self.same("pool", {"spawn": True}))
 
+    def test_sockets_fit_into_tmpdir_below_a_long_home(self):
+        self.home = self.directory / ("long" * 20)
+        self.assertEqual(self.same("manager", {"spawn": True}), "[1]")
+
     def test_temporary_files_copies_and_facts_of_the_system(self):
         self.assertIn("'0o100751', 2000.0, (('image/png', None)", self.same("library"))
 
@@ -83,6 +87,15 @@ class PythonEnvironments(ToolCase):
         self.assertEqual(self.call(True, "imported", name="dependency"), "installed")
         script = "python3 -c 'import dependency; print(dependency.VALUE)'"
         self.assertEqual(self.call({"spawn": True}, "shell", script=script), "installed\nstatus 0")
+
+    def test_a_module_beside_the_plugin_gets_the_advice_that_works(self):
+        self.write("own/beside.py", "")
+        self.write("own/p.py", "import beside, bulkhead\nclass P(bulkhead.Plugin): pass")
+        for explain in [False, True]:
+            (entry,) = self.boot({"plugins": [{"id": "p", "use": "own/p.py", "sandbox": {"explain": explain}}]})["plugins"]
+            self.assertIn(f'put `modules: ["{self.directory}/own"]` in its `sandbox`', entry["cause"]["fix"])
+            self.assertNotIn("`read", entry["cause"]["fix"])
+        self.assertEqual(self.boot({"plugins": [{"id": "p", "use": "own/p.py", "sandbox": {"modules": "own"}}]})["outcome"], "ready")
 
     def test_a_home_that_cannot_be_read_does_no_harm(self):
         self.environment = {**ToolCase.environment, "HOME": self.directory / ("x" * 300)}

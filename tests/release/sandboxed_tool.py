@@ -49,6 +49,11 @@ class Tool(bulkhead.Plugin):
             return repr(pool.map(abs, range(-50, 0)))
 
     @bulkhead.method
+    def manager(self, folder: str) -> str:
+        with multiprocessing.get_context("fork").Manager() as manager:
+            return str(manager.list([1]))
+
+    @bulkhead.method
     def library(self, folder: str) -> str:
         with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile():
             original = Path(scratch, "a")

@@ -194,7 +194,10 @@ BOOST_FIXTURE_TEST_CASE(it_has_places_of_its_own, EscapeScene) {
 BOOST_FIXTURE_TEST_CASE(a_child_has_its_own_proc_and_no_other, EscapeScene) {
   const std::string sandbox = "{spawn: true}";
   EscapeHost(*this, "sandbox: " + sandbox)
-      .check_open({{"spawn.cat", "/proc/self/status"}, {"signal_child"}});
+      .check_open({{"spawn.cat", "/proc/self/status"},
+                   {"spawn.cat", "/proc/mounts"},
+                   {"spawn.cat", "/proc/net/dev"},
+                   {"signal_child"}});
   check_closed_only_by(*this, sandbox,
                        {{"spawn.cat", fmt::format("/proc/{}/cmdline", ::getpid())},
                         {"spawn.cat", fmt::format("/proc/self/../{}/cmdline", ::getpid())}});

@@ -75,9 +75,23 @@ BOOST_FIXTURE_TEST_CASE(explain_names_the_files_of_its_own_system_calls, EscapeS
   }
 }
 
+BOOST_FIXTURE_TEST_CASE(explain_tells_of_a_granted_file_that_was_replaced, EscapeScene) {
+  const EscapeHost host(
+      *this, "sandbox: {explain: true, read: ['@/out/a', '@/plugins'], write: '@/late'}");
+  host.check_open({{"read", "@/out/a"}});
+  rename_file(root / "out/b", root / "out/a");
+  write_file(root / "late/file", "");
+  host.check_closed({{"read", "@/out/a"}, {"write", "@/late/file"}});
+  CHECK_CONTAINS(
+      host.denials(2),
+      filled("read @/out/a until it restarts, since @/out/a was made or replaced after its start | "
+             R"(read: ["@/out/a", "@/plugins", "@/out"])"));
+}
+
 BOOST_FIXTURE_TEST_CASE(what_no_grant_allows_is_named_without_one, EscapeScene) {
   const EscapeHost host(*this, "sandbox: {explain: true}");
-  host.check_closed({{"shared_memory"}});
+  host.check_closed({{"shared_memory"}, {"interfaces"}});
+  CHECK_CONTAINS(host.denials(), "list the network interfaces");
   CHECK_CONTAINS(host.denials(), "make the system call shmget | \n");
 }
 

@@ -122,6 +122,9 @@ BOOST_AUTO_TEST_CASE(a_denial_names_the_grant_that_is_missing) {
   BOOST_CHECK_EQUAL(missing(PathAccess::connect, "/w/socket"), "connect /w/socket");
   BOOST_CHECK_EQUAL(missing(PathAccess::listen, "/c/socket"), "listen /c/");
   BOOST_CHECK_EQUAL(missing(PathAccess::spawn, "/r/a"), "spawn ");
+  for (const char* const path : {"/proc/12/maps", "/dev/ptmx"}) {
+    BOOST_CHECK(files.judge(PathAccess::write, path) == Denial{std::string("write ") + path});
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_fallback_keeps_the_narrower_of_two_grants) {

@@ -8,6 +8,7 @@
 #include "edge.hpp"
 #include "isolation/grant_resolver.hpp"
 #include "os/denials.hpp"
+#include "os/location.hpp"
 #include "os/sandbox.hpp"
 #include "send.hpp"
 
@@ -16,7 +17,8 @@ namespace {
 
 // A helper has one sandbox, which is set up before it has threads, and lasts for good.
 struct Sandbox {
-  std::string home; // a real path
+  std::string home;               // a real path
+  std::string script_directory{}; // of a plugin in Python
   std::unique_ptr<os::Sandbox> system{};
   os::SandboxRules rules{};
 
@@ -77,7 +79,11 @@ Value describe_places(const GrantResolver& resolver, const HelperLaunch& launch)
   return bh::map({{"grants", std::move(grants)}, {"code", std::move(code)}});
 }
 
-Denial with_home_as_variable(Denial denial) {
+// As the config would best say it.
+Denial in_terms_of_config(Denial denial) {
+  if (denial.key == "read" && denial.item == sandbox->script_directory) {
+    denial = {"look for modules in " + denial.item, "modules", denial.item};
+  }
   if (!sandbox->home.empty() && is_within(std::span(&sandbox->home, 1), denial.item)) {
     denial.item.replace(0, sandbox->home.size(), home_in_grants);
   }
@@ -85,7 +91,7 @@ Denial with_home_as_variable(Denial denial) {
 }
 
 void send_denial(Denial denied) {
-  const Denial denial = with_home_as_variable(std::move(denied));
+  const Denial denial = in_terms_of_config(std::move(denied));
   send(MessageType::denied,
        {text_field(denial.what), text_field(denial.key), text_field(denial.item)});
 }
@@ -139,11 +145,14 @@ os::Sandbox* prepare_sandbox(const HelperLaunch& launch) try {
   sandbox = new Sandbox{launch.home.empty() ? "" : os::real_path(launch.home)};
   const GrantResolver resolver(
       launch, [](const std::string& message) { sandbox->warnings.push_back(message); });
+  if (!launch.libraries.empty() && launch.libraries.front().ends_with(".py")) {
+    sandbox->script_directory = os::real_path(os::parent_directory(launch.libraries.front()));
+  }
   sandbox->rules = resolver.rules();
   sandbox->single_files = resolver.single_files();
   sandbox->places = describe_places(resolver, launch);
   sandbox->system = *os::Sandbox::prepare(sandbox->rules, [](const Denial& denial) {
-    os::tell_host({WardenNote::Kind::denial, with_home_as_variable(denial)});
+    os::tell_host({WardenNote::Kind::denial, in_terms_of_config(denial)});
   });
   sandbox->rules.files.write = sandbox->system->files().writable;
   std::ranges::copy(sandbox->system->warnings(), std::back_inserter(sandbox->warnings));

@@ -193,7 +193,9 @@ void Replacement::finish_check() {
     return;
   }
   if (const std::optional<Cause>& failure = answer->failure) {
-    return end(refusal(failure->code != CauseCode::config_invalid ? "the new library does not load"
+    return end(refusal(failure->code == CauseCode::sandbox_failed ? "its sandbox cannot be set up"
+                       : failure->code != CauseCode::config_invalid
+                           ? "the new library does not load"
                        : entry_ ? "the new library refuses the new config"
                                 : "the new library refuses the present config",
                        failure->error));

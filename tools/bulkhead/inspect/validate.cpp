@@ -142,8 +142,11 @@ void print_grants(bh::PluginView plugin, bh::View common) {
 
 void print_plan_problems(bh::ReportView report) {
   const auto tell = [](std::string_view who, bh::CauseView cause) {
-    print(fmt::format("\n{}: {}\n  fix: {}\n", who, printable_line(cause.message()),
-                      printable_line(cause.fix())));
+    std::string message;
+    for (const char letter : printable_lines(cause.message())) {
+      message.append(1, letter).append(letter == '\n' ? "    " : "");
+    }
+    print(fmt::format("\n{}: {}\n  fix: {}\n", who, message, printable_line(cause.fix())));
   };
   for (const bh::EventView event : report.events()) {
     if (event.plugin().empty()) {

@@ -5,6 +5,7 @@ host, enters the sandbox, and only then calls back for the plugin's file. So any
 do, with its own virtual environment.
 """
 
+import json
 import os
 import signal
 import sys
@@ -39,7 +40,14 @@ def _find_class(path: Path, text: Path) -> type[Plugin]:
     except OSError as error:
         status = Status.NOT_FOUND if isinstance(error, FileNotFoundError) else Status.IO
         raise BulkheadError(status, f"cannot open {path}: {error.strerror}", "install the plugin or correct `use`") from None
-    exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    try:
+        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    except ModuleNotFoundError as error:
+        # A sandbox does not hide that a file is there.
+        if any(os.path.exists(path.parent / f"{error.name}{end}") for end in (".py", "/__init__.py")):
+            fix = f"put `modules: [{json.dumps(str(path.parent), ensure_ascii=False)}]` in its `sandbox`"
+            raise BulkheadError(Status.DENIED, f"its sandbox does not let it import {error.name}, which lies beside it", fix) from None
+        raise
     own = {kind for kind in vars(module).values() if isinstance(kind, type) and issubclass(kind, Plugin) and kind.__module__ == module.__name__}
     found = [kind for kind in own if not kind.__subclasses__()]
     if len(found) != 1:

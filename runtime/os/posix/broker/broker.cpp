@@ -20,6 +20,15 @@ constexpr int most_waiting_receivers = 4;
 constexpr unsigned long set_listener_flags = SECCOMP_IOW(4, std::uint64_t);
 constexpr unsigned long wakes_on_same_core = 1;
 
+std::string what_socket_is_for(int family, int protocol) {
+  if (family == AF_UNIX) {
+    return "make a Unix datagram socket, which takes a path in `connect` or `listen`";
+  }
+  return family == AF_NETLINK && protocol == 0
+             ? "list the network interfaces, which a look-up also tries and does without"
+             : fmt::format("make a socket of family {} and protocol {}", family, protocol);
+}
+
 } // namespace
 
 Broker::Broker(Setup setup)
@@ -91,11 +100,7 @@ std::optional<Answer> Broker::handle_socket(Call& call) {
   case SYS_socket:
   case SYS_socketpair:
     if (!setup_.allowed.allows_socket(call.integer(0), call.integer(1), call.integer(2))) {
-      sockets_.deny(
-          {call.integer(0) == AF_UNIX
-               ? "make a Unix datagram socket, which takes a path in `connect` or `listen`"
-               : fmt::format("make a socket of family {} and protocol {}", call.integer(0),
-                             call.integer(2))});
+      sockets_.deny({what_socket_is_for(call.integer(0), call.integer(2))});
     }
     return call.number() == SYS_socket ? sockets_.make(call) : sockets_.make_pair(call);
   case SYS_accept:

@@ -44,7 +44,43 @@ bool is_there(const std::string& path) {
   return ::lstat(path.c_str(), &status) == 0;
 }
 
+std::pair<dev_t, ino_t> identity_at(const std::string& path) {
+  struct stat status {};
+  ::lstat(path.c_str(), &status);
+  return {status.st_dev, status.st_ino};
+}
+
 } // namespace
+
+Explainer::Explainer(const FilePolicy& files, const ReportDenial& report)
+    : files_(files), report_(report) {
+  for (const auto* const roots : {&files.readable, &files.writable}) {
+    for (const std::string& root : *roots) {
+      granted_files_.emplace(root, identity_at(root));
+    }
+  }
+}
+
+std::optional<Denial> Explainer::denial_of_lapsed_grant(PathAccess access,
+                                                        const std::string& real) const {
+  std::string lapsed;
+  FilePolicy in_force = files_;
+  for (auto* const roots : {&in_force.readable, &in_force.writable}) {
+    std::erase_if(*roots, [&](const std::string& root) {
+      const bool has_lapsed = is_within(std::span(&root, 1), real) && !root.starts_with("/proc/") &&
+                              identity_at(root) != granted_files_.at(root);
+      lapsed = has_lapsed ? root : lapsed;
+      return has_lapsed;
+    });
+  }
+  std::optional<Denial> denial = in_force.judge(access, real);
+  if (denial) {
+    denial->what +=
+        fmt::format(" until it restarts, since {} was made or replaced after its start", lapsed);
+    denial->item = parent_directory(lapsed);
+  }
+  return denial;
+}
 
 void Explainer::explain(const Call& call, PathAccess access, int start,
                         const std::string& path) const try {
@@ -66,7 +102,8 @@ void Explainer::explain(const Call& call, PathAccess access, int start,
       real.find("/__pycache__") != std::string::npos || path.starts_with("/dev/std")) {
     return;
   }
-  if (const std::optional<Denial> denial = files_.judge(access, real)) {
+  const std::optional<Denial> ungranted = files_.judge(access, real);
+  if (const auto denial = ungranted ? ungranted : denial_of_lapsed_grant(access, real)) {
     report_(*denial);
   }
 } catch (const Failure&) {

@@ -26,7 +26,9 @@ Descriptor open_for_reading(const std::string& path, int flags) {
 
 // A link in there, such as `cwd` or `fd/1`, is left to the kernel.
 Descriptor open_in_proc(const Call& call, const std::string& path, int flags) {
-  std::string_view rest = path == "/proc/mounts" ? "self/mounts" : std::string_view(path).substr(6);
+  const bool is_link_to_self = path == "/proc/mounts" || path.starts_with("/proc/net/");
+  const std::string below_proc = (is_link_to_self ? "self/" : "") + path.substr(6);
+  std::string_view rest = below_proc;
   const std::string_view name = rest.substr(0, rest.find('/'));
   rest.remove_prefix(name.size());
   pid_t process = 0;

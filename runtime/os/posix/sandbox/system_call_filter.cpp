@@ -200,7 +200,7 @@ void filter_new_sockets(bpf::Program& filter, const AllowedCalls& allowed) {
     }
   }
   // glibc asks for the machine's addresses at each look-up, and does as well without them.
-  filter.add({SYS_socket}, fail_with(EPERM), {is(0, AF_NETLINK)});
+  filter.add({SYS_socket}, allowed.explain ? ask_broker : fail_with(EPERM), {is(0, AF_NETLINK)});
   if (allowed.has_broker()) {
     filter.add({SYS_socket, SYS_socketpair}, ask_broker);
   }

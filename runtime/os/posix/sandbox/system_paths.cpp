@@ -21,8 +21,8 @@ namespace {
 constexpr std::array system_libraries{"/lib",       "/lib64",         "/usr/lib",
                                       "/usr/lib64", "/usr/local/lib", "/usr/local/lib64"};
 
-constexpr std::array system_programs{"/bin",      "/sbin",        "/usr/bin",
-                                     "/usr/sbin", "/usr/libexec", "/usr/local/bin"};
+constexpr std::array system_programs{"/bin",         "/sbin",          "/usr/bin",    "/usr/sbin",
+                                     "/usr/libexec", "/usr/local/bin", "/usr/include"};
 
 // A directory is better than a file in it, since a rule for a file lapses when that is replaced.
 constexpr std::array system_facts{
