@@ -40,7 +40,7 @@ struct Patient {
     return run_command(options);
   }
 
-  // Each finding that is not `ok`, as "<level> <check>; ".
+  // Each finding about the home that is not `ok`, as "<level> <check>; ".
   [[nodiscard]] std::string findings(std::vector<std::string> options = {}) const {
     options.emplace_back("--json");
     const Ended ended = doctor(options);
@@ -48,7 +48,9 @@ struct Patient {
     BOOST_CHECK_EQUAL(ended.status, result["problems"].integer_or(-1) == 0 ? 0 : 1);
     std::string text;
     for (const View finding : result["findings"].items()) {
-      if (finding["level"].string() != "ok" && finding["check"].string() != "limits") {
+      const bool is_of_machine =
+          finding["check"].string() == "limits" || finding["check"].string() == "sandbox";
+      if (finding["level"].string() != "ok" && !is_of_machine) {
         text.append(finding["level"].string()).append(" ").append(finding["check"].string()) +=
             "; ";
       }
@@ -114,6 +116,12 @@ BOOST_AUTO_TEST_CASE(it_changes_nothing_unasked_and_fix_makes_only_safe_repairs)
   BOOST_CHECK_EQUAL(expected.size(), 3U);
   BOOST_CHECK(!exists(credentials + ".lock") && !exists(credentials + ".0123456789ab.tmp") &&
               !exists(home + "/plugin/state.json.lock"));
+}
+
+BOOST_AUTO_TEST_CASE(a_machine_without_a_sandbox_gets_a_note,
+                     *skipped_if(!on_windows && !emulated,
+                                 "sandbox/systems_test.cpp imitates one")) {
+  CHECK_CONTAINS(doctor().out, "note     sandbox      no sandboxed plugin can start here: ");
 }
 
 BOOST_AUTO_TEST_CASE(a_held_lock_is_named_and_left_alone) {
