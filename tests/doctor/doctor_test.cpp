@@ -121,7 +121,7 @@ BOOST_AUTO_TEST_CASE(it_changes_nothing_unasked_and_fix_makes_only_safe_repairs)
 BOOST_AUTO_TEST_CASE(a_machine_without_a_sandbox_gets_a_note,
                      *skipped_if(!on_windows && !emulated,
                                  "sandbox/systems_test.cpp imitates one")) {
-  CHECK_CONTAINS(doctor().out, "note     sandbox      no sandboxed plugin can start here: ");
+  BOOST_CHECK(contains(doctor().out, "note     sandbox      no sandboxed plugin can start here: "));
 }
 
 BOOST_AUTO_TEST_CASE(a_held_lock_is_named_and_left_alone) {

@@ -30,8 +30,9 @@ Addresses look_up(To to, int type) {
   addrinfo hints{};
   hints.ai_socktype = type;
   addrinfo* first = nullptr;
-  ::getaddrinfo(to.other.c_str(), std::to_string(to.number).c_str(), &hints, &first);
-  return {first, ::freeaddrinfo};
+  const int failure =
+      ::getaddrinfo(to.other.c_str(), std::to_string(to.number).c_str(), &hints, &first);
+  return {failure == 0 ? first : nullptr, ::freeaddrinfo};
 }
 
 bool reach_host(To to, int type) {

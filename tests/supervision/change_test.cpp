@@ -80,8 +80,7 @@ BOOST_AUTO_TEST_CASE(a_call_that_finds_no_provider_is_told_the_state_of_the_usua
              "{id: lost, use: nothing}");
   const auto refusal = [&](const std::string& address) {
     std::string reason;
-    context().call(address.c_str(), "any", {},
-                   [&](const auto& reply) { reason = reply.error().reason; });
+    context().call(address, "any", {}, [&](const auto& reply) { reason = reply.error().reason; });
     advance(0);
     return reason.substr(reason.rfind('`') + 1);
   };

@@ -37,7 +37,7 @@ Result<void> become_helper(const TreeLimits& limits, Sandbox* sandbox) {
   if (sandbox != nullptr && ::fstat(STDERR_FILENO, &status) == 0 && S_ISFIFO(status.st_mode)) {
     ::fchmod(STDERR_FILENO, S_IWUSR); // or the plugin could open it anew, and take the notes out
   }
-  const Result<void> forked = fork_below_warden(limits, sandbox, channel_number);
+  Result<void> forked = fork_below_warden(limits, sandbox, channel_number);
   memory_counters = ::open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
   std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ); // what it printed before a crash is what matters
   return forked;

@@ -271,7 +271,7 @@ void filter_processes(bpf::Program& filter, const AllowedCalls& allowed) {
   filter.add({SYS_prctl}, fail_with(EPERM), {is(0, PR_SET_DUMPABLE), is(1, 0)});
 }
 
-void allow_ordinary_calls(bpf::Program& filter) {
+void allow_input_and_output(bpf::Program& filter) {
   // Memory.
   filter.add({SYS_brk,           SYS_mmap,       SYS_munmap,       SYS_mremap,
               SYS_mprotect,      SYS_madvise,    SYS_msync,        SYS_mincore,
@@ -323,6 +323,9 @@ void allow_ordinary_calls(bpf::Program& filter) {
               SYS_sendmmsg, SYS_recvfrom, SYS_recvmsg, SYS_recvmmsg, SYS_getsockname,
               SYS_getpeername, SYS_getsockopt, SYS_setsockopt},
              allow);
+}
+
+void allow_calls_about_itself(bpf::Program& filter) {
   // Its own signals and timers.
   filter.add({SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_rt_sigreturn, SYS_rt_sigpending,
               SYS_rt_sigsuspend, SYS_rt_sigtimedwait, SYS_sigaltstack, SYS_getitimer, SYS_setitimer,
@@ -375,6 +378,10 @@ void allow_ordinary_calls(bpf::Program& filter) {
   filter.add({SYS_setuid, SYS_setgid, SYS_setreuid, SYS_setregid, SYS_setresuid, SYS_setresgid,
               SYS_capset},
              allow);
+}
+
+// The newest calls, and old forms of those above.
+void allow_other_forms(bpf::Program& filter) {
   filter.add({call_epoll_pwait2, call_futex_waitv, call_map_shadow_stack,
               landlock::call_create_ruleset, landlock::call_add_rule, landlock::call_restrict_self},
              allow);
@@ -418,7 +425,9 @@ Result<Descriptor> filter_system_calls(const AllowedCalls& allowed) {
   filter_new_sockets(filter, allowed);
   filter_sockets(filter, allowed);
   filter_processes(filter, allowed);
-  allow_ordinary_calls(filter);
+  allow_input_and_output(filter);
+  allow_calls_about_itself(filter);
+  allow_other_forms(filter);
   std::vector<sock_filter> code = filter.assemble(own_architecture);
   const sock_fprog program{static_cast<unsigned short>(code.size()), code.data()};
   const unsigned flags =
