@@ -220,6 +220,11 @@ void Supervisor::decide_probation(PluginNode& plugin) const {
   if (plugin.is_on_probation_ && plugin.membership == Membership::left_out_by_safe_mode) {
     plugin.membership = Membership::listed; // its new library may provide what is needed
   }
+  // Only a whole plan ends its probation. Until then it is neither up nor left out.
+  if (plugin.is_on_probation_) {
+    plugin.waits_for_ = WaitsFor::any_manifest;
+    plugin.planned_.awaits_manifests = true;
+  }
 }
 
 std::vector<PluginConfig> Supervisor::present_entries() const {

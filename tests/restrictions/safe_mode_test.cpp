@@ -1,6 +1,8 @@
 // Safe mode loads the library of no optional plugin into the host.
 #include <boost/test/unit_test.hpp>
 
+#include <algorithm>
+
 #include "services/counter_host.hpp"
 
 using namespace bulkhead::test;
@@ -38,6 +40,20 @@ BOOST_FIXTURE_TEST_CASE(nor_does_a_reload_load_one, SafeHost) {
   run(BH_PHASE_SETTLED);
   BOOST_CHECK_EQUAL(events_of(report(), "reload_rolled_back").size(), 1U);
   BOOST_CHECK_EQUAL(state("user"), "active");
+}
+
+BOOST_FIXTURE_TEST_CASE(nothing_starts_on_a_provider_before_it_is_known_to_be_needed, SafeHost) {
+  const std::string user = "{id: user, use: user, required: true}";
+  const std::string slow =
+      "{id: slow, start_timeout: 1s, use: " + quoted_binary("hang-on-load") + "}";
+  boot_yaml(CounterHost::config_of(counter("a"), slow, user));
+
+  // The rollback reads both manifests, and that of `a` comes first.
+  configure(yaml(CounterHost::config_of("{id: a, use: " + quoted_binary("no-entry") + "}", user)));
+  run(BH_PHASE_SETTLED);
+  BOOST_CHECK_EQUAL(events_of(report(), "reload_rolled_back").size(), 1U);
+  BOOST_CHECK_EQUAL(state("user"), "active");
+  BOOST_CHECK_EQUAL(std::ranges::count(trace, "start user"), 2);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
