@@ -99,7 +99,10 @@ BOOST_AUTO_TEST_SUITE(
 BOOST_AUTO_TEST_CASE(each_reads_what_the_other_wrote_through_random_edits) {
   const char* const wanted = std::getenv("BULKHEAD_SEEDS");
   std::deque<SharedHome> homes;
-  for (unsigned seed = 0; seed < (wanted != nullptr ? std::stoul(wanted) : 30); ++seed) {
+  for (unsigned seed = 0; seed < (wanted != nullptr        ? std::stoul(wanted)
+                                  : processes_start_slowly ? 10
+                                                           : 30);
+       ++seed) {
     homes.emplace_back(seed);
   }
   for (int round = 0; round < 6; ++round) {

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "credentials/aftermath.hpp"
+#include "support/platform.hpp"
 #include "support/program.hpp"
 
 using namespace bulkhead;
@@ -48,7 +49,7 @@ struct SoakRecord {
 
 BOOST_AUTO_TEST_CASE(random_kills_cause_no_overlap_no_loss_and_need_no_repair) {
   const char* wanted = std::getenv("BULKHEAD_KILLS");
-  const long kills = wanted != nullptr ? std::stol(wanted) : 300;
+  const long kills = wanted != nullptr ? std::stol(wanted) : processes_start_slowly ? 100 : 300;
   const Home home;
   write_file(home.file, "version: 1\nrefs:\n  COUNT: \"0\"\n");
   const Shared<SoakRecord> record;

@@ -76,7 +76,9 @@ BOOST_AUTO_TEST_CASE(destroy_stops_every_plugin_whichever_allocations_fail) {
                                 " {id: b, use: stoppable, stop_timeout: 100ms, needs: a}]");
   int failures = 0;
   for (const std::uint64_t count : {1, 20}) {
-    const std::uint64_t stride = emulated || on_windows ? 23 : count == 1 ? 1 : 7;
+    const std::uint64_t stride = emulated || on_windows || thread_sanitized ? 23
+                                 : count == 1                               ? 1
+                                                                            : 7;
     for (std::uint64_t skip = 0, made = 1; skip < made; skip += stride) {
       bh_host_options options{};
       options.size = sizeof options;

@@ -161,7 +161,7 @@ private:
 };
 
 BOOST_AUTO_TEST_CASE(they_settle_as_the_model_predicts) {
-  for (unsigned seed = 1; seed <= (on_windows || emulated ? 2 : 8); ++seed) {
+  for (unsigned seed = 1; seed <= (processes_start_slowly ? 2 : 8); ++seed) {
     ServiceTrial trial(seed);
     for (int round = 0; round < 12; ++round) {
       const std::string differences = trial.differences();

@@ -2,6 +2,7 @@
 #include <boost/test/unit_test.hpp>
 
 #include "sessions/session_host.hpp"
+#include "support/platform.hpp"
 
 using namespace bulkhead;
 using namespace bulkhead::test;
@@ -48,7 +49,9 @@ BOOST_AUTO_TEST_CASE(nor_do_they_in_the_single_file) {
   BOOST_CHECK_EQUAL(SessionHost(*this).ids(), "a b");
 }
 
-BOOST_AUTO_TEST_CASE(a_record_of_32_mib_is_loaded_unpacked_read_and_written) {
+BOOST_AUTO_TEST_CASE(a_record_of_32_mib_is_loaded_unpacked_read_and_written,
+                     *skipped_if(thread_sanitized,
+                                 "it takes minutes, on the threads that a small record uses too")) {
   const std::string text(largest_record - document_with("7").size(), 'x');
   write_file(single_file(), single_file_with("7", text));
   const SessionHost host(*this);

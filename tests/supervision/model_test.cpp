@@ -6,6 +6,7 @@
 #include <set>
 
 #include "boot/scripts.hpp"
+#include "support/platform.hpp"
 
 using namespace bulkhead::test;
 
@@ -180,7 +181,7 @@ private:
 };
 
 BOOST_AUTO_TEST_CASE(they_settle_as_the_model_predicts) {
-  for (unsigned seed = 1; seed <= 60; ++seed) {
+  for (unsigned seed = 1; seed <= (processes_start_slowly ? 15 : 60); ++seed) {
     Trial trial(seed);
     for (int round = 0; round < 20; ++round) {
       const std::string differences = trial.differences();
