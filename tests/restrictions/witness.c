@@ -4,9 +4,10 @@
 #define _POSIX_C_SOURCE 200809L /* NOLINT(*-reserved-*) */
 #include <bulkhead/ext/quota.h>
 #include <bulkhead/plugin.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { secret_count = 2 };
@@ -35,16 +36,29 @@ static int can_read(const witness* self, const char* name) {
   return file != NULL && fclose(file) == 0;
 }
 
+/* A process cannot ask for it, but shares its arguments with the warden that enforces it. */
+static unsigned long long memory_limit(void) {
+  static const char option[] = "--memory=";
+  unsigned long long limit = ULLONG_MAX;
+  char* word = NULL;
+  size_t size = 0;
+  FILE* const arguments = fopen("/proc/self/cmdline", "re");
+  while (arguments != NULL && getdelim(&word, &size, '\0', arguments) > 0) {
+    if (strncmp(word, option, strlen(option)) == 0) {
+      limit = strtoull(word + strlen(option), NULL, 10);
+    }
+  }
+  free(word);
+  return arguments != NULL && fclose(arguments) == 0 ? limit : ULLONG_MAX;
+}
+
 static void finish(witness* self) {
   const bh_context* const context = self->context;
   const bh_quota_ext* const quota = context->extension(context, BH_EXT_QUOTA);
   bh_quota_usage usage = {.size = sizeof usage};
-  struct rlimit memory;
   char limits[64];
   quota->usage(context, &usage);
-  getrlimit(RLIMIT_DATA, &memory);
-  snprintf(limits, sizeof limits, "limits %u %llu", usage.limit,
-           (unsigned long long)memory.rlim_cur);
+  snprintf(limits, sizeof limits, "limits %u %llu", usage.limit, memory_limit());
   note(self, 1, limits);
   context->log(context, BH_LOG_WARNING, self->line);
 

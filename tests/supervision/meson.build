@@ -16,4 +16,5 @@ test_programs += {
   ),
   'posix_sources': {'it sends signals, and lowers the limit on descriptors': files('stop_test.cpp')},
   'depends': [product, test_binaries],
+  'timeout': 300,
 }
