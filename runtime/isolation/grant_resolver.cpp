@@ -145,9 +145,10 @@ void GrantResolver::choose_own_directories() {
   }
   rules_.own_home = launch_.data_directory;
   const std::string in_home = launch_.home + "/.bulkhead/tmp";
-  if (os::real_path(in_home).size() <= longest_place_for_tmpdir &&
+  const std::string real = os::real_path(in_home);
+  if (real.size() <= longest_place_for_tmpdir &&
       os::make_directories({nullptr, in_home.c_str(), launch_.home.c_str()}, 0700)) {
-    rules_.temporary_prefix = os::real_path(in_home) + "/";
+    rules_.temporary_prefix = real + "/";
   }
 }
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "text/words.hpp"
+
 namespace bulkhead {
 namespace {
 
@@ -27,7 +29,7 @@ void SandboxRecord::add_denials_to(Error& failure) const {
   if (untold.empty()) {
     return;
   }
-  failure.reason.insert(std::min(failure.reason.find('\n'), failure.reason.size()), untold);
+  append_to_first_line(failure.reason, untold);
   const auto grantable =
       std::ranges::find_if(latest_denials, [](const Denial& each) { return !each.grant.empty(); });
   if (grantable != latest_denials.end() &&

@@ -79,10 +79,6 @@ Test is(int argument, std::uint32_t value) {
   return has_bits(argument, UINT32_MAX, value);
 }
 
-Test is_not(int argument, std::uint32_t value) {
-  return {offset_of_argument(argument) + low_half, UINT32_MAX, Test::Is::different, value};
-}
-
 Test has_bits(int argument, std::uint32_t mask, std::uint32_t bits) {
   return {offset_of_argument(argument) + low_half, mask, Test::Is::equal, bits};
 }

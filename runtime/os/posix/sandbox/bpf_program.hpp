@@ -28,7 +28,6 @@ using Tests = std::vector<Test>;
 
 // The kernel looks only at the low half of an int.
 Test is(int argument, std::uint32_t value);
-Test is_not(int argument, std::uint32_t value);
 Test has_bits(int argument, std::uint32_t mask, std::uint32_t bits);
 Test has_any_of(int argument, std::uint32_t bits);
 Tests is_null(int argument);

@@ -36,8 +36,7 @@ std::optional<clockid_t> clock_of(pid_t process) {
 }
 
 std::int64_t cpu_time_of(pid_t process) {
-  const std::optional<clockid_t> clock = clock_of(process);
-  return clock ? read_clock_ns(*clock) : 0;
+  return static_cast<std::int64_t>(cpu_ns_of(process));
 }
 
 } // namespace
