@@ -113,6 +113,10 @@ class PythonEnvironments(ToolCase):
     def test_a_pth_file_grants_only_modules(self):
         self.write("project/module.py", "VALUE = 'of the project'")
         secret = self.write("project/secret", "made up")
-        (self.site / "project.pth").write_text(f"{secret.parent}\n{secret}\n")
+        archive = self.write("backup.zip", "made up")
+        (self.site / "link.zip").symlink_to(archive)
+        (self.site / "site-packages").symlink_to(secret.parent)
+        (self.site / "project.pth").write_text(f"{secret.parent}\n{secret}\n{archive}\nlink.zip\nsite-packages\n")
         self.assertEqual(self.call(True, "imported", name="module"), "of the project")
         self.assertIn("Permission denied", self.call({"spawn": True}, "shell", script=f"cat {secret}"))
+        self.assertIn("Permission denied", self.call({"spawn": True}, "shell", script=f"cat {archive}"))

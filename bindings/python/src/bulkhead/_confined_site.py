@@ -49,8 +49,11 @@ def _places(may_spawn: bool) -> Iterator[tuple[str, Path]]:
     sites = [place for place in _site_directories(settings) if os.path.isdir(place)]
     lines = [(folder, line) for folder in sites for path in folder.glob("*.pth") for line in _lines_of(path)]
     named = [folder / line for folder, line in lines if line and not line.startswith(("#", "import ", "import\t"))]
-    for place in (Path(os.path.abspath(each)) for each in (*map(Path, sys.path), *sites, *named)):
+    for place in (Path(os.path.abspath(each)) for each in (*map(Path, sys.path), *sites)):
         yield _kind_of(place), place
+    # A dependency wrote those lines. So they count for what they lead to, and grant no single file, which may be the user's.
+    for place in (Path(os.path.abspath(each)) for each in named if os.path.isdir(each)):
+        yield _kind_of(Path(os.path.realpath(place))), place
     own = [Path(sys.base_prefix, "lib"), Path("/etc/python{}.{}".format(*sys.version_info))]
     own += [settings, settings.parent / "lib"] if settings else []
     if may_spawn:
