@@ -6,6 +6,7 @@
 #include <bulkhead/ext/fs.h>
 #include <bulkhead/ext/fs_job.h>
 #include <bulkhead/ext/items.h>
+#include <bulkhead/ext/lending.h>
 #include <bulkhead/ext/lock.h>
 #include <bulkhead/ext/monitor.h>
 #include <bulkhead/ext/net.h>
@@ -30,6 +31,7 @@ extern const bh_datagram_ext datagram_extension;
 extern const bh_fs_ext fs_extension;
 extern const bh_fs_job_ext fs_job_extension;
 extern const bh_items_ext items_extension;
+extern const bh_lending_ext lending_extension;
 extern const bh_lock_ext lock_extension;
 extern const bh_monitor_ext monitor_extension;
 extern const bh_net_ext net_extension;

@@ -59,7 +59,14 @@ const char* BH_CALL bh_status_name(bh_status status) {
 }
 
 bh_status BH_CALL bh_value_copy(const bh_value* value, bh_value** copy, bh_error* error) {
-  return export_converted(value, copy, error, [](View view) { return view; });
+  return reporting(error, [&]() -> Result<void> {
+    if (copy == nullptr) {
+      return null_argument();
+    }
+    *copy = nullptr;
+    *copy = export_value(value);
+    return {};
+  });
 }
 
 bh_status BH_CALL bh_value_from_json(const char* json, uint64_t size, bh_value** value,

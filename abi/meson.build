@@ -12,6 +12,7 @@ abi_sources = files(
   'ext/fs.cpp',
   'ext/fs_job.cpp',
   'ext/items.cpp',
+  'ext/lending.cpp',
   'ext/lock.cpp',
   'ext/monitor.cpp',
   'ext/net.cpp',

@@ -9,7 +9,7 @@
 #include "config/config.hpp"
 #include "control/control.hpp"
 #include "control/runtime_service.hpp"
-#include "isolation/isolated_module.hpp"
+#include "isolation/helper_isolator.hpp"
 #include "lock/broker.hpp"
 #include "report/building/publisher.hpp"
 #include "report/storing/store.hpp"
@@ -113,7 +113,8 @@ private:
   LocalParty host_{*this, BH_HOST_ID};
   Compartment own_{*this, ""}; // holds the quota for the helpers' descriptors
   const std::shared_ptr<CallInbox> host_calls_ = std::make_shared<CallInbox>(host_);
-  Services services_;
+  Services services_{loop.timers(),
+                     options_.host_link != nullptr ? Services::Side::helper : Services::Side::host};
   Events events_{options_.host_link};
   Catalog catalog_;
   CrashGuard crash_guard_;

@@ -14,6 +14,7 @@
 #include "cpp/fs_job.hpp"
 #include "cpp/host.hpp"
 #include "cpp/items.hpp"
+#include "cpp/lending.hpp"
 #include "cpp/lock.hpp"
 #include "cpp/methods.hpp"
 #include "cpp/monitor.hpp"

@@ -33,8 +33,9 @@ struct bh_context {
    * calls wait too.
    *
    * Fails with BH_ERROR_UNAVAILABLE if no provider is up or it goes away, with BH_ERROR_TIMEOUT
-   * after `timeout_ms` (BH_FOREVER for none), or with the provider's own error. `arguments` may be
-   * null, as may the `value` of a reply or an event. [loop thread] */
+   * after `timeout_ms` (BH_FOREVER for none), with BH_ERROR_CRASHED or BH_ERROR_HUNG if it
+   * ended an isolated provider, or with the provider's own error. `arguments` may be null, as may
+   * the `value` of a reply or an event. [loop thread] */
   bh_status(BH_CALL* call)(const bh_context* context, const char* service, const char* method,
                            const bh_value* arguments, uint32_t timeout_ms, bh_value_fn done,
                            void* user, bh_handle* operation);

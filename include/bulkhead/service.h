@@ -53,7 +53,10 @@ enum {
   /* It agrees that others provide a service of this name too: see ext/providers.h. */
   BH_SERVICE_SHARED = 1,
   /* Some of its methods take items from their callers: see ext/items.h. */
-  BH_SERVICE_TAKES_ITEMS = 2
+  BH_SERVICE_TAKES_ITEMS = 2,
+  /* Since 1.2. Its callers may lend it files: see lent_file.h. Otherwise such a call fails with
+   * BH_ERROR_UNSUPPORTED, and does not reach it. */
+  BH_SERVICE_TAKES_FILES = 4
 };
 
 /* Since 1.1. Describes one method, for people and programs that have not started the plugin. The

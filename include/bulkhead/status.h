@@ -33,7 +33,11 @@ enum {
   BH_ERROR_NO_SPACE = 22,
   BH_ERROR_IO = 23,
   BH_ERROR_CONFIG = 24,
-  BH_ERROR_EXCEPTION = 25 /* a C++ exception reached the C edge */
+  BH_ERROR_EXCEPTION = 25, /* a C++ exception reached the C edge */
+
+  /* Since 1.2. This call was running when its provider's process ended. Do not repeat it. */
+  BH_ERROR_CRASHED = 26, /* the process crashed, exited or passed a limit */
+  BH_ERROR_HUNG = 27     /* the call ran for too long, so the process was ended */
 };
 
 /* Holds its own text, so it can live on the stack and be copied by assignment:

@@ -16,6 +16,7 @@
 #include <stddef.h>
 #include <string.h>
 
+#include "lent_file.h"
 #include "status.h"
 
 /* A value past either limit is refused with BH_ERROR_TOO_LARGE. Its size counts 16 bytes for each
@@ -33,7 +34,8 @@ enum {
   BH_STRING = 4,
   BH_BYTES = 5,
   BH_LIST = 6,
-  BH_MAP = 7
+  BH_MAP = 7,
+  BH_LENT_FILE = 8 /* since 1.2, and only in the arguments or the reply of a call */
 };
 
 typedef struct bh_member bh_member;
@@ -49,6 +51,7 @@ typedef struct bh_value {
     const uint8_t* bytes;
     const struct bh_value* items;
     const bh_member* members;
+    const bh_lent_file* file;
   } as;
 } bh_value;
 
@@ -130,6 +133,12 @@ static inline bh_value bh_map(const bh_member* members, size_t count) {
   return value;
 }
 
+static inline bh_value bh_lend(const bh_lent_file* file) {
+  bh_value value = bh_typed(BH_LENT_FILE, 0);
+  value.as.file = file;
+  return value;
+}
+
 /* Reading. Each takes a null pointer or a value of another type, so they can be nested:
  *
  *   int64_t port = bh_integer_or(bh_find(bh_find(config, "listen"), "port"), 8080); */
@@ -158,6 +167,10 @@ static inline double bh_double_or(const bh_value* value, double otherwise) {
     return (double)value->as.integer;
   }
   return value && value->type == BH_DOUBLE ? value->as.real : otherwise;
+}
+
+static inline const bh_lent_file* bh_file_or_null(const bh_value* value) {
+  return value && value->type == BH_LENT_FILE ? value->as.file : NULL;
 }
 
 /* For values that come from the runtime: only their strings are sure to end in NUL. */

@@ -177,6 +177,11 @@ public:
 
   static Error stale() { return {BH_ERROR_STALE, "the handle has ended, or is of another kind"}; }
 
+  // Each with a `const HandleObject&`.
+  template <class Visit> void for_each(HandleObject::Kind kind, Visit visit) const {
+    objects_of(kind).for_each(visit);
+  }
+
   [[nodiscard]] bool has_operations() const {
     return !objects_of(HandleObject::Kind::operation).empty();
   }

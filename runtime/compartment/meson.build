@@ -3,5 +3,6 @@ runtime_sources += files(
   'compartment.cpp',
   'handles.cpp',
   'host_extensions.cpp',
+  'notable_calls.cpp',
   'usage.cpp',
 )

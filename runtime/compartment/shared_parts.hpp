@@ -16,6 +16,21 @@
 
 namespace bulkhead {
 
+// In a helper: told of the jobs with a plugin's code, and of the call that each works for, or 0.
+class JobObserver {
+public:
+  // [the job's thread] What the first gives goes to the second.
+  virtual std::size_t job_began(std::uint64_t call) = 0;
+  virtual void job_returned(std::size_t began) = 0;
+
+  // From before it waits for a thread until its `done` has run. [loop thread]
+  virtual void job_added(std::uint64_t call) = 0;
+  virtual void job_removed(std::uint64_t call) = 0;
+
+protected:
+  ~JobObserver() = default;
+};
+
 // Each member may use those above it.
 struct SharedParts : Pinned {
   // `report_changed` is called when the journal or the audit has something new for the report.
@@ -45,6 +60,11 @@ struct SharedParts : Pinned {
   InjectedFailures injected_failures;
   HostExtensions host_extensions{log};
 
+  // The call that the present callback works for, or 0: it is that call's `serve`, or the `done` of
+  // a job that was begun for it. The number is the handle of its request in the host.
+  std::uint64_t serving = 0;
+  JobObserver* job_observer = nullptr;
+
   // Those that exist, by number. Whoever may outlast another's compartment keeps its number.
   std::unordered_map<SenderId, Compartment*> compartments;
   SenderId last_compartment = no_sender;
@@ -53,6 +73,17 @@ struct SharedParts : Pinned {
     const auto found = compartments.find(number);
     return found != compartments.end() ? found->second : nullptr;
   }
+};
+
+class ServingScope : Pinned {
+public:
+  ServingScope(SharedParts& shared, std::uint64_t call)
+      : shared_(shared), outer_(std::exchange(shared.serving, call)) {}
+  ~ServingScope() { shared_.serving = outer_; }
+
+private:
+  SharedParts& shared_;
+  std::uint64_t outer_;
 };
 
 } // namespace bulkhead

@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include "compartment/notable_calls.hpp"
+
 namespace bulkhead {
 
 // The upper bounds of a histogram's buckets. One more bucket has the rest.
@@ -55,7 +57,11 @@ public:
 
   std::uint32_t unanswered_calls = 0; // that wait for the plugin, or that it works on
   std::uint32_t unfinished_jobs = 0;
+  NotableCalls notable_calls;
   std::uint64_t helper_loop_ns = 0;
+  std::uint64_t helper_cpu_ns = 0;
+  std::uint32_t helper_peak_descriptors = 0;
+  std::uint64_t helper_denied_descriptors = 0;
   std::atomic<std::uint64_t> job_ns = 0; // [any thread]
 
 private:

@@ -37,6 +37,30 @@ struct HeldBack {
 // The key `isolation`. With `automatic` a plugin runs in the host until it has done harm there.
 enum class Isolation : std::uint8_t { none, automatic, process };
 
+// A plugin with any of these is a pool. In each, 0 stands for `off`.
+struct PoolSettings {
+  static constexpr std::uint32_t most_instances = 256;
+  static constexpr std::uint32_t most_concurrency = 4096;
+  static constexpr std::uint32_t one_for_each_core = UINT32_MAX;
+
+  std::uint32_t instances = 0;
+  std::uint32_t concurrency = 0;
+  std::uint32_t recycle_calls = 0;
+  std::uint64_t recycle_memory = 0;
+  std::uint32_t call_timeout_ms = 0;
+
+  explicit operator bool() const { return *this != PoolSettings(); }
+  [[nodiscard]] bool recycles() const { return recycle_calls != 0 || recycle_memory != 0; }
+
+  // With the defaults filled in.
+  [[nodiscard]] std::uint32_t size() const;
+  [[nodiscard]] std::uint32_t calls_at_once() const {
+    return concurrency != 0 ? concurrency : instances != 0 ? 1 : most_concurrency;
+  }
+
+  bool operator==(const PoolSettings&) const = default;
+};
+
 // A change of any of these restarts the plugin.
 struct PluginSettings {
   std::string use;  // as written
@@ -55,6 +79,7 @@ struct PluginSettings {
   std::uint32_t cpu_percent = 0; // of one core; 0 for no limit
   Rare<SandboxGrants> sandbox;
   std::uint32_t heartbeat_timeout_ms = 5000;
+  PoolSettings pool;
   Rare<HeldBack> held_back;
 
   [[nodiscard]] bool isolated() const { return isolation == Isolation::process; }
@@ -70,6 +95,8 @@ struct Waivers {
   bool sandbox = false;
   bool memory_limit = false;
   bool cpu_limit = false;
+  bool recycle = false;
+  bool call_timeout = false;
 };
 
 // What may change without a restart.

@@ -64,13 +64,21 @@ void inherit_restrictions(PluginConfig& plugin, const PluginSettings& folder, Te
   const bool memory = folder.memory_limit != 0 && own.memory_limit == 0 && !waived.memory_limit;
   const bool cpu = folder.cpu_percent != 0 && own.cpu_percent == 0 && !waived.cpu_limit;
   const bool descriptors = folder.limit && !own.limit;
-  if (!(sandbox || memory || cpu || descriptors) || !is_in_folder()) {
+  const bool recycle = folder.pool.recycles() && !own.pool.recycles() && !waived.recycle;
+  const bool timeout =
+      folder.pool.call_timeout_ms != 0 && own.pool.call_timeout_ms == 0 && !waived.call_timeout;
+  if (!(sandbox || memory || cpu || descriptors || recycle || timeout) || !is_in_folder()) {
     return;
   }
   own.sandbox = sandbox ? folder.sandbox : own.sandbox;
   own.memory_limit = memory ? folder.memory_limit : own.memory_limit;
   own.cpu_percent = cpu ? folder.cpu_percent : own.cpu_percent;
   own.limit = descriptors ? folder.limit : own.limit;
+  if (recycle) {
+    own.pool.recycle_calls = folder.pool.recycle_calls;
+    own.pool.recycle_memory = folder.pool.recycle_memory;
+  }
+  own.pool.call_timeout_ms = timeout ? folder.pool.call_timeout_ms : own.pool.call_timeout_ms;
   if (own.reserve && own.limit && *own.reserve > *own.limit) {
     own.reserve = own.limit;
   }

@@ -15,6 +15,8 @@ using TargetOf = std::conditional_t<std::is_same_v<Part, Config>, Config, Plugin
 template <class Part, class Target> auto& part_of(Target& target) {
   if constexpr (std::is_same_v<Part, PluginSettings>) {
     return target.settings;
+  } else if constexpr (std::is_same_v<Part, PoolSettings>) {
+    return target.settings.pool;
   } else if constexpr (std::is_same_v<Part, PluginPolicy>) {
     return target.policy;
   } else {

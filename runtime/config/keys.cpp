@@ -7,6 +7,7 @@
 
 #include "config/folders.hpp"
 #include "config/key_kinds.hpp"
+#include "config/pool_keys.hpp"
 #include "config/restrictions.hpp"
 #include "config/sandbox_keys.hpp"
 #include "config/setting_places.hpp"
@@ -248,6 +249,10 @@ const KeyTable<PluginConfig>& entry_keys() {
                               "The most memory for an isolated plugin, or `off`.")),
       restricting(cpu_limit_key()),
       sandbox_key(),
+      instances_key(),
+      concurrency_key(),
+      recycle_key(),
+      call_timeout_key(),
       duration_or_off("heartbeat_timeout", &PluginSettings::heartbeat_timeout_ms,
                       "How long an isolated plugin's loop may be silent, or `off`."),
       restricting(count("max_jobs", &PluginSettings::max_jobs, "How many of its jobs run at once.",
@@ -274,7 +279,11 @@ void settle_entry(const ConfigNode& entry, PluginSettings& settings) {
   for (const auto& [what, is_set, without] :
        {std::tuple("a sandbox", settings.sandbox.has_value(), "sandbox: false"),
         {"a `memory_limit`", settings.memory_limit != 0, "memory_limit: off"},
-        {"a `cpu_limit`", settings.cpu_percent != 0, "cpu_limit: off"}}) {
+        {"a `cpu_limit`", settings.cpu_percent != 0, "cpu_limit: off"},
+        {"`instances`", settings.pool.instances != 0, "instances: off"},
+        {"a `concurrency`", settings.pool.concurrency != 0, "concurrency: off"},
+        {"`recycle`", settings.pool.recycles(), "recycle: off"},
+        {"a `call_timeout`", settings.pool.call_timeout_ms != 0, "call_timeout: off"}}) {
     if (is_set && !settings.isolated() && entry["isolation"]) {
       entry.refuse(fmt::format("has {}, which can only be enforced in a process of its own", what),
                    fmt::format("remove `isolation`, or add `{}`", without));

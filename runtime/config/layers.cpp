@@ -125,6 +125,12 @@ Result<void> merge_any(const bh_config_layer& layer, const Origin& origin, Confi
   return error;
 }
 
+// Such a setting may be at odds with a key that a later one takes away, such as `sandbox`.
+bool sets_isolation(const bh_config_layer& layer) {
+  const std::string_view setting = layer.setting != nullptr ? layer.setting : "";
+  return setting.substr(0, setting.find('=')).ends_with(".isolation");
+}
+
 bool is_optional(const bh_config_layer& layer) {
   return (layer.flags & BH_LAYER_OPTIONAL) != 0;
 }
@@ -135,6 +141,7 @@ Result<Config> read_layers(std::span<const bh_config_layer> layers, const std::s
                            bool lenient) {
   Config config;
   std::vector<bh_config_layer> firm;
+  std::vector<const bh_config_layer*> postponed;
   std::optional<Error> unreadable;
   for (const bh_config_layer& layer : layers) {
     const Origin origin{.directory = directory,
@@ -148,12 +155,22 @@ Result<Config> read_layers(std::span<const bh_config_layer> layers, const std::s
       firm.push_back(layer);
     }
     if (const Result<void> merged = merge_any(layer, origin, config); !merged) {
+      if (!before && sets_isolation(layer)) {
+        postponed.push_back(&layer);
+        continue;
+      }
       if (!before) {
         return merged.error();
       }
       config = std::move(*before);
       config.warnings.push_back({"layer_ignored", merged.error()});
       unreadable = unreadable.value_or(merged.error());
+    }
+  }
+  for (const bh_config_layer* const layer : postponed) {
+    const Origin origin{.directory = directory, .first = layer == layers.data()};
+    if (const Result<void> merged = merge_any(*layer, origin, config); !merged) {
+      return merged.error();
     }
   }
   apply_folder_restrictions(config);

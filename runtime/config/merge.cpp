@@ -30,6 +30,10 @@ void note_waivers(const ConfigNode& entry, PluginConfig& plugin) {
       waivers.memory_limit = plugin.settings.memory_limit == 0;
     } else if (key == "cpu_limit") {
       waivers.cpu_limit = plugin.settings.cpu_percent == 0;
+    } else if (key == "recycle") {
+      waivers.recycle = !plugin.settings.pool.recycles();
+    } else if (key == "call_timeout") {
+      waivers.call_timeout = plugin.settings.pool.call_timeout_ms == 0;
     }
   }
 }

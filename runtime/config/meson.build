@@ -7,6 +7,7 @@ runtime_sources += files(
   'layers.cpp',
   'merge.cpp',
   'node.cpp',
+  'pool_keys.cpp',
   'protected_places.cpp',
   'python_path.cpp',
   'restrictions.cpp',

@@ -11,9 +11,9 @@
 namespace bulkhead {
 namespace {
 
-constexpr std::array<std::string_view, 8> restricting_keys{"disabled",     "isolation",   "sandbox",
-                                                           "memory_limit", "cpu_limit",   "fds",
-                                                           "max_jobs",     "max_children"};
+constexpr std::array<std::string_view, 11> restricting_keys{
+    "disabled", "isolation",    "sandbox",     "memory_limit", "cpu_limit",   "fds",
+    "max_jobs", "max_children", "concurrency", "recycle",      "call_timeout"};
 
 // A misspelt one counts too. It makes its plugin fail, and must go on doing so.
 bool is_access_setting(const bh_member& setting) {
@@ -44,6 +44,13 @@ void keep_sandbox(PluginSettings& fallback, const PluginSettings& latest) {
 void keep_limits(PluginSettings& fallback, const PluginSettings& latest) {
   fallback.memory_limit = tighter(fallback.memory_limit, latest.memory_limit);
   fallback.cpu_percent = tighter(fallback.cpu_percent, latest.cpu_percent);
+  PoolSettings& pool = fallback.pool;
+  if (latest.pool.concurrency != 0) {
+    pool.concurrency = std::min(pool.calls_at_once(), latest.pool.concurrency);
+  }
+  pool.recycle_calls = tighter(pool.recycle_calls, latest.pool.recycle_calls);
+  pool.recycle_memory = tighter(pool.recycle_memory, latest.pool.recycle_memory);
+  pool.call_timeout_ms = tighter(pool.call_timeout_ms, latest.pool.call_timeout_ms);
   fallback.max_jobs = std::min(fallback.max_jobs, latest.max_jobs);
   fallback.max_children = std::min(fallback.max_children, latest.max_children);
   fallback.limit = tighter(fallback.limit, latest.limit);
@@ -61,7 +68,8 @@ bool may_restrict(const ConfigNode& entry) {
 }
 
 void isolate_if_restricted(PluginSettings& settings) {
-  if (settings.sandbox || settings.memory_limit != 0 || settings.cpu_percent != 0) {
+  if (settings.sandbox || settings.memory_limit != 0 || settings.cpu_percent != 0 ||
+      settings.pool) {
     settings.isolation = Isolation::process;
   }
 }

@@ -16,7 +16,7 @@ inline constexpr std::string_view access_setting = "access";
 // Whether an entry has a key that can restrict.
 bool may_restrict(const ConfigNode& entry);
 
-// A sandbox, and the limits on memory and CPU, imply `isolation: process`.
+// A sandbox, a pool, and the limits on memory and CPU imply `isolation: process`.
 void isolate_if_restricted(PluginSettings& settings);
 
 // Each gives `fallback` the tighter of each pair of restrictions. Access rules cannot be compared,

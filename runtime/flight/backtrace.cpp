@@ -62,6 +62,27 @@ std::vector<std::string> describe_frames(const std::vector<StackFrame>& frames,
   return lines;
 }
 
+std::vector<std::string> FrameNames::describe(const std::vector<StackFrame>& frames) {
+  constexpr std::size_t most_known = 32;
+  std::string key;
+  const std::string* previous = nullptr;
+  for (const auto& [module, address] : frames) {
+    if (previous == nullptr || *previous != module) {
+      const Result<bh_file_info> file = os::stat_path({nullptr, module.c_str()});
+      key += fmt::format("\n{} {}", module, file ? file->changed_ns : 0);
+    }
+    key += fmt::format(" {:x}", address);
+    previous = &module;
+  }
+  if (const auto found = known_.find(key); found != known_.end()) {
+    return found->second;
+  }
+  if (known_.size() == most_known) {
+    known_.clear();
+  }
+  return known_[key] = describe_frames(frames, 0);
+}
+
 void print_frame_lines(const os::Fault& fault) {
   for (const os::Fault::Frame& frame : recorded_frames(fault)) {
     std::array<char, sizeof fault.modules[0] + 64> line{};

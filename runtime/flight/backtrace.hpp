@@ -2,6 +2,7 @@
 // names are looked up later, in the files.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,6 +22,16 @@ std::vector<StackFrame> frames_of(const os::Fault& fault);
 // names, since they would be wrong. With 0, that is not checked.
 std::vector<std::string> describe_frames(const std::vector<StackFrame>& frames,
                                          std::int64_t loaded_at_ms);
+
+// The same for helpers that crash again and again in one place. Reading the names takes far longer
+// than replacing an instance does.
+class FrameNames {
+public:
+  std::vector<std::string> describe(const std::vector<StackFrame>& frames);
+
+private:
+  std::map<std::string, std::vector<std::string>> known_; // by the frames, and their files' times
+};
 
 // A helper prints its frames as lines of its output, and its host takes them out again.
 void print_frame_lines(const os::Fault& fault); // [a fault handler]

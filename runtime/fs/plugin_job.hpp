@@ -1,9 +1,12 @@
 // A job whose code is a plugin's: what ext/work.h calls `bh_job`.
 #pragma once
 
+#include <bulkhead/cpp/callback.hpp>
 #include <bulkhead/ext/work.h>
 
 #include "fs/job_files.hpp"
+#include "services/lent_files.hpp"
+#include "services/party.hpp"
 #include "work/job.hpp"
 
 struct bh_job final : bulkhead::Job {
@@ -11,7 +14,13 @@ public:
   bh_job(bulkhead::Compartment& owner, std::uint32_t descriptors, std::uint32_t wait_ms,
          bh_job_fn function, bh_done_fn done, void* user)
       : Job(owner), descriptors_(descriptors), wait_ms_(wait_ms), function_(function), done_(done),
-        user_(user) {
+        user_(user), observer_(owner.shared().job_observer) {
+    if (bulkhead::Party& party = bulkhead::as_party(owner); party.has_loans()) {
+      lent_ = party.loans().files_of(call());
+    }
+    if (observer_ != nullptr) {
+      observer_->job_added(call());
+    }
     count(1);
   }
 
@@ -33,12 +42,19 @@ private:
     bulkhead::JobFiles files(*this, descriptors_);
     files_ = &files;
     const bulkhead::FlightRecorder::JobScope recorded(owner().shared().flight, owner().id());
-    function_(user_, this);
-    return {};
+    const std::size_t began = observer_ != nullptr ? observer_->job_began(call()) : 0;
+    const bulkhead::Result<void> result = bh::detail::result_of([this] { function_(user_, this); });
+    if (observer_ != nullptr) {
+      observer_->job_returned(began);
+    }
+    return result;
   }
   void deliver(const bh_error* error) override { done_(user_, error); }
   void dispose() override {
     count(-1);
+    if (observer_ != nullptr) {
+      observer_->job_removed(call());
+    }
     Job::dispose();
   }
   void count(int change) const {
@@ -52,6 +68,10 @@ private:
   bh_job_fn function_;
   bh_done_fn done_;
   void* user_;
+  bulkhead::JobObserver* observer_;
+
+  // Its call may be abandoned at any time, and the numbers must not pass to other files meanwhile.
+  bulkhead::LentFiles lent_;
   bulkhead::JobFiles* files_ = nullptr;
   std::atomic<std::thread::id> thread_;
 };

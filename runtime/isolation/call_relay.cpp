@@ -37,7 +37,8 @@ void CallRelay::receive_call(const Frame& frame, const Arrival& arrival) {
                                   peer_ == Peer::host ? frame.text(5) : std::string_view(),
                                   flags != 0 ? &none_yet : nullptr,
                                   flags,
-                                  from_sandbox ? std::uint32_t{BH_CALLER_SANDBOXED} : 0U};
+                                  from_sandbox ? std::uint32_t{BH_CALLER_SANDBOXED} : 0U,
+                                  peer_ == Peer::host ? id : 0};
   const auto begin = [&](void* user, bh_handle* operation) {
     Result<void> begun = services_.call_from(arrival, agent_, message, answer, user, operation);
     if (StreamSide* const side = begun && flags != 0 ? find_stream(agent_, *operation) : nullptr) {
@@ -111,9 +112,19 @@ void CallRelay::carry_out(std::uint64_t id,
 void BH_CALL CallRelay::answer(void* user, const bh_error* error, const bh_value* value) {
   const Incoming incoming = *static_cast<Incoming*>(user);
   incoming.relay->incoming_.erase(incoming.id);
-  incoming.relay->send_(MessageType::answer,
-                        {number_field(incoming.id),
-                         error != nullptr ? error_field(Error::from(*error)) : Value(), value});
+  const auto send = [&](View failure, View reply) {
+    incoming.relay->send_(MessageType::answer, {number_field(incoming.id), failure, reply});
+  };
+  try {
+    send(error != nullptr ? error_field(Error::from(*error)) : Value(), value);
+  } catch (const bh::Exception& failure) { // a file in it could not be passed
+    send(error_field(failure.error()), {});
+  }
+}
+
+bool CallRelay::begins(std::uint64_t id) {
+  const auto found = incoming_.find(id);
+  return found != incoming_.end() && !std::exchange(found->second.has_begun, true);
 }
 
 } // namespace bulkhead

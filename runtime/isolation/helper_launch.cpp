@@ -119,6 +119,9 @@ std::vector<std::string> HelperLaunch::arguments() const {
   if (limits.memory_bytes != 0) {
     words.push_back(fmt::format("--memory={}", limits.memory_bytes));
   }
+  if (limits.forks != 0) {
+    words.push_back(fmt::format("--forks={}", limits.forks));
+  }
   for (const auto& [name, flag] : launch_flags) {
     if (this->*flag) {
       words.emplace_back(name);
@@ -146,6 +149,8 @@ HelperLaunch HelperLaunch::from_arguments(std::span<char* const> arguments) {
       std::from_chars(value.data(), value.data() + value.size(), launch.limits.cpu_percent);
     } else if (given == "--memory") {
       std::from_chars(value.data(), value.data() + value.size(), launch.limits.memory_bytes);
+    } else if (given == "--forks") {
+      std::from_chars(value.data(), value.data() + value.size(), launch.limits.forks);
     }
     for (const auto& [name, text] : launch_texts) {
       if (given == name) {

@@ -6,6 +6,26 @@ namespace {
 constexpr std::size_t longest_output_line = 16 * 1024;
 constexpr std::size_t last_lines_kept = 8;
 
+// A sanitizer's report says what happened in its first lines and in its summary, and then goes on
+// for a page. One that is further back than this did not end the process.
+constexpr std::size_t first_lines_of_a_report = 8;
+constexpr std::size_t longest_report_lines = 200;
+
+bool begins_report(std::string_view line) {
+  const auto has = [line](std::string_view words) { return line.find(words) != line.npos; };
+  return (has("Sanitizer: ") && (has("ERROR: ") || has("WARNING: "))) ||
+         line.starts_with("Fatal Python error: ") || line.ends_with("(most recent call first):") ||
+         (line.starts_with("thread '") && has(" panicked at "));
+}
+
+std::string indented(const auto& lines) {
+  std::string text;
+  for (const std::string& line : lines) {
+    text += "\n  " + line;
+  }
+  return text;
+}
+
 } // namespace
 
 void HelperOutput::log_lines() {
@@ -43,17 +63,44 @@ void HelperOutput::add_line(std::string_view line) {
   }
   plugin_.log().write(BH_LOG_INFO, plugin_.id(), line);
   last_lines_.push_back(plugin_.log().redact(line, plugin_.id()).substr(0, 200));
+  add_to_report(last_lines_.back());
   if (last_lines_.size() > last_lines_kept) {
     last_lines_.pop_front();
   }
 }
 
-std::string HelperOutput::last_lines() const {
-  std::string text = last_lines_.empty() ? "" : "\nits last output:";
-  for (const std::string& line : last_lines_) {
-    text += "\n  " + line;
+void HelperOutput::add_to_report(const std::string& line) {
+  // Python prints a heading for each thread, so only another kind of heading begins anew.
+  if (++lines_since_report_ > longest_report_lines ||
+      (begins_report(line) && !line.ends_with("first):"))) {
+    report_.clear();
   }
-  return text;
+  if (report_.empty() && !begins_report(line)) {
+    return;
+  }
+  lines_since_report_ = report_.empty() ? 0 : lines_since_report_;
+  if (report_.size() < first_lines_of_a_report ||
+      (report_.size() == first_lines_of_a_report && line.starts_with("SUMMARY: "))) {
+    report_.push_back(line);
+  }
+}
+
+std::string HelperOutput::crash_report() const {
+  return indented(report_);
+}
+
+// Behind a sanitizer's summary there is only its legend. Anything else may be news.
+std::string HelperOutput::last_lines() const {
+  if (last_lines_.empty()) {
+    return {};
+  }
+  const bool is_among_last_lines = lines_since_report_ < last_lines_.size();
+  if (report_.empty() || is_among_last_lines) {
+    return "\nits last output:" + indented(last_lines_);
+  }
+  const bool has_summary = report_.back().starts_with("SUMMARY: ");
+  return "\nits last output:" + indented(report_) +
+         (has_summary ? "" : "\n  ..." + indented(last_lines_));
 }
 
 } // namespace bulkhead

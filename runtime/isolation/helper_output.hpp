@@ -24,17 +24,23 @@ public:
   // Empty, or lines to append to a cause.
   [[nodiscard]] std::string last_lines() const;
 
+  // Of those, the telling lines of what a sanitizer, Python or Rust has printed about a crash.
+  [[nodiscard]] std::string crash_report() const;
+
   // Empty unless it has crashed.
-  [[nodiscard]] std::vector<std::string> backtrace() const { return describe_frames(frames_, 0); }
+  [[nodiscard]] const std::vector<StackFrame>& frames() const { return frames_; }
 
 private:
   void add_line(std::string_view line);
+  void add_to_report(const std::string& line);
 
   Plugin& plugin_;
   NoteReader notes_;
   std::string unlogged_;
   std::string partial_line_;
   std::deque<std::string> last_lines_;
+  std::vector<std::string> report_;
+  std::size_t lines_since_report_ = 0; // since its first
   std::vector<StackFrame> frames_;
 };
 

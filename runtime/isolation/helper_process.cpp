@@ -4,6 +4,8 @@
 #include <array>
 #include <cstdlib>
 
+#include "isolation/blame.hpp"
+#include "isolation/frame_files.hpp"
 #include "isolation/helper_launch.hpp"
 #include "os/file.hpp"
 #include "os/helper.hpp"
@@ -19,6 +21,7 @@ constexpr std::size_t congested_bytes = std::size_t{256} * 1024;
 // The send window keeps the backlog far below this, unless the helper lies about what it has read.
 constexpr std::size_t hopeless_bytes = std::size_t{8} * BH_VALUE_MAX_SIZE;
 constexpr std::uint32_t kill_deadline_ms = 1000;
+constexpr std::uint32_t backtrace_deadline_ms = 500;
 
 // Reading after its end is bounded too: a process that escaped may hold the pipe, and write on.
 constexpr int last_reads = 256;
@@ -87,8 +90,8 @@ ProtectedPlaces::OwnCode code_behind_helpers(const HelperOptions& options, bool 
 }
 
 HelperProcess::HelperProcess(const HelperOptions& options, Plugin& plugin, Listener& listener,
-                             std::shared_ptr<const KeptCode> code)
-    : options_(options), plugin_(plugin), listener_(listener), code_(std::move(code)),
+                             HelperOrigin origin)
+    : options_(options), plugin_(plugin), listener_(listener), origin_(std::move(origin)),
       request_(options.quota), queue_(plugin.loop().make_queue(plugin.number())),
       channel_turn_([this] { take_turn(); }), output_turn_([this] { read_output(); }),
       kill_deadline_(plugin.loop().timers(), [this] { kill_deadline_passed(); }) {
@@ -109,6 +112,9 @@ HelperProcess::Connection::Connection(std::unique_ptr<os::Doorbell> opened, Help
             helper.queue_, helper.channel_turn_) {}
 
 void HelperProcess::spawn() {
+  if (origin_.fork) {
+    return spawned(origin_.fork());
+  }
   const Result<std::string> program = find_helper(options_);
   const Result<os::Spawner*> spawner =
       program ? plugin_.shared().system.spawner() : program.error();
@@ -122,8 +128,9 @@ void HelperProcess::spawn() {
       {2, BH_CHILD_SAME_AS, 1},
       {.number = os::helper_channel, .kind = BH_CHILD_CHANNEL, .overlapped = true}};
   HelperLaunch launch = HelperLaunch::of(plugin_);
-  if (code_) {
-    launch.code_copy = {code_->copy->lend_to(command), code_->path};
+  launch.limits.forks = origin_.forks;
+  if (const auto& code = origin_.code) {
+    launch.code_copy = {code->copy->lend_to(command), code->path};
   }
   command.arguments = launch.arguments();
   command.arguments.insert(command.arguments.begin(), {*program, plugin_.id()}); // an id for `ps`
@@ -140,7 +147,7 @@ void HelperProcess::spawn() {
 }
 
 void HelperProcess::spawned(Result<os::Spawned> made) {
-  code_.reset();
+  origin_ = {};
   if (!made) {
     slots_ = {};
     Error error = made.error();
@@ -164,6 +171,51 @@ void HelperProcess::spawned(Result<os::Spawned> made) {
   }
   connection_.emplace(std::move(*doorbell), *this);
   flush();
+  listener_.connected();
+}
+
+CallBoard* HelperProcess::board() const {
+  return connection_ ? &CallBoard::in(connection_->doorbell->memory()) : nullptr;
+}
+
+std::vector<std::uint64_t> HelperProcess::running_calls() const {
+  return connection_ ? bulkhead::running_calls(*board()) : last_running_calls_;
+}
+
+void HelperProcess::disconnect() {
+  terminating_ = true;
+  backtrace_deadline_.stop();
+  try {
+    last_running_calls_ = running_calls();
+  } catch (const std::bad_alloc&) {
+    last_running_calls_.clear();
+  }
+  connection_.reset();
+}
+
+bool HelperProcess::has_been_busy() {
+  const CallBoard* const now = board();
+  if (now == nullptr) {
+    return true;
+  }
+  const std::uint64_t callbacks = now->callbacks;
+  return std::exchange(callbacks_seen_, callbacks) != callbacks ||
+         now->on_loop != CallBoard::nothing || now->running_jobs != 0 ||
+         connection_->writer.unread() != 0 || connection_->writer.state().reader_sleeps == 0;
+}
+
+bool HelperProcess::end_with_backtrace(std::uint64_t call) {
+  CallBoard* const now = board();
+  if (now == nullptr) {
+    terminate();
+    return false;
+  }
+  const bool runs =
+      now->on_loop != CallBoard::nothing || std::ranges::count(running_calls(), call) != 0;
+  now->to_examine = call;
+  backtrace_deadline_.start(backtrace_deadline_ms);
+  process_->interrupt_for_backtrace();
+  return runs;
 }
 
 void HelperProcess::exited(const bh_exit& ending) {
@@ -172,8 +224,8 @@ void HelperProcess::exited(const bh_exit& ending) {
   }
   output_.finish();
   kill_deadline_.stop();
-  terminating_ = true;
-  connection_.reset();
+  has_said_all_ = !terminating_;
+  disconnect();
   pipe_.reset();
   process_.reset();
   slots_ = {};
@@ -181,11 +233,10 @@ void HelperProcess::exited(const bh_exit& ending) {
 }
 
 void HelperProcess::terminate() {
-  terminating_ = true;
-  connection_.reset();
+  disconnect();
   if (std::exchange(awaits_slots_, false)) {
     request_.withdraw();
-    code_.reset();
+    origin_ = {};
     kill_deadline_.start(0);
   } else if (process_ && !kill_deadline_.running()) {
     process_->signal(BH_SIGNAL_TERMINATE);
@@ -225,6 +276,19 @@ void HelperProcess::begin_frame(std::size_t size) {
   if (!goes_to_ring && unsent_.capacity() - unsent_.size() < size) {
     unsent_.reserve(unsent_.size() + std::max(size, unsent_.size() / 2));
   }
+}
+
+void HelperProcess::pass_files(const FilesInValue& files) {
+  if (!connection_) {
+    throw bh::Exception(BH_ERROR_UNAVAILABLE, "cannot pass a file: the helper is not running");
+  }
+  for (const bh_lent_file* const file : files) {
+    if (const LentFile* const own = LentFile::of(*file);
+        own != nullptr && own->may_be_nameless() && plugin_.settings().sandbox) {
+      os::guard_against_reopening(own->file(), own->access).check();
+    }
+  }
+  send_files(*connection_->doorbell, files);
 }
 
 void HelperProcess::write(std::string_view bytes) {
@@ -341,8 +405,9 @@ std::size_t HelperProcess::receive() {
   try {
     count = connection_ ? connection_->inbox.read_into(reader_) : 0;
     received_bytes_ = received_bytes_ || count != 0;
-    for (std::optional<Frame> frame; !terminating_ && (frame = reader_.next());) {
+    for (std::optional<Frame> frame; connection_ && (frame = reader_.next());) {
       received_frames_ = true;
+      const auto files = attach_files(reader_, *connection_->doorbell, FilesFrom::helper);
       listener_.received(*frame);
     }
   } catch (...) {
@@ -371,6 +436,11 @@ void HelperProcess::fetch_notes() {
        ++reads) {
     queue_.push(output_turn_);
   }
+}
+
+void HelperProcess::log_waiting_output() {
+  fetch_notes();
+  output_.log_lines();
 }
 
 bool HelperProcess::read_output() {

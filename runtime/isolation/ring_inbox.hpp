@@ -23,6 +23,9 @@ public:
   // Moves some bytes to `frames`, and gives their count. Throws as Frame does.
   std::size_t read_into(FrameReader& frames);
 
+  // Where it has got to, for whoever goes on without a loop.
+  [[nodiscard]] RingReader position() const { return ring_; }
+
   // Something has been sent, so an answer may follow soon.
   void expect_answer() { loop_.keep_looking_at(*this); }
 

@@ -116,13 +116,13 @@ void SandboxGate::take_confinement(const Frame& frame) {
         {std::string(file.at(0).string()), texts_in(file.at(1)), file.at(2).bool_or(false)});
   }
   confinement_ = std::move(confinement);
-  plugin_.sandbox.enforced = frame.value(0);
-  plugin_.sandbox.latest_denials.clear();
+  plugin_.reported().sandbox.enforced = frame.value(0);
+  plugin_.reported().sandbox.latest_denials.clear();
 }
 
 Result<void> SandboxGate::judge_grants(const Frame& description) {
   const View places = description.value(4);
-  SandboxRecord& record = plugin_.sandbox;
+  SandboxRecord& record = plugin_.reported().sandbox;
   record.grants.clear();
   for (const View grant : places["grants"].items()) {
     record.grants.push_back({place_in(grant), grant.at(3).bool_or(false)});
@@ -187,7 +187,7 @@ Error SandboxGate::record_denial(std::string_view what, std::string_view key,
   };
   const std::string action = printable_line(shortened(what));
   Error error{BH_ERROR_DENIED, "its sandbox does not let it " + action};
-  SandboxRecord& record = plugin_.sandbox;
+  SandboxRecord& record = plugin_.reported().sandbox;
   const auto known = std::ranges::find(record.denials, action, &SandboxRecord::Denial::what);
   if (known != record.denials.end()) {
     ++known->count;

@@ -24,6 +24,11 @@ public:
             (frame.type() == MessageType::answer && !frame.value(1).is_null()));
   }
 
+  // For a helper that was forked inside the sandbox of that one.
+  void inherit(const SandboxGate& parent) {
+    compartments_confinement_ = confinement_ = parent.confinement_;
+  }
+
   // One that the broker has reported.
   void note(const Denial& denial);
 

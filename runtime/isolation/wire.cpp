@@ -25,10 +25,14 @@ struct StringSink final : FrameSink {
 std::size_t write_frame(FrameSink& sink, MessageType type, std::initializer_list<View> fields) {
   const bh_value first = bh_integer(static_cast<std::int64_t>(type));
   std::size_t size = encoded_size(bh_list(nullptr, 0)) + encoded_size(first);
+  FilesInValue files;
   for (const View& field : fields) {
-    size += encoded_size(*field.raw());
+    size += encoded_size(*field.raw(), &files);
   }
   sink.begin_frame(frame_header + size);
+  if (!files.empty()) {
+    sink.pass_files(files);
+  }
   BinaryEncoder encoder(sink);
   encoder.add_numbers(frame_mark, static_cast<std::uint32_t>(size), std::uint8_t{BH_LIST},
                       static_cast<std::uint32_t>(fields.size() + 1));
@@ -86,7 +90,8 @@ std::span<char> FrameReader::space() {
   if (buffer_.size - (shared ? end_ : kept) < wanted) {
     // It grows with what has come, never with what a header claims, and ends little larger than the
     // frame, which a value may keep.
-    const std::size_t more = std::clamp(missing_, wanted, wanted + 3 * kept);
+    const std::size_t more = believes_sizes_ ? std::max(missing_, wanted)
+                                             : std::clamp(missing_, wanted, wanted + 3 * kept);
     move_to_buffer_of(kept + wanted, kept + more + 2 * read_size);
   } else if (begin_ != 0 && !shared) {
     std::memmove(buffer_.bytes.get(), buffer_.bytes.get() + begin_, kept);
@@ -114,7 +119,9 @@ bool FrameReader::holds_spare_memory() const {
 
 void FrameReader::release_spare_memory() {
   if (begin_ == end_ && holds_spare_memory()) {
-    *this = FrameReader();
+    buffer_ = spare_ = {};
+    values_ = std::vector<bh_value>();
+    begin_ = end_ = 0;
   }
 }
 
@@ -136,11 +143,16 @@ std::optional<Frame> FrameReader::next() {
   }
   const std::string_view body(buffer_.bytes.get() + begin_ + frame_header, header[1]);
   begin_ += frame_header + body.size();
-  const View list = decode_value(body, values_);
+  const View list = decode_value(body, values_, &files_);
   if (!list.is(BH_LIST)) {
     Frame::refuse("a frame is not one list");
   }
-  return Frame(list, &buffer_);
+  const Frame frame(list, &buffer_);
+  if (!files_.empty() && frame.type() != MessageType::call && frame.type() != MessageType::answer &&
+      frame.type() != MessageType::fork) {
+    Frame::refuse("a message lends a file, and is no call and no answer");
+  }
+  return frame;
 }
 
 } // namespace bulkhead

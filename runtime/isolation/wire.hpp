@@ -39,15 +39,15 @@ enum class MessageType : std::int64_t {
   abandon, // id
 
   // To the host.
-  hello,       // release, process id
-  sandboxed,   // what is enforced, paths to read, paths to write, single files, places
-  denied,      // what, the key that would grant it, the item
-  loaded,      // manifest
-  started,     //
-  failed,      // code, phase, error
-  stopped,     //
-  heartbeat,   // the loop has turned; also the answer to a ping
-  usage,       // in_use, peak, denied, operations, jobs, CPU time, memory, new loop and job time
+  hello,     // release, process id
+  sandboxed, // what is enforced, paths to read, paths to write, single files, places
+  denied,    // what, the key that would grant it, the item
+  loaded,    // manifest
+  started,   //
+  failed,    // code, phase, error
+  stopped,   //
+  heartbeat, // the loop has turned; also the answer to a ping
+  usage,     // in_use, peak, operations, jobs, memory; what is new of denials, CPU, loop, job time
   self_report, // details, error or null, loading
   log,         // level, message
   journal,     // level, code, message
@@ -72,6 +72,17 @@ enum class MessageType : std::int64_t {
   code,        // round, error or null, the bytes of its plugin's file from there on. To the host
 
   events_taken, // subscription, how many in all. To the host
+
+  // To the host, about the calls that it has sent.
+  begun,     // id. Only from an instance of a pool
+  job_stuck, // id. That call was abandoned long ago, and a job of it still runs
+
+  // For a pool's template.
+  become_template, // to it, once it has loaded
+  is_template,     // null, or why it cannot fork
+  fork,            // number. To it, with the instance's output and doorbell as lent files
+  end_instance,    // number, whether to ask for its backtrace first. To it
+  instance_ended,  // number, error or null, process id, exit status, signal
 };
 
 inline constexpr std::size_t largest_frame = largest_encoding;
@@ -80,6 +91,9 @@ inline constexpr std::size_t largest_frame = largest_encoding;
 class FrameSink : public ByteSink {
 public:
   virtual void begin_frame(std::size_t size) = 0;
+
+  // After that and before its first byte, if it lends any. It may throw, and nothing is written.
+  virtual void pass_files(const FilesInValue&) {}
 
 protected:
   ~FrameSink() = default;
@@ -135,6 +149,16 @@ public:
   // The next frame if it is whole, valid until the next call of either. Throws as Frame does.
   std::optional<Frame> next();
 
+  // The lent files in that frame, as `decode_value` leaves them. See `attach_files`.
+  [[nodiscard]] const std::vector<bh_value*>& files() const { return files_; }
+
+  // For a helper, which may believe its host: a frame gets all its room at once, and is never
+  // moved.
+  void believe_sizes() { believes_sizes_ = true; }
+
+  // For a reader that goes on with another stream.
+  void forget_all() { begin_ = end_ = missing_ = 0; }
+
   // Room for a large frame is kept for the next, until it is released.
   [[nodiscard]] bool holds_spare_memory() const;
   void release_spare_memory();
@@ -148,6 +172,8 @@ private:
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
   std::vector<bh_value> values_;
+  std::vector<bh_value*> files_;
+  bool believes_sizes_ = false;
 };
 
 } // namespace bulkhead

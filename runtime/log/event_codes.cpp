@@ -12,7 +12,8 @@ constexpr std::array host_event_codes{
     "loop_blocked",        "loop_saturated",      "move_failed",       "moved_to_helper",
     "operator_request",    "plugin_failed",       "plugin_restarting", "quarantined",
     "reload_refused",      "reload_rolled_back",  "reloaded",          "report_not_stored",
-    "sandbox_denied",      "upgrade_failed",      "upgraded"};
+    "sandbox_denied",      "upgrade_failed",      "upgraded",          "instance_failed",
+    "instances_not_forked"};
 
 constexpr std::array helper_event_codes{
     "address_not_served", "raw_descriptors", "sandbox_partial", "sandbox_path_missing",

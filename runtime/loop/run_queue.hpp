@@ -47,6 +47,9 @@ public:
   // The sender of the task that was taken last.
   [[nodiscard]] SenderId current_sender() const { return current_sender_; }
 
+  // For work that is done for a sender outside the queue's own turn.
+  void set_current_sender(SenderId sender) { current_sender_ = sender; }
+
   // Runs this sender's tasks now, out of turn.
   void flush(SenderId sender);
 

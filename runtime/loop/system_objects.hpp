@@ -22,6 +22,8 @@ public:
   // [any thread, after `open`]
   [[nodiscard]] const os::Census& census() const { return census_.value(); }
 
+  void count_after_fork() { census_->continue_after_fork(); }
+
   Result<os::Poller*> poller();
   Result<os::Spawner*> spawner();
   [[nodiscard]] bool has_spawner() const { return spawner_ != nullptr; }

@@ -31,6 +31,9 @@ public:
   Census();
   ~Census();
 
+  // Until this is called, a forked process is told about its parent.
+  void continue_after_fork();
+
   [[nodiscard]] std::uint32_t count() const;
 
   // Whether `count` is one system call, however many are open.

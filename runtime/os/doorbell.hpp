@@ -1,11 +1,13 @@
 // What the system provides for the channel between a host and a helper: shared memory, a way to
-// wake the other side, and a way to hand it a socket. In the host it costs one descriptor.
+// wake the other side, and a way to hand it sockets and files. In the host it costs one descriptor.
 #pragma once
 
 #include <atomic>
 #include <memory>
+#include <vector>
 
 #include "os/channel.hpp"
+#include "os/file.hpp"
 #include "os/owned_socket.hpp"
 
 namespace bulkhead::os {
@@ -36,6 +38,9 @@ public:
   // Defers `rung` for as long as `answer` has something to do.
   virtual void listen(Scheduler& loop, Task& rung) = 0;
 
+  // In a helper that is about to close its loop, and to wait for rings by itself.
+  virtual void stop_listening() {}
+
   // Takes some of what has come. False once the other side has closed its end. Fails for stray
   // bytes, and for a socket that was not expected.
   virtual Result<bool> answer() = 0;
@@ -55,6 +60,12 @@ public:
 
   // The oldest socket that has been sent, and not yet taken.
   virtual Result<OwnedSocket> take_socket() = 0;
+
+  // The same for the files of one message, of which there are up to BH_VALUE_MAX_FILES. A helper
+  // may have those of two messages on their way. Nothing has checked what they are, and one that
+  // found the table full is closed.
+  virtual Result<void> send_files(std::span<const std::intptr_t> files) = 0;
+  virtual Result<std::vector<SystemFile>> take_files() = 0;
 
 protected:
   Doorbell() = default;

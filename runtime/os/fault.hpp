@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -46,6 +47,10 @@ public:
   // process, which is killed if it takes over two seconds.
   virtual void last_words() {}
 
+  // In a helper. The thread whose frames the host wants, if it has asked for that. They are
+  // recorded as a fault's are, and the process then ends.
+  [[nodiscard]] virtual std::optional<std::uint32_t> thread_to_examine() { return std::nullopt; }
+
   // An earlier handler has dealt with the fault, and the process goes on.
   virtual void fault_survived() {}
 
@@ -70,9 +75,18 @@ public:
   // Lets the handler run on this thread after its stack has overflowed. Later calls cost little.
   static void prepare_thread();
 
+  // Makes the handler that of a process which has just been forked from a helper.
+  static void continue_after_fork();
+
+  // For a system without signals, where a thread of the helper calls it now and then.
+  static void examine_if_asked();
+
 private:
   FaultHandler() = default;
 };
+
+// As the system counts them. [also in a fault handler]
+std::uint32_t thread_id();
 
 // For a fault handler.
 void write_to_stderr(std::string_view text);

@@ -40,6 +40,14 @@ public:
 
   static Result<SystemFile> open(FilePath where, std::uint32_t flags, std::uint32_t mode = 0);
 
+  // Takes over a descriptor or a HANDLE.
+  static SystemFile adopt(std::intptr_t native, bool appends = false) {
+    SystemFile file;
+    file.native_ = native;
+    file.appends_ = appends;
+    return file;
+  }
+
   explicit operator bool() const { return native_ != closed; }
 
   // A descriptor, or a HANDLE. For runtime/os alone.

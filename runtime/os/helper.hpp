@@ -18,6 +18,9 @@ inline constexpr std::uint32_t helper_channel = 3;
 struct TreeLimits {
   std::uint32_t cpu_percent = 0; // of one core
   std::uint64_t memory_bytes = 0;
+
+  // For a template: how many instances it may have. Each then has `memory_bytes` to itself.
+  std::uint32_t forks = 0;
 };
 
 // What a helper does before it has threads. From then on, when the host ends or tells this process
@@ -38,6 +41,9 @@ struct ProcessUsage {
 
 // It needs no new descriptor.
 ProcessUsage own_usage();
+
+// Until it calls this, a process that was forked from a helper is told that one's memory.
+void measure_own_memory();
 
 // The CPU time of all threads of another process, or 0 if that cannot be known.
 std::uint64_t cpu_ns_of(std::uint32_t process);

@@ -1,4 +1,4 @@
-runtime_sources += files('loop_watcher.cpp', 'readiness.cpp', 'sandbox.cpp')
+runtime_sources += files('lending.cpp', 'loop_watcher.cpp', 'readiness.cpp', 'sandbox.cpp')
 
 if on_windows
   subdir('windows')
@@ -28,6 +28,7 @@ runtime_sources += files(
   'posix/helper.cpp',
   'posix/kept_access.cpp',
   'posix/launch.cpp',
+  'posix/lending.cpp',
   'posix/library.cpp',
   'posix/lifeboat_threads.cpp',
   'posix/load_error.cpp',

@@ -51,6 +51,9 @@ public:
   virtual void await_end(std::function<void(const bh_exit&)> ended) = 0;
   virtual void signal(bh_signal signal) = 0;
 
+  // For a helper: has its FaultHandler ask for the thread to examine, unless it does so unbidden.
+  virtual void interrupt_for_backtrace() {}
+
 protected:
   Process() = default;
 };

@@ -66,6 +66,7 @@ struct SandboxRules {
   std::vector<std::string> listen_paths;
   bool spawn = false;
   bool explain = false;
+  std::uint32_t forks = 0; // for a template: how many instances it may have
 
   std::string hosts_home;       // may be empty
   std::string own_home;         // its HOME; if empty, that is its TMPDIR

@@ -18,7 +18,9 @@ struct WardenNote {
   enum class Kind : char { denial = 'd', memory_limit = 'm', cpu_limit = 'c' };
 
   Kind kind = Kind::denial;
-  Denial denial{}; // for a limit, `what` says how it was exceeded
+
+  // For a limit, `what` says how it was exceeded, and `item` is empty or an instance's process id.
+  Denial denial{};
 
   [[nodiscard]] std::string line() const;
   bool operator==(const WardenNote&) const = default;

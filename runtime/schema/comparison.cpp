@@ -130,6 +130,7 @@ bool is_same_value(const bh_value& left, const bh_value& right, StepBudget& budg
                                 return is_same_value(one, other, budget);
                               });
   case BH_MAP: return are_same_members(View(left).members(), View(right).members(), budget);
+  case BH_LENT_FILE: return left.as.file == right.as.file;
   default: return true;
   }
 }

@@ -56,7 +56,8 @@ constexpr std::pair<std::string_view, Types> json_type_names[] = {
     {"number", type_bit(BH_INTEGER) | type_bit(BH_DOUBLE)},
     {"string", type_bit(BH_STRING) | type_bit(BH_BYTES)},
     {"array", type_bit(BH_LIST)},
-    {"object", type_bit(BH_MAP)}};
+    {"object", type_bit(BH_MAP)},
+    {"file", type_bit(BH_LENT_FILE)}}; // as in OpenAPI 2
 
 // All that Rules point at. A deque never moves what it holds.
 struct CompiledParts {

@@ -15,7 +15,7 @@ constexpr std::size_t deepest_evaluation = std::size_t{4} * BH_VALUE_MAX_DEPTH;
 constexpr std::size_t scanned_bytes_per_step = 8;
 
 bool holds_others(const bh_value& value) {
-  return value.type >= BH_LIST;
+  return value.type == BH_LIST || value.type == BH_MAP;
 }
 
 void mark(Marks* evaluated, std::size_t index) {

@@ -31,7 +31,7 @@ std::string types_in_words(Types types) {
   constexpr std::pair<bh_type, std::string_view> words[] = {
       {BH_NULL, "null"},       {BH_BOOL, "`true` or `false`"}, {BH_INTEGER, "a whole number"},
       {BH_DOUBLE, "a number"}, {BH_STRING, "a string"},        {BH_LIST, "a list"},
-      {BH_MAP, "a map"}};
+      {BH_MAP, "a map"},       {BH_LENT_FILE, "a lent file"}};
   std::string text;
   for (const auto& [type, word] : words) {
     const bool goes_without_saying = type == BH_INTEGER && (types & type_bit(BH_DOUBLE)) != 0;
@@ -43,8 +43,8 @@ std::string types_in_words(Types types) {
 }
 
 std::string_view type_in_words(bh_type type) {
-  constexpr std::array names{"null",     "a boolean", "a whole number", "a number",
-                             "a string", "bytes",     "a list",         "a map"};
+  constexpr std::array names{"null",  "a boolean", "a whole number", "a number",   "a string",
+                             "bytes", "a list",    "a map",          "a lent file"};
   return names.at(type);
 }
 

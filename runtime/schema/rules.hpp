@@ -13,13 +13,13 @@
 namespace bulkhead::schema {
 
 // A bit for each bh_type.
-using Types = std::uint8_t;
+using Types = std::uint16_t;
 
 constexpr Types type_bit(bh_type type) {
   return static_cast<Types>(1U << type);
 }
 
-inline constexpr Types all_types = 0xFF;
+inline constexpr Types all_types = 0x1FF;
 
 struct Rules;
 

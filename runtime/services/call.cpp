@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "services/call_queue.hpp"
 #include "services/declared_schemas.hpp"
 #include "services/held_calls.hpp"
 
@@ -13,11 +14,18 @@ Result<void> Call::begin(Party& caller, const Arrival& arrival, const Services::
                          bh_value_fn done, void* user, bh_handle* handle) {
   OutgoingCalls& outgoing = caller.outgoing();
   stream_.reset();
-  if (Result<void> copied = arguments_.assign(message.arguments, arrival.buffer); !copied) {
+  if (Result<void> copied =
+          arguments_.assign_with_files(message.arguments, arrival.buffer, &services_.spare_blocks);
+      !copied) {
     return copied;
   }
   if (!outgoing.arguments.has_room(arguments_.size())) {
     return Error{BH_ERROR_OVERFLOW, "256 MiB of its calls are under way already", {}, true};
+  }
+  if (arguments_.files() != 0) [[unlikely]] {
+    if (Result<void> taken = take_files(caller); !taken) {
+      return taken;
+    }
   }
   target_.aim(caller.address_for(message.service), message.method);
   if (on_behalf_of_ != message.on_behalf_of) {
@@ -26,6 +34,9 @@ Result<void> Call::begin(Party& caller, const Arrival& arrival, const Services::
   caller_flags_ = message.caller_flags;
   timeout_ms_ = message.timeout_ms;
   sender_ = arrival.sender;
+  id_in_host_ = message.id_in_host;
+  served_ns_ = 0;
+  instance_.party = nullptr;
   if (message.callbacks != nullptr) {
     stream_ = std::make_shared<CallStream>(*this, services_.spare_items, caller, message.flags,
                                            *message.callbacks);
@@ -52,6 +63,18 @@ Result<void> Call::begin(Party& caller, const Arrival& arrival, const Services::
     caller.defer(dispatch_);
   }
   return {};
+}
+
+os::Narrowing Call::narrowing() const {
+  return services_.side == Services::Side::host ? os::Narrowing::now : os::Narrowing::later;
+}
+
+// They are the lender's to pay for while they wait. In a helper, the host has seen to that.
+Result<void> Call::take_files(Party& lender) {
+  const Result<void> taken = loan_.files.take_from(arguments_, narrowing());
+  return taken && (services_.side == Services::Side::host || !lender.passes_files_on)
+             ? loan_.files.charge_to(lender.loans().account())
+             : taken;
 }
 
 // Queues the dispatch at the provider, if there is one.
@@ -124,43 +147,134 @@ Error Call::unavailable() const {
           "see the report for a plugin that is disabled, has failed or waits", true};
 }
 
+Result<void> Call::check_provider() const {
+  if (route_ != Route::routed || !target_.is_served()) {
+    return unavailable();
+  }
+  const std::uint32_t flags = target_.provider().flags;
+  if (stream_ && stream_->caller_sends_items() && (flags & BH_SERVICE_TAKES_ITEMS) == 0) {
+    return Error{BH_ERROR_UNSUPPORTED,
+                 fmt::format("the service `{}` takes no items from its callers", target_.address()),
+                 "pass the data as arguments"};
+  }
+  if (!loan_.files.empty() && (flags & BH_SERVICE_TAKES_FILES) == 0) {
+    return Error{BH_ERROR_UNSUPPORTED,
+                 fmt::format("the service `{}` takes no lent files", target_.address()),
+                 "pass the file's content as bytes, or give the service BH_SERVICE_TAKES_FILES"};
+  }
+  return {};
+}
+
+bool Call::pauses_for_its_caller() {
+  return caller().outgoing().unread.are_too_many() &&
+         services_.backpressure.pause(caller(), *target_.provider().party);
+}
+
 void Call::dispatch() try {
   if (route_ == Route::unrouted && route()) {
     return;
   }
-  if (route_ != Route::routed || !target_.is_served()) {
-    return end(unavailable());
+  if (Result<void> possible = check_provider(); !possible) {
+    return end(std::move(possible));
   }
   Party& provider = *target_.provider().party;
-  if (stream_ && stream_->caller_sends_items() &&
-      (target_.provider().flags & BH_SERVICE_TAKES_ITEMS) == 0) {
-    return end(
-        Error{BH_ERROR_UNSUPPORTED,
-              fmt::format("the service `{}` takes no items from its callers", target_.address()),
-              "pass the data as arguments"});
+  if (CallQueue* const waiting = provider.call_queue()) {
+    return waiting->add(dispatch_, sender_);
   }
-  if (caller().outgoing().unread.are_too_many() &&
-      services_.backpressure.pause(caller(), provider)) {
+  if (pauses_for_its_caller()) {
     return provider.queue.put_back(dispatch_, sender_);
+  }
+  // Its own calls do not wait for descriptors: those that it has may be waiting for this one.
+  if (!loan_.files.empty() && &provider != &caller() &&
+      !provider.loans().has_room_for(loan_.files.size(), provider.file_allowance)) {
+    return provider.loans().waiting.push_back(dispatch_);
   }
   if (DeclaredMethod* const declared = target_.declared()) {
     if (Result<void> admitted = declared->admit_arguments(arguments_); !admitted) {
       return end(std::move(admitted), lane_between(provider, caller(), provider.number()));
     }
   }
-  provider.add(request_);
-  set_route(Route::done);
-  if (stream_) {
-    stream_->provider.open(provider);
-  }
-  provider.enter([this] { serve(); });
-  arguments_.clear(most_kept_);
+  hand_over();
+  arguments_.clear(most_kept_, &services_.spare_blocks);
 } catch (const std::bad_alloc&) {
   give_up(bh::current_error());
 }
 
+// It keeps the arguments, for another instance.
+void Call::serve_by(const Provider& instance) try {
+  instance_ = instance;
+  instance.party->queue.set_current_sender(sender_);
+  hand_over();
+} catch (const std::bad_alloc&) {
+  give_up(bh::current_error());
+}
+
+bool Call::wait_again() {
+  Party& pool = *target_.provider().party;
+  if (instance_.party != nullptr) {
+    if (stream_ && stream_->caller_sends_items()) {
+      return false;
+    }
+    if (loan_.linked()) {
+      instance_.party->loans().end(loan_);
+    }
+    if (stream_) {
+      stream_->provider.reopen_later();
+    }
+    request_.owner().remove(request_);
+    instance_.party = nullptr;
+    served_ns_ = 0;
+    route_ = Route::routed;
+    caller().call_sent();
+  }
+  if (pool.held_calls() != nullptr && take_back_from(pool)) {
+    pool.held_calls()->add(dispatch_);
+  } else if (CallQueue* const waiting = pool.call_queue()) {
+    waiting->put_back(dispatch_, sender_);
+  } else {
+    pool.defer(dispatch_);
+  }
+  return true;
+}
+
+void Call::hand_over() {
+  Party& provider = *server().party;
+  if (!loan_.files.empty() && !provider.passes_files_on) [[unlikely]] {
+    if (Result<void> charged = loan_.files.charge_to(provider.loans().account()); !charged) {
+      return end(std::move(charged));
+    }
+  }
+  provider.add(request_);
+  loan_.call = id_in_host_ != 0 ? id_in_host_ : request_.handle();
+  if (!loan_.files.empty()) [[unlikely]] {
+    provider.loans().begin(loan_);
+  }
+  set_route(Route::done);
+  served_ns_ = provider.loop().recent_ns();
+  if (stream_) {
+    stream_->provider.open(provider);
+  }
+  const ServingScope serving(provider.shared(), loan_.call);
+  is_in_serve_ = true;
+  provider.enter([this] { serve(); });
+  is_in_serve_ = false;
+  if (!loan_.linked()) {
+    loan_.files.clear();
+  }
+}
+
+// The provider may use the arguments until its `serve` returns, even if it has answered.
+void Call::end_loan() {
+  if (loan_.linked()) {
+    server().party->loans().end(loan_);
+  }
+  if (!is_in_serve_) {
+    loan_.files.clear();
+  }
+}
+
 void Call::serve() try {
-  const Provider& provider = target_.provider();
+  const Provider& provider = server();
   const bh_request request{sizeof request,
                            timeout_ms_ == BH_FOREVER ? BH_FOREVER : deadline_.remaining_ms(),
                            request_.handle(),
@@ -194,7 +308,7 @@ bool Call::admit_item(PackedValue& item) {
 // ---- The way back ----
 
 void Call::answered(const Result<View>& value, const Arrival& arrival) {
-  const SenderId lane = lane_between(*target_.provider().party, caller(), arrival.sender);
+  const SenderId lane = lane_between(*server().party, caller(), arrival.sender);
   if (stream_) {
     return answered_after_items(value, arrival, lane);
   }
@@ -224,12 +338,19 @@ void Call::answered_after_items(const Result<View>& value, const Arrival& arriva
   if (!stream_->caller.has_waiting_items()) {
     return end(std::move(outcome), lane);
   }
-  count_as_answered(outcome.status());
+  count_as_answered(outcome);
   stream_->queue_answer(std::move(outcome), lane);
 }
 
 Result<void> Call::take_reply(View reply, const Arrival& arrival) {
-  if (const Result<void> taken = caller().take_reply(completion_, reply, arrival); !taken) {
+  Result<void> taken = caller().take_reply(completion_, reply, arrival);
+  if (taken && completion_.lends_files()) [[unlikely]] {
+    taken = completion_.take_files(narrowing());
+    if (taken && (services_.side == Services::Side::host || !caller().passes_files_on)) {
+      taken = completion_.files().charge_to(caller().loans().account());
+    }
+  }
+  if (!taken) {
     return Error{taken.status(),
                  fmt::format("the reply of {}.{} was refused: {}", target_.service(),
                              target_.method(), taken.error().reason)};
@@ -280,7 +401,7 @@ void Call::give_up(Error error) {
   }
   caller().outgoing().arguments.give_back(std::exchange(charged_bytes_, 0));
   if (request_.handle() != BH_NO_HANDLE) {
-    abandoned_.note(target_.provider(), request_.handle());
+    abandoned_.note(server(), request_.handle());
     request_.owner().remove(request_);
   }
   end(std::move(error));
@@ -290,7 +411,7 @@ void Call::give_up(Error error) {
 void Call::end(Result<void> outcome, SenderId lane) {
   deadline_.stop();
   set_route(Route::done);
-  count_as_answered(outcome.status());
+  count_as_answered(outcome);
   if (stream_) {
     stream_->close();
   }
@@ -298,11 +419,41 @@ void Call::end(Result<void> outcome, SenderId lane) {
   finish(std::move(outcome), waits_in);
 }
 
-void Call::count_as_answered(bh_status status) {
+void Call::count_as_answered(const Result<void>& outcome) {
   if (std::exchange(counts_as_unanswered_, false)) {
-    target_.provider().party->remove_unanswered_call();
-    target_.record(caller().loop().recent_ns() - began_ns_, status);
+    Party& provider = *target_.provider().party;
+    const std::uint64_t now_ns = caller().loop().recent_ns();
+    provider.remove_unanswered_call();
+    target_.record(now_ns - began_ns_, outcome.status());
+    // Also if it was never served: it may have been let go on in the place of one of these.
+    for (std::size_t count = 0;
+         count < loan_.files.size() && provider.has_loans() && !provider.loans().waiting.empty();
+         ++count) {
+      provider.defer(provider.loans().waiting.pop_front());
+    }
+    if (services_.side == Services::Side::host) {
+      provider.usage.notable_calls.consider(now_ns - began_ns_, outcome,
+                                            [&](CallRecord& record) { describe(record, now_ns); });
+    }
   }
+  if (!loan_.files.empty()) [[unlikely]] {
+    end_loan();
+  }
+}
+
+const Party* Call::provider() const {
+  return route_ == Route::unrouted ? nullptr : target_.provider().party;
+}
+
+void Call::describe(CallRecord& record, std::uint64_t now_ns) const {
+  const std::uint64_t served_ns = served_ns_ != 0 ? served_ns_ : now_ns;
+  record.caller.assign(caller().id());
+  record.service.assign(target_.address());
+  record.method.assign(target_.method());
+  record.began_ns = began_ns_;
+  record.waited_ns = served_ns - std::min(began_ns_, served_ns);
+  record.ran_ns = now_ns - std::min(served_ns, now_ns);
+  record.files = loan_.files.names();
 }
 
 void Call::run() {
@@ -314,7 +465,7 @@ void Call::run() {
 
 void Call::dispose() {
   stream_.reset();
-  arguments_.clear(most_kept_);
+  arguments_.clear(most_kept_, &services_.spare_blocks);
   completion_.clear(most_kept_);
   services_.recycle(std::unique_ptr<Call>(this));
 }

@@ -54,6 +54,9 @@ public:
   // The items that a caller sends before that take their places behind the dispatch.
   void follow_dispatch(Party* provider, SenderId lane);
 
+  // It goes to another provider. No item has been sent either way.
+  void reopen_later() { close(); }
+
   [[nodiscard]] bool has_waiting_items() const { return !waiting_.empty(); }
   void deliver_all_now();
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "services/call.hpp"
+#include "services/call_queue.hpp"
 #include "text/quantities.hpp"
 
 namespace bulkhead {
@@ -18,12 +19,19 @@ void HeldCalls::begin(std::uint32_t limit_ms) {
     return;
   }
   provider_.set_held_calls(this);
-  provider_.queue.for_each_task([this](Task& task) {
+  const auto take_back = [this](Task& task) {
     auto* const dispatch = dynamic_cast<Call::Dispatch*>(&task);
     if (dispatch != nullptr && dispatch->call.take_back_from(provider_)) {
       add(*dispatch);
     }
-  });
+  };
+  if (CallQueue* const waiting = provider_.call_queue()) {
+    waiting->for_each(take_back);
+  }
+  if (provider_.has_loans()) {
+    provider_.loans().waiting.for_each(take_back);
+  }
+  provider_.queue.for_each_task(take_back);
 }
 
 void HeldCalls::end() {

@@ -1,6 +1,7 @@
 runtime_sources += files(
   'backpressure.cpp',
   'call.cpp',
+  'call_queue.cpp',
   'call_stream.cpp',
   'call_target.cpp',
   'declared_schemas.cpp',
@@ -9,6 +10,8 @@ runtime_sources += files(
   'events.cpp',
   'held_calls.cpp',
   'held_events.cpp',
+  'lent_file.cpp',
+  'lent_files.cpp',
   'local_party.cpp',
   'party.cpp',
   'relayed_party.cpp',

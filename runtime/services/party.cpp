@@ -1,6 +1,8 @@
 #include "services/party.hpp"
 
+#include "services/call_queue.hpp"
 #include "services/declared_schemas.hpp"
+#include "services/lent_files.hpp"
 
 namespace bulkhead {
 
@@ -13,8 +15,18 @@ Party::~Party() = default;
 void Party::set_sender_paused(SenderId sender, bool paused) {
   if (is_open()) {
     queue.set_paused(sender, Pause::sender_is_behind, paused);
+    if (call_queue_ != nullptr) {
+      call_queue_->set_paused(sender, paused);
+    }
     sender_paused(sender, paused);
   }
+}
+
+Loans& Party::loans() {
+  if (!loans_) {
+    loans_ = std::make_unique<Loans>(quota);
+  }
+  return *loans_;
 }
 
 DeclaredSchemas& Party::schemas() {

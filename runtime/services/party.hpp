@@ -17,9 +17,11 @@
 namespace bulkhead {
 
 class AbandonedRequest;
+class CallQueue;
 class Completion;
 class DeclaredSchemas;
 class HeldCalls;
+class Loans;
 class StreamSide;
 
 // Whom a call or an answer comes from, and in what.
@@ -96,6 +98,10 @@ public:
   [[nodiscard]] HeldCalls* held_calls() const { return held_calls_; }
   void set_held_calls(HeldCalls* held) { held_calls_ = held; }
 
+  // Where calls wait for an instance, or null unless it is a pool.
+  [[nodiscard]] CallQueue* call_queue() const { return call_queue_; }
+  void set_call_queue(CallQueue* calls) { call_queue_ = calls; }
+
   // The calls that are in its run queue, or that it works on. Held calls do not count.
   [[nodiscard]] bool has_unanswered_calls() const { return usage.unanswered_calls != 0; }
   void add_unanswered_call() { ++usage.unanswered_calls; }
@@ -113,6 +119,18 @@ public:
 
   // What its methods have declared. It is made on first use.
   DeclaredSchemas& schemas();
+
+  // ---- Lent files ----
+
+  // It is made on first use.
+  Loans& loans();
+  [[nodiscard]] bool has_loans() const { return loans_ != nullptr; }
+
+  // How many files its callers may have lent it at once.
+  std::uint32_t file_allowance = 32;
+
+  // It stands in for another process, which is where a file that it is lent takes up a descriptor.
+  bool passes_files_on = false;
 
   // ---- The caller's end of a call ----
 
@@ -153,6 +171,8 @@ private:
   std::uint32_t calls_in_transit_ = 0;
   std::uint32_t stopped_instance_ = 0;
   HeldCalls* held_calls_ = nullptr;
+  CallQueue* call_queue_ = nullptr;
+  std::unique_ptr<Loans> loans_;
   Task* when_all_answered_ = nullptr;
   std::unique_ptr<DeclaredSchemas> schemas_;
 };

@@ -15,7 +15,8 @@ constexpr std::size_t most_unsent_item_bytes = std::size_t{1} << 20U;
 } // namespace
 
 RelayedParty::RelayedParty(SharedParts& shared) : Party(shared, BH_HOST_ID, nullptr, SIZE_MAX) {
-  max_handles = UINT32_MAX;
+  max_handles = file_allowance = UINT32_MAX;
+  passes_files_on = true;
   open();
 }
 

@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::size_t most_spare_calls = 1024;
 constexpr std::size_t longest_call_name = 1024;
+constexpr std::uint32_t spare_blocks_kept_ms = 1000;
 
 } // namespace
 
@@ -27,7 +28,8 @@ Error call_timed_out(std::string_view service, std::string_view method, std::uin
           true};
 }
 
-Services::Services() {
+Services::Services(TimerQueue& timers, Side its_side)
+    : side(its_side), drop_spare_blocks_(timers, [this] { spare_blocks.clear(); }) {
   spare_calls_.reserve(most_spare_calls);
 }
 
@@ -52,17 +54,21 @@ Result<void> Services::call_from(const Arrival& arrival, Party& caller, const Me
                                                                     : Backpressure::smallest_charge;
     spare_calls_.push_back(std::make_unique<Call>(*this, caller.loop(), most_kept));
   }
-  Result<void> begun = spare_calls_.back()->begin(caller, arrival, message, done, user, operation);
+  std::unique_ptr<Call> call = std::move(spare_calls_.back());
+  spare_calls_.pop_back();
+  Result<void> begun = call->begin(caller, arrival, message, done, user, operation);
   if (begun) {
     // Its caller's compartment owns it until it has completed.
-    static_cast<void>(spare_calls_.back().release());
+    static_cast<void>(call.release());
   }
-  spare_calls_.pop_back();
   return begun;
 }
 
 // The pool has its room from the start, so this does not allocate.
 void Services::recycle(std::unique_ptr<Call> call) {
+  if (!spare_blocks.empty() && !drop_spare_blocks_.running()) {
+    drop_spare_blocks_.start(spare_blocks_kept_ms);
+  }
   if (spare_calls_.size() < spare_calls_.capacity()) {
     spare_calls_.push_back(std::move(call));
   }

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/timer.hpp"
 #include "services/backpressure.hpp"
 #include "services/directory.hpp"
 #include "services/stream_item.hpp"
@@ -24,7 +25,10 @@ Error call_timed_out(std::string_view service, std::string_view method, std::uin
 
 class Services : Pinned {
 public:
-  Services();
+  // In a helper, the host narrows lent files and keeps the records of calls.
+  enum class Side : std::uint8_t { host, helper };
+
+  Services(TimerQueue& timers, Side its_side);
   ~Services();
 
   Directory directory;
@@ -47,6 +51,7 @@ public:
     std::uint32_t flags = 0;
 
     std::uint32_t caller_flags = 0; // BH_CALLER_SANDBOXED, or 0
+    std::uint64_t id_in_host = 0;   // of a call that a helper has been sent
   };
 
   Result<void> call(Party& caller, const Message& message, bh_value_fn done, void* user,
@@ -71,13 +76,16 @@ public:
 
   // ---- For its calls ----
 
+  const Side side;
   Backpressure backpressure;
+  SpareBlocks spare_blocks;
   SpareItems spare_items;
   void recycle(std::unique_ptr<Call> call);
 
 private:
   std::vector<std::unique_ptr<Call>> spare_calls_; // so that a call allocates nothing
   std::size_t calls_made_ = 0;                     // objects, not uses
+  Timer drop_spare_blocks_;
 };
 
 } // namespace bulkhead

@@ -39,7 +39,7 @@ std::uint32_t reserve_in_host(const PluginNode& plugin) {
   if (!plugin.placement.is_in_helper()) {
     return plugin.wanted_reserve();
   }
-  return plugin.needs_helper() ? descriptors_per_helper : 0;
+  return plugin.needs_helper() ? descriptors_for_helpers(plugin.settings()) : 0;
 }
 
 // Differs if a plan has changed anything that may start the plugin, stop it, or make it required.
@@ -173,6 +173,8 @@ void Supervisor::set_policy(PluginNode& plugin, PluginPolicy policy) {
 
 void Supervisor::swap_settings(PluginNode& plugin, const PluginSettings& settings,
                                SharedManifest manifest) {
+  planned_ =
+      planned_ && descriptors_for_helpers(settings) == descriptors_for_helpers(plugin.settings());
   if (settings != plugin.settings()) {
     plugin.reconfigure(settings);
   }
@@ -255,7 +257,7 @@ Result<void> Supervisor::check_required(const std::vector<PluginConfig>& configs
       all_known = all_known && (manifest != nullptr || policy.disabled);
     }
     const std::uint32_t reserve = settings.reserve.value_or(0);
-    const std::uint32_t helper = policy.starts_on_demand ? 0 : descriptors_per_helper;
+    const std::uint32_t helper = policy.starts_on_demand ? 0 : descriptors_for_helpers(settings);
     candidates.push_back(with_services_of(
         settings, policy,
         {.id = id,
@@ -374,14 +376,16 @@ void Supervisor::replan() {
   Plan plan = make_plan(present_candidates(), host_services_, budget.terms, safe_mode_);
 
   unreserved_ = plan.unreserved;
-  std::uint32_t helpers = 0;
+  std::uint32_t for_helpers = 0;
   for (const std::uint32_t index : plan.order) {
     PluginNode& plugin = *order_.emplace_back(plugins_[index]);
     adopt_plan(plugin, plan.plugins[index]);
-    helpers += plugin.planned_.helper == HelperGrant::granted ? 1 : 0;
+    for_helpers += plugin.planned_.helper == HelperGrant::granted
+                       ? descriptors_for_helpers(plugin.settings())
+                       : 0;
     review(plugin);
   }
-  budget.ledger.set_quota(helper_quota(), helpers * descriptors_per_helper, budget.ledger.budget());
+  budget.ledger.set_quota(helper_quota(), for_helpers, budget.ledger.budget());
   if (plan_is_complete_) {
     manifests_.store_cache();
     claim_store_.store();
@@ -476,15 +480,15 @@ void Supervisor::place(PluginNode& plugin) {
 
 // Only when descriptors are short does it take a plan to say who gets them.
 void Supervisor::grant_helper(PluginNode& plugin) {
-  if (!planned_ || !plugin.planned_.has_reserve || unreserved_ < descriptors_per_helper) {
+  const std::uint32_t needed = descriptors_for_helpers(plugin.settings());
+  if (!planned_ || !plugin.planned_.has_reserve || unreserved_ < needed) {
     planned_ = false;
     return;
   }
-  unreserved_ -= descriptors_per_helper;
+  unreserved_ -= needed;
   plugin.planned_.helper = HelperGrant::granted;
   Ledger& ledger = parts_.shared.budget.ledger;
-  ledger.set_quota(helper_quota(), helper_quota().reserve() + descriptors_per_helper,
-                   ledger.budget());
+  ledger.set_quota(helper_quota(), helper_quota().reserve() + needed, ledger.budget());
 }
 
 } // namespace bulkhead

@@ -17,11 +17,14 @@ struct StringByteSink final : ByteSink {
 // If `values` is too small, it only checks and counts, and has to run again with room for as many.
 class BinaryDecoder {
 public:
-  BinaryDecoder(std::string_view bytes, std::span<bh_value> values)
-      : next_(bytes.data()), end_(bytes.data() + bytes.size()), values_(values) {}
+  BinaryDecoder(std::string_view bytes, std::span<bh_value> values, std::vector<bh_value*>* files)
+      : next_(bytes.data()), end_(bytes.data() + bytes.size()), values_(values), files_(files) {}
 
   // Gives how many values there are. The first is the root.
   std::size_t decode() {
+    if (files_ != nullptr) {
+      files_->clear();
+    }
     decode_values(1, false, 0);
     if (next_ != end_) {
       refuse_encoding("bytes follow the value");
@@ -43,6 +46,13 @@ private:
     return number;
   }
 
+  void note_file(bh_value& value) {
+    if (files_->size() == BH_VALUE_MAX_FILES) {
+      refuse_encoding("a value lends too many files");
+    }
+    files_->push_back(&value);
+  }
+
   const bh_value* decode_values(std::uint64_t count, bool of_map, unsigned depth) {
     if (depth > BH_VALUE_MAX_DEPTH + 2 || count_ + count > largest_encoding / sizeof(bh_value)) {
       refuse_encoding("a value is too deep or too large");
@@ -53,7 +63,7 @@ private:
     for (std::size_t index = 0; index < count; ++index) {
       bh_value& value = first != nullptr ? first[index] : unkept;
       const auto type = take_number<std::uint8_t>();
-      if (type > BH_MAP) {
+      if (type > BH_MAP && (type != BH_LENT_FILE || files_ == nullptr)) {
         refuse_encoding("a value has an unknown type");
       }
       if (of_map && index % 2 == 0 && type != BH_STRING) {
@@ -64,6 +74,9 @@ private:
       value.size = size;
       if (type < BH_STRING) {
         value.as.integer = type != BH_NULL ? take_number<std::int64_t>() : 0;
+      } else if (type == BH_LENT_FILE) {
+        value.as.integer = take_number<std::int64_t>();
+        note_file(value);
       } else if (type >= BH_LIST) {
         const bool is_map = type == BH_MAP;
         value.as.items = decode_values(std::uint64_t{size} * (is_map ? 2 : 1), is_map, depth + 1);
@@ -77,18 +90,25 @@ private:
   const char* next_;
   const char* end_;
   std::span<bh_value> values_;
+  std::vector<bh_value*>* files_;
   std::size_t count_ = 0;
 };
 
 } // namespace
 
-std::size_t encoded_size_of_children(const bh_value& value) {
+std::size_t encoded_size_of_children(const bh_value& value, FilesInValue* files) {
+  if (value.type == BH_LENT_FILE) {
+    if (files != nullptr) {
+      files->push_back(value.as.file);
+    }
+    return sizeof value.as.file->position;
+  }
   std::size_t size = 0;
   for (const bh_value& item : View(value).items()) {
-    size += encoded_size(item);
+    size += encoded_size(item, files);
   }
   for (const bh_member& member : View(value).members()) {
-    size += encoded_size(member.key) + encoded_size(member.value);
+    size += encoded_size(member.key) + encoded_size(member.value, files);
   }
   return size;
 }
@@ -101,10 +121,11 @@ std::string encode_value(View value) {
   return std::move(sink.out);
 }
 
-View decode_value(std::string_view bytes, std::vector<bh_value>& room) {
-  if (const std::size_t count = BinaryDecoder(bytes, room).decode(); count > room.size()) {
+View decode_value(std::string_view bytes, std::vector<bh_value>& room,
+                  std::vector<bh_value*>* files) {
+  if (const std::size_t count = BinaryDecoder(bytes, room, files).decode(); count > room.size()) {
     room.resize(count);
-    BinaryDecoder(bytes, room).decode();
+    BinaryDecoder(bytes, room, files).decode();
   }
   return room.front();
 }

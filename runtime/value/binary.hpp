@@ -23,13 +23,17 @@ protected:
   ~ByteSink() = default;
 };
 
-std::size_t encoded_size_of_children(const bh_value& value);
+using FilesInValue = std::vector<const bh_lent_file*>;
 
-inline std::size_t encoded_size(const bh_value& value) {
+std::size_t encoded_size_of_children(const bh_value& value, FilesInValue* files);
+
+// The files that it lends are added to `files`, in their order.
+inline std::size_t encoded_size(const bh_value& value, FilesInValue* files = nullptr) {
   if (value.type < BH_STRING) {
     return value.type == BH_NULL ? 1 : 9;
   }
-  return value.type <= BH_BYTES ? std::size_t{6} + value.size : 5 + encoded_size_of_children(value);
+  return value.type <= BH_BYTES ? std::size_t{6} + value.size
+                                : 5 + encoded_size_of_children(value, files);
 }
 
 // Gathers the small parts, so that a short value is one write.
@@ -57,6 +61,8 @@ public:
       add_numbers(type, value.size);
       add_text({value.size != 0 ? value.as.string : "", value.size});
       add_numbers('\0');
+    } else if (type == BH_LENT_FILE) {
+      add_numbers(type, value.as.file->access, value.as.file->position);
     } else {
       add_numbers(type, value.size);
       add_children(value);
@@ -95,6 +101,10 @@ std::string encode_value(View value);
 
 // It trusts none of the bytes, and throws BH_ERROR_CORRUPT. The result has its texts in `bytes`,
 // and its lists and maps in `room`.
-View decode_value(std::string_view bytes, std::vector<bh_value>& room);
+//
+// With `files` it takes lent files too, and lists them there. Each has its access as its `size`,
+// and its position as its integer, until the caller has put a bh_lent_file in their place.
+View decode_value(std::string_view bytes, std::vector<bh_value>& room,
+                  std::vector<bh_value*>* files = nullptr);
 
 } // namespace bulkhead

@@ -1,5 +1,6 @@
 #include "value/packed.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <span>
@@ -9,6 +10,13 @@ namespace bulkhead {
 namespace {
 
 constexpr std::size_t least_shared_text = 32 * 1024;
+
+// In values. The allocator reuses smaller blocks itself.
+constexpr std::size_t smallest_spare_block = 4 * 1024;
+constexpr std::size_t largest_spare_block = 1024 * 1024;
+
+constexpr std::size_t values_for_a_file =
+    (sizeof(bh_lent_file) + sizeof(bh_value) - 1) / sizeof(bh_value);
 
 // Of a list or a map. A member is two values in a row.
 std::uint64_t child_count(const bh_value& value) {
@@ -24,7 +32,7 @@ std::size_t text_in(const SharedBytes& buffer, const bh_value& value) {
   std::size_t size = 0;
   if (value.type == BH_STRING || value.type == BH_BYTES) {
     size = lies_in(&buffer, value) ? value.size : 0;
-  } else if (value.type >= BH_LIST) {
+  } else if (value.type == BH_LIST || value.type == BH_MAP) {
     for (const bh_value& child : std::span(value.as.items, child_count(value))) {
       size += text_in(buffer, child);
     }
@@ -33,6 +41,8 @@ std::size_t text_in(const SharedBytes& buffer, const bh_value& value) {
 }
 
 struct Extent {
+  std::size_t most_files = 0;
+  std::size_t files = 0;
   std::uint64_t values = 0; // below the root, keys included
   std::uint64_t text = 0;
   std::size_t strings = 0;
@@ -71,7 +81,10 @@ private:
         continue;
       }
       if (value.type > BH_MAP) {
-        return refuse(BH_ERROR_ARGUMENT, "a value has an unknown type");
+        if (!add_file(value)) {
+          return false;
+        }
+        continue;
       }
       if (value.as.string == nullptr && value.size != 0) {
         return refuse(BH_ERROR_ARGUMENT, "a value has a size but a null pointer");
@@ -84,6 +97,20 @@ private:
       }
     }
     return true;
+  }
+
+  bool add_file(const bh_value& value) {
+    if (value.type != BH_LENT_FILE) {
+      return refuse(BH_ERROR_ARGUMENT, "a value has an unknown type");
+    }
+    if (most_files == 0) {
+      return refuse(BH_ERROR_ARGUMENT,
+                    "a lent file can only be in the arguments or the reply of a call");
+    }
+    if (value.as.file == nullptr || value.as.file->size < sizeof(bh_lent_file)) {
+      return refuse(BH_ERROR_ARGUMENT, "a lent file is null, or lacks its `size`");
+    }
+    return ++files <= most_files || refuse(BH_ERROR_TOO_LARGE, "a value lends more than 16 files");
   }
 
   bool add_children(const bh_value& parent, unsigned depth) {
@@ -116,6 +143,8 @@ struct Packer {
         if (value.type <= BH_BOOL) {
           copy.as.integer = static_cast<int>(value.type == BH_BOOL && value.as.integer != 0);
         }
+      } else if (value.type == BH_LENT_FILE) {
+        copy.size = 0;
       } else if (value.type >= BH_LIST) {
         bh_value* const children = std::exchange(values, values + child_count(value));
         copy.as.items = children;
@@ -145,22 +174,86 @@ Result<std::size_t> measure_value(View value) {
   return extent.size();
 }
 
+Result<std::size_t> count_lent_files(View value) {
+  Extent extent{.most_files = BH_VALUE_MAX_FILES};
+  if (!extent.measure(value)) {
+    return extent.error();
+  }
+  return extent.files;
+}
+
+// The block begins with the number of its files. Then come the copies of those that cannot be
+// retained, since they are a lender's own, behind all else.
 bh_value* export_value(View value) {
-  Extent extent;
+  Extent extent{.most_files = BH_VALUE_MAX_FILES};
   if (!extent.measure(value)) {
     throw bh::Exception(extent.error());
   }
-  auto* block = new bh_value[extent.block_values() + 1];
-  Packer(block + 1, extent).pack(value, block[0]);
-  return block;
+  auto* block = new bh_value[2 + extent.block_values() + extent.files * values_for_a_file];
+  block[0] = bh_integer(static_cast<std::int64_t>(extent.files));
+  Packer(block + 2, extent).pack(value, block[1]);
+  if (extent.files != 0) {
+    bh_value* room = block + 2 + extent.block_values();
+    for_each_lent_file(block[1], [&](const bh_value& each) {
+      if (each.as.file->retain != nullptr) {
+        return each.as.file->retain(each.as.file);
+      }
+      const_cast<bh_value&>(each).as.file =
+          new (std::exchange(room, room + values_for_a_file)) bh_lent_file(*each.as.file);
+    });
+  }
+  return block + 1;
 }
 
 void free_exported_value(bh_value* value) {
-  delete[] value;
+  if (value == nullptr) {
+    return;
+  }
+  if (value[-1].as.integer != 0) {
+    for_each_lent_file(*value, [](const bh_value& each) {
+      if (each.as.file->retain != nullptr) {
+        each.as.file->release(each.as.file);
+      }
+    });
+  }
+  delete[](value - 1);
+}
+
+SpareBlocks::Block SpareBlocks::take(std::size_t& capacity) {
+  for (auto& [block, size] : blocks_) {
+    if (block && size >= capacity && size - capacity <= capacity / 4) {
+      capacity = size;
+      return std::move(block);
+    }
+  }
+  return nullptr;
+}
+
+void SpareBlocks::keep(Block block, std::size_t capacity) {
+  if (capacity < smallest_spare_block || capacity > largest_spare_block) {
+    return;
+  }
+  auto* const vacant = std::ranges::find_if(blocks_, [](const auto& each) { return !each.first; });
+  (vacant != blocks_.end() ? *vacant : blocks_.at(next_++ % blocks_.size())) = {std::move(block),
+                                                                                capacity};
+}
+
+bool SpareBlocks::empty() const {
+  return std::ranges::all_of(blocks_, [](const auto& each) { return each.first == nullptr; });
 }
 
 Result<void> PackedValue::assign(View value, const SharedBytes* lent) {
-  Extent extent;
+  return copy(value, 0, lent, nullptr);
+}
+
+Result<void> PackedValue::assign_with_files(View value, const SharedBytes* lent,
+                                            SpareBlocks* spare) {
+  return copy(value, BH_VALUE_MAX_FILES, lent, spare);
+}
+
+Result<void> PackedValue::copy(View value, std::size_t most_files, const SharedBytes* lent,
+                               SpareBlocks* spare) {
+  Extent extent{.most_files = most_files};
   if (!extent.measure(value)) {
     return extent.error();
   }
@@ -173,13 +266,15 @@ Result<void> PackedValue::assign(View value, const SharedBytes* lent) {
       extent.text -= there;
     }
   }
-  if (extent.block_values() > capacity_) {
-    block_ = std::make_unique_for_overwrite<bh_value[]>(extent.block_values());
-    capacity_ = extent.block_values();
+  if (std::size_t needed = extent.block_values(); needed > capacity_) {
+    SpareBlocks::Block reused = spare != nullptr ? spare->take(needed) : nullptr;
+    block_ = reused ? std::move(reused) : std::make_unique_for_overwrite<bh_value[]>(needed);
+    capacity_ = needed;
   }
   Packer(block_.get(), extent, shared).pack(value, root_);
   shared_ = shared != nullptr ? shared->bytes : nullptr;
-  size_ = size;
+  size_ = static_cast<std::uint32_t>(size);
+  files_ = static_cast<std::uint32_t>(extent.files);
   return {};
 }
 

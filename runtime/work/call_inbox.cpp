@@ -3,8 +3,8 @@
 #include <chrono>
 #include <condition_variable>
 
+#include "services/lent_files.hpp"
 #include "services/services.hpp"
-#include "value/packed.hpp"
 
 namespace bulkhead {
 namespace {
@@ -25,6 +25,7 @@ struct CallInbox::Waiting {
   std::string service;
   std::string method;
   PackedValue arguments;
+  LentFiles files;
   std::uint32_t timeout_ms = BH_FOREVER;
   CallClock::time_point began = CallClock::now();
   bh_value_fn done = nullptr;
@@ -45,7 +46,7 @@ struct CallInbox::Waiting {
                                            arguments.raw(), left_ms, done, user, nullptr);
     if (status != BH_OK) {
       return Error{status, "the call was refused, and the log says why", "",
-                   status == BH_ERROR_OVERFLOW};
+                   status == BH_ERROR_OVERFLOW || status == BH_ERROR_QUOTA};
     }
     return {};
   } catch (...) {
@@ -93,7 +94,11 @@ Result<void> CallInbox::begin(const ThreadCall& call, bh_value_fn done, void* us
   if (Result<void> named = check_call_names(waiting->service, waiting->method); !named) {
     return named;
   }
-  if (Result<void> copied = waiting->arguments.assign(call.arguments); !copied) {
+  Result<void> copied = waiting->arguments.assign_with_files(call.arguments, nullptr, nullptr);
+  if (copied && waiting->arguments.files() != 0) {
+    copied = waiting->files.take_from(waiting->arguments, os::Narrowing::later);
+  }
+  if (!copied) {
     return copied;
   }
   const std::lock_guard lock(mutex_);

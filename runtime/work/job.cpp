@@ -45,6 +45,7 @@ void Job::run() {
     --queue.undelivered;
     advance(queue);
   }
+  const ServingScope serving(owner().shared(), call_);
   Operation::run();
 }
 

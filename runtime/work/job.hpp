@@ -18,9 +18,13 @@ public:
   void cancel() override;
 
 protected:
-  explicit Job(Compartment& owner) : Operation(owner), request_(owner.quota) {
+  explicit Job(Compartment& owner)
+      : Operation(owner), request_(owner.quota), call_(owner.shared().serving) {
     ++owner.usage.unfinished_jobs;
   }
+
+  // As in SharedParts::serving.
+  [[nodiscard]] std::uint64_t call() const { return call_; }
 
   // Call it from `start`.
   void submit(SlotKind purpose, std::uint32_t descriptors, std::uint32_t wait_ms);
@@ -42,6 +46,7 @@ private:
   void launch(Queue& queue);
 
   SlotRequest request_;
+  std::uint64_t call_;
   Result<void> result_;
   bool running_ = false;
   bool undelivered_ = false; // counted in its queue's `undelivered`

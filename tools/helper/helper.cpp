@@ -3,11 +3,13 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "call_tracker.hpp"
 #include "channel_link.hpp"
 #include "config/keys.hpp"
 #include "extensions.hpp"
-#include "flight/backtrace.hpp"
+#include "fork_server.hpp"
 #include "hosted_plugin.hpp"
+#include "isolation/frame_files.hpp"
 #include "isolation/ring_inbox.hpp"
 #include "os/code_copy.hpp"
 #include "os/helper.hpp"
@@ -26,18 +28,11 @@ const void* BH_CALL helper_extension(const bh_context* context, const char* id) 
                                              : abi::find_extension(Compartment::of(context), id);
 }
 
-class BacktracePrinter final : os::FaultObserver {
-  void fault_began() override {}
-  void fault_recorded() override { print_frame_lines(fault_); }
-
-  os::Fault fault_{};
-  std::unique_ptr<os::FaultHandler> handler_ =
-      os::FaultHandler::install(fault_, *this, os::FaultHandler::Owner::helper);
-};
-
 class Helper {
 public:
-  Helper(os::Doorbell& doorbell, ScriptLoader load_script, const std::string& code_copy) {
+  Helper(os::Doorbell& doorbell, ScriptLoader load_script, const std::string& code_copy)
+      : doorbell_(&doorbell), tracker_(CallBoard::in(doorbell.memory())) {
+    reader_.believe_sizes();
     RuntimeOptions options;
 
     options.flags = BH_HOST_NO_STORED_REPORT;
@@ -57,7 +52,7 @@ public:
     runtime.catalog().code_copy = code_copy;
     Loop& loop = runtime.shared().loop;
     reading_.reset(new RunQueue(loop.make_queue(no_sender))); // NOLINT(*-make-unique): it is pinned
-    inbox_.emplace(loop, doorbell, SharedRings::to_helper(doorbell.memory()), *reading_, readable_);
+    listen();
     spare_memory_.emplace(loop.timers(), [this] {
       reader_.release_spare_memory();
       release_spare_sending_memory();
@@ -67,10 +62,54 @@ public:
   void serve() {
     while (plugin_ ? !plugin_->finished() : !is_called_off_) {
       runtime_->shared().loop.step(BH_FOREVER);
+      if (std::exchange(is_to_be_template_, false) && !serve_as_template()) {
+        return;
+      }
     }
   }
 
 private:
+  void listen() {
+    inbox_.emplace(runtime_->shared().loop, *doorbell_, SharedRings::to_helper(doorbell_->memory()),
+                   *reading_, readable_);
+  }
+
+  // Gives whether this process is to go on with its loop: as an instance, or since it cannot fork.
+  bool serve_as_template() {
+    const std::uint32_t descriptors = runtime_->shared().system.census().count();
+    Result<std::unique_ptr<os::Forker>> forker =
+        plugin_->has_library_opened_descriptors()
+            ? Error{BH_ERROR_UNSUPPORTED, "loading its library has opened a file or a socket"}
+            : os::Forker::create(*own_sandbox());
+    send(MessageType::is_template, {forker ? Value() : error_field(forker.error())});
+    if (!forker) {
+      return true;
+    }
+    // An instance must share no kernel object of the loop's.
+    Loop& loop = runtime_->shared().loop;
+    const RingReader position = inbox_->position();
+    inbox_.reset();
+    readable_.unlink();
+    doorbell_->stop_listening();
+    loop.close();
+    os::release_free_memory();
+    if (serve_forks(**forker, *doorbell_, position, reader_, [this](const Frame& frame) {
+          plugin_->receive(frame);
+        }) == ForkServerEnd::dismissed) {
+      return false;
+    }
+    forker->reset();
+    reader_.forget_all();
+    doorbell_ = &connect_to_host();
+    tracker_.continue_after_fork(CallBoard::in(doorbell_->memory()));
+    plugin_->continue_after_fork(descriptors);
+    loop.open().check();
+    listen();
+    send_quietly(MessageType::hello,
+                 {text_field(BULKHEAD_VERSION), number_field(os::process_id())});
+    return true;
+  }
+
   void read() {
     if (inbox_->is_closed()) {
       throw bh::Exception(BH_ERROR_UNAVAILABLE, "the host has gone");
@@ -81,7 +120,10 @@ private:
       spare_memory_->start(spare_memory_kept_ms);
     }
     while (const std::optional<Frame> frame = reader_.next()) {
-      if (plugin_) {
+      const auto files = attach_files(reader_, *doorbell_, FilesFrom::host);
+      if (frame->type() == MessageType::become_template) {
+        is_to_be_template_ = true;
+      } else if (plugin_) {
         plugin_->receive(*frame);
       } else if (frame->type() == MessageType::load) {
         load(*frame, runtime_.value());
@@ -107,12 +149,13 @@ private:
       set_granted_topics(*config.settings.sandbox);
     }
 
-    plugin_.emplace(runtime.plugin_parts(), runtime.catalog(), link_, std::move(config));
+    plugin_.emplace(runtime.plugin_parts(), runtime.catalog(), link_, tracker_, std::move(config));
     adapt_loaded_code();
     os::release_free_memory();
   }
 
-  BacktracePrinter backtrace_printer_;
+  os::Doorbell* doorbell_;
+  CallTracker tracker_;
   ChannelLink link_;
   FrameReader reader_;
   std::optional<Runtime> runtime_;
@@ -121,6 +164,7 @@ private:
   std::optional<RingInbox> inbox_;
   std::optional<Timer> spare_memory_;
   std::optional<HostedPlugin> plugin_;
+  bool is_to_be_template_ = false;
   bool is_called_off_ = false; // before its host has approved of the sandbox
 };
 

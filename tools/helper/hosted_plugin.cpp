@@ -36,15 +36,67 @@ private:
 } // namespace
 
 HostedPlugin::HostedPlugin(const PluginParts& parts, const Catalog& catalog, ChannelLink& link,
-                           PluginConfig config)
-    : Plugin(parts, std::move(config), Side::helper), catalog_(catalog),
+                           CallTracker& tracker, PluginConfig config)
+    : Plugin(parts, std::move(config), Side::helper), catalog_(catalog), link_(link),
+      tracker_(tracker),
       relay_(
           host_, parts.services,
-          [&link](MessageType type, auto fields) { link.send_after_calls(type, fields); }, send,
-          CallRelay::Peer::host) {
+          [this](MessageType type, auto fields) { send_from_relay(type, fields); }, send,
+          CallRelay::Peer::host),
+      descriptors_before_load_(shared().system.census().count()) {
   link.send_calls_of(*this, host_);
+  tracker.follow(*this, *this);
   send_other_calls_to_host();
   load(make_local_module(*this, catalog));
+}
+
+void HostedPlugin::continue_after_fork(std::uint32_t descriptors) {
+  descriptors_at_fork_ = descriptors;
+  measures_itself_ = false;
+  sent_cpu_ns_ = 0;
+  heartbeat_.stop();
+}
+
+void HostedPlugin::begin_measuring() {
+  if (!std::exchange(measures_itself_, true)) {
+    os::measure_own_memory();
+    shared().system.count_after_fork();
+  }
+}
+
+// Only the loop sends a heartbeat, and only between callbacks. A ping may be far back in the
+// channel, so while the plugin is busy it is sent unasked, after a silence of one and a half pings.
+void HostedPlugin::callback_begins(std::uint64_t call) {
+  if (!heartbeat_.running() && stage() == Stage::running) {
+    heartbeat_.start(std::max(settings().heartbeat_timeout_ms / 10 * 3, 1U));
+  }
+  if (call != 0 && settings().pool && relay_.begins(call)) {
+    const bool starts_timeout =
+        settings().pool.call_timeout_ms != 0 && settings().pool.calls_at_once() != 1;
+    (starts_timeout ? send : send_quietly)(MessageType::begun, {number_field(call)});
+  }
+}
+
+// A pool takes an answer to mean that the instance has room again. So that of an abandoned call
+// waits for its jobs, and each comes behind the news of how much memory the call has left in use.
+void HostedPlugin::send_from_relay(MessageType type, std::initializer_list<View> fields) {
+  if (type == MessageType::answer && settings().pool) {
+    if (tracker_.still_works_on(static_cast<std::uint64_t>(fields.begin()->integer_or(0)))) {
+      return;
+    }
+    if (settings().pool.recycle_memory != 0) {
+      begin_measuring();
+      send_usage();
+    }
+  }
+  link_.send_after_calls(type, fields);
+}
+
+void HostedPlugin::abandoned_call_has_ended(std::uint64_t call) {
+  if (settings().pool) {
+    send_from_relay(MessageType::answer,
+                    {number_field(call), error_field(Operation::cancelled()), View()});
+  }
 }
 
 void HostedPlugin::send_other_calls_to_host() {
@@ -58,10 +110,13 @@ void HostedPlugin::send_other_calls_to_host() {
            },
        .abandoned = [](void*, const bh_context*,
                        bh_handle request) { send(MessageType::abandon, {number_field(request)}); },
-       .flags = BH_SERVICE_TAKES_ITEMS});
+       .flags = BH_SERVICE_TAKES_ITEMS | BH_SERVICE_TAKES_FILES});
 }
 
 void HostedPlugin::receive(const Frame& frame) {
+  if (frame.type() == MessageType::abandon && relay_.is_unanswered(frame.number(0))) {
+    tracker_.call_abandoned(frame.number(0));
+  }
   if (relay_.receive(frame, sender_) || handover_.receive(frame)) {
     return;
   }
@@ -98,12 +153,11 @@ void HostedPlugin::receive_event(const Frame& frame) {
   }
 }
 
-// Only the loop sends it, and only between callbacks. A ping may be far back in the channel, so
-// after a silence of one and a half pings it is sent unasked.
 void HostedPlugin::send_heartbeat() {
-  send(MessageType::heartbeat, {});
+  heartbeat_.stop();
+  send_quietly(MessageType::heartbeat, {});
+  begin_measuring();
   send_usage();
-  heartbeat_.start(std::max(settings().heartbeat_timeout_ms / 10 * 3, 1U));
 }
 
 // The runtime opens all that it will ever need first, so that the limit is the plugin's alone.
@@ -111,9 +165,14 @@ void HostedPlugin::confine() {
   if (own_descriptors_ != 0) {
     return; // for an earlier instance
   }
-  shared().system.spawner().check();
+  if (descriptors_at_fork_ == 0) { // an instance that was forked has no `spawn`
+    shared().system.spawner().check();
+  }
   shared().system.poller().check();
-  own_descriptors_ = shared().system.census().count() -
+  own_descriptors_ = (descriptors_at_fork_ != 0
+                          ? descriptors_at_fork_ + shared().system.descriptors() +
+                                static_cast<std::uint32_t>(part<PluginListeners>().inherited.size())
+                          : shared().system.census().count()) -
                      static_cast<std::uint32_t>(part<PluginListeners>().inherited.size());
   os::limit_descriptors(own_descriptors_ + wanted_limit()).check();
   shared().budget.ledger.set_budget(os::descriptor_limit() -
@@ -123,15 +182,18 @@ void HostedPlugin::confine() {
 }
 
 void HostedPlugin::send_usage() {
-  const std::uint32_t open = own_descriptors_ != 0 ? shared().system.census().count() : 0;
+  const std::uint32_t open =
+      own_descriptors_ != 0 && measures_itself_ ? shared().system.census().count() : 0;
   const std::uint32_t in_use = std::max(quota.in_use(), open - std::min(open, own_descriptors_));
   peak_ = std::max({peak_, in_use, quota.peak()});
   const os::ProcessUsage process = os::own_usage();
   const std::uint64_t loop_ns = queue.used_ns() - std::exchange(sent_loop_ns_, queue.used_ns());
-  send(MessageType::usage, {number_field(in_use), number_field(peak_), number_field(quota.denied),
-                            number_field(count_operations()), number_field(usage.unfinished_jobs),
-                            number_field(process.cpu_ns), number_field(process.memory_bytes),
-                            number_field(loop_ns), number_field(usage.job_ns.exchange(0))});
+  send(MessageType::usage,
+       {number_field(in_use), number_field(peak_), number_field(count_operations()),
+        number_field(usage.unfinished_jobs), number_field(process.memory_bytes),
+        number_field(quota.denied - std::exchange(sent_denials_, quota.denied)),
+        number_field(process.cpu_ns - std::exchange(sent_cpu_ns_, process.cpu_ns)),
+        number_field(loop_ns), number_field(usage.job_ns.exchange(0))});
 }
 
 void HostedPlugin::changed(Stage before) {
@@ -158,6 +220,7 @@ void HostedPlugin::send_stage() {
     return;
   }
   if (stage() == Stage::loaded) {
+    send_usage();
     send(MessageType::loaded, {describe_manifest(*manifest())});
   } else if (stage() == Stage::running) {
     send_usage();

@@ -185,6 +185,10 @@ bool enter_sandbox(const HelperLaunch& launch) try {
   return false;
 }
 
+os::Sandbox* own_sandbox() {
+  return sandbox != nullptr ? sandbox->system.get() : nullptr;
+}
+
 void adapt_loaded_code() {
   if (sandbox != nullptr && sandbox->system->has_broker()) {
     os::retry_refused_opens();

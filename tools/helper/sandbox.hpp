@@ -15,6 +15,9 @@ os::Sandbox* prepare_sandbox(const HelperLaunch& launch);
 // Before the process has a second thread. If it fails, the host has been told why.
 [[nodiscard]] bool enter_sandbox(const HelperLaunch& launch);
 
+// Null unless it has entered one.
+os::Sandbox* own_sandbox();
+
 // Once the plugin's libraries are in the process.
 void adapt_loaded_code();
 

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "isolation/frame_files.hpp"
 #include "isolation/ring.hpp"
 
 namespace bulkhead::helper {
@@ -19,8 +20,9 @@ public:
   [[nodiscard]] os::Doorbell& doorbell() const { return *doorbell_; }
 
   Result<void> send(MessageType type, std::initializer_list<View> fields,
-                    std::optional<std::intptr_t> socket) {
+                    std::optional<std::intptr_t> socket, bool wakes_host = true) {
     const std::lock_guard lock(mutex_);
+    wakes_host_ = wakes_host;
     if (Result<void> passed = socket ? doorbell_->send_socket(*socket) : Result<void>(); !passed) {
       return passed;
     }
@@ -45,11 +47,17 @@ public:
 private:
   void begin_frame(std::size_t) override {}
 
+  // The host takes only so many descriptors ahead of their frames.
+  void pass_files(const FilesInValue& files) override {
+    wait_until_unread_is_below(1);
+    send_files(*doorbell_, files);
+  }
+
   void write(std::string_view bytes) override {
     while (!bytes.empty()) {
       wait_until_unread_is_below(ring_capacity);
       bytes.remove_prefix(ring_.write(bytes));
-      if (take_flag(ring_.state().reader_sleeps)) {
+      if (wakes_host_ && take_flag(ring_.state().reader_sleeps)) {
         doorbell_->ring();
       }
     }
@@ -60,6 +68,9 @@ private:
   void wait_until_unread_is_below(std::size_t bound) {
     while (ring_.unread_at_most() >= bound && ring_.unread() >= bound) {
       ring_.state().writer_waits.store(1);
+      if (take_flag(ring_.state().reader_sleeps)) {
+        doorbell_->ring(); // what it has not read may have been sent quietly
+      }
       if (ring_.unread() >= bound) {
         doorbell_->wait_for_room(ring_.state().writer_waits);
       }
@@ -71,6 +82,7 @@ private:
 
   std::mutex mutex_;
   RingWriter ring_;                  // guarded by mutex_
+  bool wakes_host_ = true;           // guarded by mutex_
   std::size_t since_long_frame_ = 0; // bytes; guarded by mutex_
 };
 
@@ -79,6 +91,7 @@ HostWriter* host_writer = nullptr;
 } // namespace
 
 os::Doorbell& connect_to_host() {
+  delete std::exchange(host_writer, nullptr);
   Result<std::unique_ptr<os::Doorbell>> doorbell = os::Doorbell::accept(SharedRings::size);
   host_writer = new HostWriter(std::move(*doorbell));
   return host_writer->doorbell();
@@ -86,6 +99,10 @@ os::Doorbell& connect_to_host() {
 
 void send(MessageType type, std::initializer_list<View> fields) {
   host_writer->send(type, fields, std::nullopt).check();
+}
+
+void send_quietly(MessageType type, std::initializer_list<View> fields) {
+  host_writer->send(type, fields, std::nullopt, false).check();
 }
 
 Result<void> send_with_socket(MessageType type, std::initializer_list<View> fields,

@@ -6,12 +6,16 @@
 
 namespace bulkhead::helper {
 
-// Waits for the memory that the host offers. It comes before all else here, and lasts for good.
+// Waits for the memory that the host offers. It comes before all else here, and lasts until a
+// process that has been forked from this one calls it again.
 os::Doorbell& connect_to_host();
 
 // It blocks while the host is behind. That bounds the queue, and whatever was sent before a crash
-// arrives. [any thread]
+// arrives. Throws if a file that it lends cannot be passed. [any thread]
 void send(MessageType type, std::initializer_list<View> fields);
+
+// The same without waking the host, which gets it with the next, or after a crash. [any thread]
+void send_quietly(MessageType type, std::initializer_list<View> fields);
 
 // The host must have asked for it: see HelperProcess::expect_sockets. The socket stays open here.
 // If this fails, nothing has been sent. [any thread]

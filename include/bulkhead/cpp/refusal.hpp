@@ -52,6 +52,7 @@ inline std::string_view refusal_reason(std::string_view function, bh_status stat
       {"net.", BH_ERROR_ARGUMENT, "it needs a host, and a port of at most 65535"},
       {"quota.try_lease", BH_ERROR_QUOTA, "too little of the plugin's reserve is unused"},
       {"report.set_details", BH_ERROR_ARGUMENT, "details must be a map"},
+      {"lending.open", BH_ERROR_ARGUMENT, "the value is not a lent file"},
       {"report.set_details", BH_ERROR_TOO_LARGE, "details may have at most 1 MiB"},
       {"spawn.start", BH_ERROR_ARGUMENT,
        "it needs a program, known flags, and valid descriptors with distinct numbers below 64"},

@@ -79,7 +79,9 @@ enum class CauseCode : std::uint8_t {
   bad_message,
   crash_loop,
   kept_code,
-  limit_exceeded
+  limit_exceeded,
+  abandoned_job,
+  call_timeout
 };
 template <> struct Names<CauseCode> {
   static constexpr std::array all{"config_invalid",
@@ -106,10 +108,12 @@ template <> struct Names<CauseCode> {
                                   "bad_message",
                                   "crash_loop",
                                   "kept_code",
-                                  "limit_exceeded"};
+                                  "limit_exceeded",
+                                  "abandoned_job",
+                                  "call_timeout"};
 };
 static_assert(Names<CauseCode>::all.size() ==
-              static_cast<std::size_t>(CauseCode::limit_exceeded) + 1);
+              static_cast<std::size_t>(CauseCode::call_timeout) + 1);
 
 template <class Enum, class = decltype(Names<Enum>::all)>
 constexpr const char* name_of(Enum value) {

@@ -5,6 +5,7 @@
 #ifndef BULKHEAD_CPP_VALUE_HPP
 #define BULKHEAD_CPP_VALUE_HPP
 
+#include <atomic>
 #include <bit>
 #include <concepts>
 #include <cstdint>
@@ -68,6 +69,8 @@ public:
     return is(BH_MAP) ? std::span(raw_.as.members, raw_.size) : std::span<const bh_member>();
   }
 
+  [[nodiscard]] const bh_lent_file* file() const noexcept { return bh_file_or_null(&raw_); }
+
   // Null if the key is absent, which tells that from a member that is null.
   [[nodiscard]] const bh_value* find(std::string_view key) const noexcept {
     for (const bh_member& member : members()) {
@@ -98,7 +101,8 @@ public:
            left.integer_or(0) == right.integer_or(0) &&
            std::bit_cast<std::uint64_t>(left.double_or(0)) ==
                std::bit_cast<std::uint64_t>(right.double_or(0)) &&
-           left.string() == right.string() && left.bytes() == right.bytes();
+           left.string() == right.string() && left.bytes() == right.bytes() &&
+           left.file() == right.file();
   }
 
 private:
@@ -164,7 +168,7 @@ private:
 
 template <class Element> class OwnedSpan;
 
-// Owns a value. Its strings end in NUL.
+// Owns a value. Its strings end in NUL. It keeps open the files in it that were lent to its owner.
 class Value : public View {
 public:
   Value() = default;
@@ -188,6 +192,8 @@ public:
       raw_ = copy_text(view.type(), {view.raw_.as.string, view.size()});
     } else if (view.is(BH_LIST) || view.is(BH_MAP)) {
       raw_ = bh_typed(view.type(), 0);
+    } else if (view.file() != nullptr) {
+      raw_ = bh_lend(share(*view.file()));
     } else {
       raw_ = view.raw_;
     }
@@ -297,6 +303,25 @@ private:
     return raw;
   }
 
+  // A lender's own struct may be on its stack, so it is copied. Its descriptor stays the lender's.
+  static const bh_lent_file* share(const bh_lent_file& file) {
+    struct Copy : bh_lent_file {
+      mutable std::atomic<std::size_t> owners{1};
+    };
+    if (file.retain != nullptr) {
+      file.retain(&file);
+      return &file;
+    }
+    auto* const copy = new Copy{file};
+    copy->retain = [](const bh_lent_file* self) { ++static_cast<const Copy*>(self)->owners; };
+    copy->release = [](const bh_lent_file* self) {
+      if (--static_cast<const Copy*>(self)->owners == 0) {
+        delete static_cast<const Copy*>(self);
+      }
+    };
+    return copy;
+  }
+
   static void dispose(const bh_value& raw) noexcept {
     if (raw.type == BH_STRING || raw.type == BH_BYTES) {
       delete[] raw.as.string;
@@ -311,6 +336,8 @@ private:
         dispose(member.value);
       }
       delete[] raw.as.members;
+    } else if (const bh_lent_file* const file = bh_file_or_null(&raw)) {
+      file->release(file);
     }
   }
 };
@@ -378,6 +405,12 @@ inline Value map(std::initializer_list<Member> members = {}) {
     result.add(member.key, std::move(member.value));
   }
   return result;
+}
+
+// An open file, for the arguments or the reply of a call. It must stay open until that is made.
+inline Value lend(std::int64_t descriptor, std::uint32_t access = BH_LEND_READ) {
+  const bh_lent_file file = bh_file_to_lend(descriptor, access);
+  return View(bh_lend(&file));
 }
 
 inline Value list(std::initializer_list<Value> items = {}) {

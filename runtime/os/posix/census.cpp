@@ -14,6 +14,7 @@
 #include "os/location.hpp"
 #include "os/posix/descriptor.hpp"
 #include "os/posix/kernel.hpp"
+#include "os/posix/sandbox/system_call_filter.hpp"
 
 namespace bulkhead::os {
 
@@ -76,6 +77,11 @@ struct Census::State {
 
 Census::Census() : state_(std::make_unique<State>()) {}
 Census::~Census() = default;
+
+void Census::continue_after_fork() {
+  state_->directory = {};
+  state_->directory = Descriptor(open_own_proc_file("/proc/self/fd", O_RDONLY | O_DIRECTORY));
+}
 
 std::uint32_t Census::count() const {
   const std::uint32_t size = state_->size();

@@ -47,6 +47,12 @@ public:
     }
   }
 
+  void interrupt_for_backtrace() override {
+    if (siginfo_t info{}; !collected_ && look(info, WNOWAIT)) {
+      ::kill(id_, SIGXCPU); // its warden passes it on
+    }
+  }
+
 private:
   // False if other code has reaped it. `info.si_pid` is 0 while it runs.
   bool look(siginfo_t& info, int flags) const {

@@ -21,6 +21,9 @@ public:
   void await(bool readable, bool writable, Task& ready) override;
   [[nodiscard]] std::intptr_t native() const override { return descriptor_.get(); }
 
+  // It no longer closes the descriptor.
+  void disown() { descriptor_.release(); }
+
 private:
   Descriptor descriptor_;
   Type type_;

@@ -1,4 +1,5 @@
-// The doorbell is a Unix socket, on which each byte is a ring, and may carry one descriptor.
+// The doorbell is a Unix socket, on which each byte is a ring. It may carry a socket, or be one
+// that counts the files which it carries.
 #include "os/doorbell.hpp"
 
 #include <fcntl.h>
@@ -11,6 +12,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <deque>
 #include <vector>
 
 #include "os/error.hpp"
@@ -21,14 +23,15 @@ namespace bulkhead::os {
 namespace {
 
 constexpr char bell_byte = '\xb7';
+constexpr char no_files_byte = '\xc0';
+constexpr std::size_t most_waiting_messages_with_files = 4;
 constexpr int futex_wait = 0; // musl has no header for these
 constexpr int futex_wake = 1;
-constexpr int socket_option_pass_rights = 83; // Linux 6.16; older headers lack it
 
 // The first bytes on the socket: the id of a System V segment, or this with a memfd.
 constexpr int no_segment = -1;
 
-// Bytes with at most one descriptor.
+// Bytes with a few descriptors.
 class BellMessage : Pinned {
 public:
   BellMessage(void* bytes, std::size_t size) : payload_{bytes, size} {
@@ -36,44 +39,43 @@ public:
     header_.msg_iovlen = 1;
   }
 
-  bool send(int socket, int descriptor) {
-    if (descriptor >= 0) {
-      make_room_for_descriptor();
+  bool send(int socket, std::span<const int> descriptors) {
+    if (!descriptors.empty()) {
+      header_.msg_control = control_.data();
+      header_.msg_controllen = CMSG_SPACE(descriptors.size_bytes());
       cmsghdr* const rights = CMSG_FIRSTHDR(&header_);
       rights->cmsg_level = SOL_SOCKET;
       rights->cmsg_type = SCM_RIGHTS;
-      rights->cmsg_len = CMSG_LEN(sizeof descriptor);
-      std::memcpy(CMSG_DATA(rights), &descriptor, sizeof descriptor);
+      rights->cmsg_len = CMSG_LEN(descriptors.size_bytes());
+      std::memcpy(CMSG_DATA(rights), descriptors.data(), descriptors.size_bytes());
     }
     return uninterrupted([&] { return ::sendmsg(socket, &header_, MSG_NOSIGNAL | MSG_DONTWAIT); }) >
            0;
   }
 
-  // Without this, the kernel closes what comes, and never enters it in our table.
-  void make_room_for_descriptor() {
-    header_.msg_control = control_.data();
-    header_.msg_controllen = CMSG_LEN(sizeof(int));
-  }
-
+  // A read ends with the first byte that carries descriptors.
   ssize_t receive(int socket, int flags) {
+    header_.msg_control = control_.data();
+    header_.msg_controllen = control_.size();
     const ssize_t count =
         uninterrupted([&] { return ::recvmsg(socket, &header_, flags | MSG_CMSG_CLOEXEC); });
     const cmsghdr* const rights = count > 0 ? CMSG_FIRSTHDR(&header_) : nullptr;
     if (rights != nullptr && rights->cmsg_type == SCM_RIGHTS) {
-      int number = -1;
-      std::memcpy(&number, CMSG_DATA(rights), sizeof number);
-      received = Descriptor(number);
+      std::array<int, BH_VALUE_MAX_FILES> numbers{};
+      const std::size_t size = rights->cmsg_len - CMSG_LEN(0);
+      std::memcpy(numbers.data(), CMSG_DATA(rights), size);
+      received = std::vector<Descriptor>(numbers.begin(), numbers.begin() + size / sizeof(int));
     }
     return count;
   }
 
   [[nodiscard]] bool dropped_descriptors() const { return (header_.msg_flags & MSG_CTRUNC) != 0; }
 
-  Descriptor received;
+  std::vector<Descriptor> received;
 
 private:
   iovec payload_;
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control_{};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int) * BH_VALUE_MAX_FILES)> control_{};
   msghdr header_{};
 };
 
@@ -98,8 +100,8 @@ SharedPages attach_segment(int segment) {
 
 // A helper that has ended already is no failure here: its exit will tell why.
 bool send_offer(int socket, int segment, int file) {
-  return BellMessage(&segment, sizeof segment).send(socket, file) || errno == EPIPE ||
-         errno == ECONNRESET;
+  return BellMessage(&segment, sizeof segment).send(socket, {&file, file >= 0 ? 1U : 0U}) ||
+         errno == EPIPE || errno == ECONNRESET;
 }
 
 SharedPages offer_memory_file(int socket, std::size_t size) {
@@ -133,9 +135,7 @@ public:
   // The host's end has its channel from the start.
   SocketDoorbell(int socket, std::unique_ptr<Channel> channel, SharedPages pages)
       : socket_(socket), in_host_(channel != nullptr), channel_(std::move(channel)),
-        pages_(std::move(pages)) {
-    expect_sockets(0);
-  }
+        pages_(std::move(pages)) {}
 
   [[nodiscard]] char* memory() const override { return pages_.get(); }
 
@@ -157,30 +157,36 @@ public:
     channel_->await(true, false, rung);
   }
 
+  void stop_listening() override {
+    static_cast<DescriptorChannel&>(*channel_).disown();
+    channel_.reset();
+  }
+
   Result<bool> answer() override {
     std::array<char, 256> bytes{};
     BellMessage message(bytes.data(), bytes.size());
-    const bool expected = !in_host_ || expected_ != 0;
-    if (expected) {
-      message.make_room_for_descriptor();
-    }
     const ssize_t count = message.receive(socket_, MSG_DONTWAIT);
     drained_ = count <= 0;
-    if (count == 0 || (count < 0 && errno != EAGAIN)) {
-      channel_->await(false, false, *rung_);
+    if (count < 0 && errno == EAGAIN) {
+      return true;
+    }
+    if (count <= 0) {
+      if (channel_) {
+        channel_->await(false, false, *rung_);
+      }
       return false;
     }
-    if (count > 0 && std::count(bytes.begin(), bytes.begin() + count, bell_byte) != count) {
+    const bool has_descriptors = !message.received.empty() || message.dropped_descriptors();
+    const std::size_t files = static_cast<unsigned char>(bytes.at(count - 1) - no_files_byte);
+    const bool has_files = has_descriptors && files != 0 && files <= BH_VALUE_MAX_FILES;
+    if (std::count(bytes.begin(), bytes.begin() + count, bell_byte) !=
+        count - (has_files ? 1 : 0)) {
       return Error{BH_ERROR_CORRUPT, "bytes came that are no message"};
     }
-    if (count > 0 && (message.received || message.dropped_descriptors())) {
-      if (!expected || (message.received && message.dropped_descriptors())) {
-        return Error{BH_ERROR_CORRUPT, "a descriptor came that was not asked for"};
-      }
-      arrived_.push_back(std::move(message.received));
-      expected_ -= in_host_ ? 1 : 0;
+    if (!has_descriptors) {
+      return true;
     }
-    return true;
+    return has_files ? keep_files(message, files) : keep_socket(message);
   }
 
   void wait_for_room(std::atomic<std::uint32_t>& flag) override {
@@ -197,7 +203,8 @@ public:
 
   Result<void> send_socket(std::intptr_t socket) override {
     char byte = bell_byte;
-    if (socket < 0 || !BellMessage(&byte, 1).send(socket_, static_cast<int>(socket))) {
+    const int number = static_cast<int>(socket);
+    if (socket < 0 || !BellMessage(&byte, 1).send(socket_, {&number, 1})) {
       return system_error(socket < 0 ? EBADF : errno, "cannot pass a socket");
     }
     return {};
@@ -207,21 +214,12 @@ public:
     if (in_host_) {
       arrived_.clear();
       expected_ = std::min(count, most_passed_sockets);
-      // Where the kernel has this option, the helper's attempt fails, and nothing comes at all.
-      const int allowed = count != 0 ? 1 : 0;
-      ::setsockopt(socket_, SOL_SOCKET, socket_option_pass_rights, &allowed, sizeof allowed);
     }
   }
 
   Result<OwnedSocket> take_socket() override {
-    drained_ = false;
-    for (int reads = 0; reads < most_reads_for_a_socket && arrived_.empty() && !drained_; ++reads) {
-      if (const Result<bool> open = answer(); !open) {
-        return open.error();
-      }
-    }
-    if (arrived_.empty()) {
-      return Error{BH_ERROR_CORRUPT, "a message came without its socket"};
+    if (Result<void> come = read_until_one_is_in(arrived_, "socket"); !come) {
+      return come.error();
     }
     Descriptor socket = std::move(arrived_.front());
     arrived_.erase(arrived_.begin());
@@ -237,8 +235,66 @@ public:
     return OwnedSocket(socket.release());
   }
 
+  Result<void> send_files(std::span<const std::intptr_t> files) override {
+    char byte = static_cast<char>(no_files_byte + files.size());
+    std::array<int, BH_VALUE_MAX_FILES> numbers{};
+    std::ranges::transform(files, numbers.begin(),
+                           [](std::intptr_t file) { return static_cast<int>(file); });
+    return BellMessage(&byte, 1).send(socket_, std::span(numbers).first(files.size()))
+               ? Result<void>()
+               : system_error(errno, "cannot pass a file to another process");
+  }
+
+  Result<std::vector<SystemFile>> take_files() override {
+    if (Result<void> come = read_until_one_is_in(files_, "files"); !come) {
+      return come.error();
+    }
+    std::vector<SystemFile> files = std::move(files_.front());
+    files_.pop_front();
+    return files;
+  }
+
 private:
   static constexpr int most_reads_for_a_socket = 16;
+
+  template <class Queue> Result<void> read_until_one_is_in(const Queue& queue, const char* what) {
+    drained_ = false;
+    for (int reads = 0; reads < most_reads_for_a_socket && queue.empty() && !drained_; ++reads) {
+      if (const Result<bool> open = answer(); !open) {
+        return open.error();
+      }
+    }
+    if (queue.empty()) {
+      return Error{BH_ERROR_CORRUPT, std::string("a message came without its ") + what};
+    }
+    return {};
+  }
+
+  Result<bool> keep_socket(BellMessage& message) {
+    if ((in_host_ && expected_ == 0) ||
+        message.received.size() + (message.dropped_descriptors() ? 1 : 0) > 1) {
+      return unasked_descriptor();
+    }
+    arrived_.push_back(message.received.empty() ? Descriptor() : std::move(message.received[0]));
+    expected_ -= in_host_ ? 1 : 0;
+    return true;
+  }
+
+  Result<bool> keep_files(BellMessage& message, std::size_t count) {
+    if (message.received.size() > count ||
+        (in_host_ && files_.size() == most_waiting_messages_with_files)) {
+      return unasked_descriptor();
+    }
+    std::vector<SystemFile>& files = files_.emplace_back(count);
+    for (std::size_t index = 0; index < message.received.size(); ++index) {
+      files[index] = SystemFile::adopt(message.received[index].release());
+    }
+    return true;
+  }
+
+  static Error unasked_descriptor() {
+    return {BH_ERROR_CORRUPT, "a descriptor came that was not asked for"};
+  }
 
   int socket_;
   bool in_host_;
@@ -248,6 +304,7 @@ private:
   bool drained_ = false;
   std::size_t expected_ = 0;
   std::vector<Descriptor> arrived_; // an empty one for each that found the table full
+  std::deque<std::vector<SystemFile>> files_;
 };
 
 } // namespace
@@ -269,12 +326,12 @@ Result<std::unique_ptr<Doorbell>> Doorbell::offer(std::unique_ptr<Channel> chann
 Result<std::unique_ptr<Doorbell>> Doorbell::accept(std::size_t size) {
   int segment = no_segment;
   BellMessage offer(&segment, sizeof segment);
-  offer.make_room_for_descriptor();
-  if (offer.receive(helper_channel, 0) != sizeof segment) {
+  if (offer.receive(helper_channel, 0) != sizeof segment ||
+      (segment == no_segment && offer.received.empty())) {
     return Error{BH_ERROR_UNAVAILABLE, "the host has gone"};
   }
   SharedPages pages =
-      segment == no_segment ? map_memory_file(offer.received, size) : attach_segment(segment);
+      segment == no_segment ? map_memory_file(offer.received[0], size) : attach_segment(segment);
   if (!pages) {
     return system_error(errno, "cannot map the memory of a host of this release");
   }

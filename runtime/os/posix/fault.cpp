@@ -31,6 +31,7 @@ constexpr int last_words_ms = 2000;
 struct InstalledHandler {
   std::atomic<FaultObserver*> observer = nullptr;
   std::atomic<bool> recording = false;
+  std::atomic<bool> examining = false;
   Fault* fault = nullptr;
   FaultHandler::Owner owner{};
   pid_t process = 0;
@@ -127,6 +128,9 @@ void on_fatal_signal(int number, siginfo_t* info, void* context) {
   const bool sent = info->si_code <= 0 && info->si_pid != ::getpid();
   FaultObserver* const observer = record_fault(number, known->second, sent);
   const bool is_host = installed.owner == FaultHandler::Owner::host;
+  if (observer != nullptr && installed.examining) {
+    ::_exit(1); // it has not crashed, and needs no core dump
+  }
   if (!is_host || before.sa_handler == SIG_DFL) {
     if (observer == nullptr && installed.recording && ::getpid() == installed.process) {
       ::sleep(3); // the thread that came first ends the process
@@ -149,6 +153,25 @@ void on_fatal_signal(int number, siginfo_t* info, void* context) {
     observer->fault_survived();
     installed.recording = false;
   }
+  errno = saved_errno;
+}
+
+// Any thread may get this. The runtime's own threads block all but the fatal signals.
+void on_time_exceeded(int number) {
+  FaultObserver* const observer = installed.observer;
+  const std::optional<std::uint32_t> thread =
+      observer != nullptr ? observer->thread_to_examine() : std::nullopt;
+  if (!thread) {
+    std::signal(number, SIG_DFL);
+    std::raise(number);
+    return;
+  }
+  const int saved_errno = errno;
+  installed.examining = true;
+  if (*thread == thread_id() && record_fault(number, "SIGXCPU", true) != nullptr) {
+    ::_exit(1);
+  }
+  kernel_once(SYS_tgkill, ::getpid(), *thread, SIGTRAP);
   errno = saved_errno;
 }
 
@@ -197,6 +220,10 @@ std::unique_ptr<FaultHandler> FaultHandler::install(Fault& fault, FaultObserver&
   if (owner == Owner::host) {
     [[maybe_unused]] static const int once =
         std::atexit(record_exit) + std::at_quick_exit(record_exit);
+  } else {
+    action.sa_handler = on_time_exceeded;
+    action.sa_flags = SA_ONSTACK | SA_RESTART;
+    ::sigaction(SIGXCPU, &action, nullptr);
   }
   prepare_thread();
   return std::unique_ptr<FaultHandler>(new FaultHandler);
@@ -218,6 +245,14 @@ void FaultHandler::prepare_thread() {
   if (installed.observer.load(std::memory_order_relaxed) != nullptr) {
     thread_local const SignalStack stack;
   }
+}
+
+void FaultHandler::continue_after_fork() {
+  installed.process = ::getpid();
+}
+
+std::uint32_t thread_id() {
+  return static_cast<std::uint32_t>(::syscall(SYS_gettid));
 }
 
 void write_to_stderr(std::string_view text) {

@@ -12,6 +12,7 @@
 #include <cstdio>
 
 #include "os/error.hpp"
+#include "os/posix/sandbox/system_call_filter.hpp"
 #include "os/posix/warden/warden.hpp"
 #include "os/posix/write_signals.hpp"
 
@@ -38,7 +39,7 @@ Result<void> become_helper(const TreeLimits& limits, Sandbox* sandbox) {
     ::fchmod(STDERR_FILENO, S_IWUSR); // or the plugin could open it anew, and take the notes out
   }
   Result<void> forked = fork_below_warden(limits, sandbox, channel_number);
-  memory_counters = ::open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+  measure_own_memory();
   std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ); // what it printed before a crash is what matters
   return forked;
 }
@@ -46,6 +47,13 @@ Result<void> become_helper(const TreeLimits& limits, Sandbox* sandbox) {
 Result<void> get_warden(Sandbox& sandbox) {
   std::fflush(nullptr);
   return fork_below_warden({}, &sandbox, -1);
+}
+
+void measure_own_memory() {
+  if (memory_counters >= 0) {
+    ::close(memory_counters);
+  }
+  memory_counters = open_own_proc_file("/proc/self/statm", O_RDONLY);
 }
 
 ProcessUsage own_usage() {

@@ -175,6 +175,8 @@ struct Census::State {
 Census::Census() : state_(std::make_unique<State>()) {}
 Census::~Census() = default;
 
+void Census::continue_after_fork() {}
+
 std::uint32_t Census::count() const {
   return static_cast<std::uint32_t>(state_->files().size());
 }

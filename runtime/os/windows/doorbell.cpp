@@ -1,11 +1,13 @@
-// The doorbell is a pipe. One byte on it is a ring, and another is followed by the description of
-// a socket. A thread of the helper that waits for room waits on an event.
+// The doorbell is a pipe. One byte on it is a ring, another is followed by the description of
+// a socket, and a third by the handles of files. A thread of the helper that waits for room waits
+// on an event.
 #include "os/doorbell.hpp"
 
 #include <io.h>
 
 #include <array>
 #include <cstring>
+#include <deque>
 #include <mutex>
 #include <vector>
 
@@ -27,6 +29,11 @@ Result<OwnedSocket> open_described_socket(WSAPROTOCOL_INFOW& description) {
 
 constexpr char bell_byte = '\xb7';
 constexpr char socket_byte = '\xb8';
+constexpr char files_byte = '\xb9';
+constexpr std::size_t most_waiting_messages_with_files = 4;
+
+// Either way these are handles of the helper, made for the receiver. The rest are null.
+using PassedFiles = std::array<HANDLE, BH_VALUE_MAX_FILES>;
 
 // The first bytes on the pipe. The handles are the helper's.
 struct MemoryOffer {
@@ -58,7 +65,9 @@ public:
   PipeDoorbell(std::unique_ptr<Channel> channel, SharedView view, Handle room, DWORD other_process)
       : in_host_(channel != nullptr), channel_(std::move(channel)), view_(std::move(view)),
         room_(std::move(room)), other_process_(other_process) {
-    if (!in_host_) {
+    if (in_host_) {
+      helper_ = Handle(::OpenProcess(PROCESS_DUP_HANDLE, FALSE, other_process));
+    } else {
       write_request_.emplace();
     }
   }
@@ -131,22 +140,71 @@ public:
   }
 
   Result<OwnedSocket> take_socket() override {
-    drained_ = false;
-    for (int reads = 0; reads < most_reads_for_a_socket && arrived_.empty() && !drained_; ++reads) {
-      if (const Result<bool> open = answer(); !open) {
-        return open.error();
-      }
-    }
-    if (arrived_.empty()) {
-      return Error{BH_ERROR_CORRUPT, "a message came without its socket"};
+    if (Result<void> come = read_until_one_is_in(arrived_, "socket"); !come) {
+      return come.error();
     }
     Result<OwnedSocket> socket = std::move(arrived_.front());
     arrived_.erase(arrived_.begin());
     return socket;
   }
 
+  Result<void> send_files(std::span<const std::intptr_t> files) override {
+    PassedFiles passed{};
+    HANDLE helper = in_host_ ? helper_.get() : ::GetCurrentProcess();
+    bool is_whole = true;
+    for (std::size_t index = 0; index < files.size() && is_whole; ++index) {
+      is_whole = ::DuplicateHandle(::GetCurrentProcess(), as_handle(files[index]), helper,
+                                   &passed.at(index), 0, FALSE, DUPLICATE_SAME_ACCESS) != 0;
+    }
+    std::string message(1, files_byte);
+    message.append(reinterpret_cast<const char*>(&passed), sizeof passed);
+    if (is_whole && write(message)) {
+      return {};
+    }
+    for (HANDLE handle : passed) {
+      ::DuplicateHandle(helper, handle, nullptr, nullptr, 0, FALSE, DUPLICATE_CLOSE_SOURCE);
+    }
+    return Error{BH_ERROR_UNAVAILABLE, "cannot pass a file: the other process does not take it", "",
+                 true};
+  }
+
+  Result<std::vector<SystemFile>> take_files() override {
+    if (Result<void> come = read_until_one_is_in(files_, "files"); !come) {
+      return come.error();
+    }
+    std::vector<SystemFile> files = std::move(files_.front());
+    files_.pop_front();
+    return files;
+  }
+
 private:
   static constexpr int most_reads_for_a_socket = 16;
+
+  template <class Queue> Result<void> read_until_one_is_in(const Queue& queue, const char* what) {
+    drained_ = false;
+    for (int reads = 0; reads < most_reads_for_a_socket && queue.empty() && !drained_; ++reads) {
+      if (const Result<bool> open = answer(); !open) {
+        return open.error();
+      }
+    }
+    if (queue.empty()) {
+      return Error{BH_ERROR_CORRUPT, std::string("a message came without its ") + what};
+    }
+    return {};
+  }
+
+  void keep_files(const std::string& bytes) {
+    PassedFiles passed{};
+    std::memcpy(&passed, bytes.data(), sizeof passed);
+    std::vector<SystemFile>& files = files_.emplace_back();
+    for (HANDLE handle : std::span(passed.begin(), std::ranges::find(passed, nullptr))) {
+      const bool is_ours =
+          !in_host_ ||
+          ::DuplicateHandle(helper_.get(), handle, ::GetCurrentProcess(), &handle, 0, FALSE,
+                            DUPLICATE_SAME_ACCESS | DUPLICATE_CLOSE_SOURCE) != 0;
+      files.push_back(is_ours ? SystemFile::adopt(as_native(handle)) : SystemFile());
+    }
+  }
 
   bool write(std::string_view bytes) {
     if (!write_request_) {
@@ -165,6 +223,14 @@ private:
       if (socket_message_.size() == 1 + sizeof(WSAPROTOCOL_INFOW)) {
         arrived_.push_back(open_socket(std::exchange(socket_message_, {}).substr(1)));
       }
+    } else if (!files_message_.empty()) {
+      files_message_ += byte;
+      if (files_message_.size() == 1 + sizeof(PassedFiles)) {
+        keep_files(std::exchange(files_message_, {}).substr(1));
+      }
+    } else if (byte == files_byte &&
+               !(in_host_ && files_.size() == most_waiting_messages_with_files)) {
+      files_message_ = byte;
     } else if (byte == socket_byte) {
       if (in_host_ && expected_ == 0) {
         return Error{BH_ERROR_CORRUPT, "a descriptor came that was not asked for"};
@@ -188,6 +254,7 @@ private:
   SharedView view_;
   Handle room_;
   DWORD other_process_;
+  Handle helper_; // in the host
   Task* rung_ = nullptr;
   std::mutex write_mutex_;
   std::optional<Overlapped> write_request_; // the helper's, guarded by write_mutex_
@@ -195,6 +262,8 @@ private:
   std::size_t expected_ = 0;
   std::string socket_message_; // what has come of it
   std::vector<Result<OwnedSocket>> arrived_;
+  std::string files_message_;
+  std::deque<std::vector<SystemFile>> files_;
 };
 
 } // namespace

@@ -164,6 +164,35 @@ void FaultHandler::prepare_thread() {
   }
 }
 
+void FaultHandler::continue_after_fork() {}
+
+// If the thread holds a lock that this needs, the host ends the process a moment later.
+void FaultHandler::examine_if_asked() {
+  FaultObserver* const observer = installed.observer;
+  const std::optional<std::uint32_t> id =
+      observer != nullptr ? observer->thread_to_examine() : std::nullopt;
+  if (!id) {
+    return;
+  }
+  const Handle thread(::OpenThread(THREAD_SUSPEND_RESUME | THREAD_GET_CONTEXT, FALSE, *id));
+  CONTEXT context{};
+  context.ContextFlags = CONTEXT_FULL;
+  if (::SuspendThread(thread.get()) != static_cast<DWORD>(-1) &&
+      ::GetThreadContext(thread.get(), &context) != 0) {
+    EXCEPTION_RECORD record{};
+#ifdef _M_X64
+    record.ExceptionAddress = reinterpret_cast<void*>(context.Rip);
+#endif
+    const EXCEPTION_POINTERS place{&record, &context};
+    record_fault("timeout", &place);
+  }
+  ::TerminateProcess(::GetCurrentProcess(), 1);
+}
+
+std::uint32_t thread_id() {
+  return ::GetCurrentThreadId();
+}
+
 void write_to_stderr(std::string_view text) {
   DWORD written = 0;
   ::WriteFile(::GetStdHandle(STD_ERROR_HANDLE), text.data(), static_cast<DWORD>(text.size()),

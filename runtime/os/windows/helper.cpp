@@ -9,6 +9,7 @@
 #include <uv.h>
 
 #include "os/census.hpp"
+#include "os/fault.hpp"
 #include "os/thread.hpp"
 #include "os/windows/census.hpp"
 #include "os/windows/child_process.hpp"
@@ -36,6 +37,7 @@ HANDLE host_channel() {
   const Census census;
   for (int looks_over = 0; looks_over < 2;) {
     ::Sleep(handle_watch_ms);
+    FaultHandler::examine_if_asked();
     looks_over = census.count() > most ? looks_over + 1 : 0;
   }
   end_with(status_too_many_files);
@@ -110,6 +112,8 @@ ProcessUsage own_usage() {
   };
   return {nanoseconds(used.ru_utime) + nanoseconds(used.ru_stime), resident};
 }
+
+void measure_own_memory() {}
 
 std::uint64_t cpu_ns_of(std::uint32_t process) {
   const Handle opened(::OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, FALSE, process));

@@ -115,7 +115,7 @@ public:
         {"death", nullptr},
         {"previous_death", sources_.shared.log.redact_value(sources_.status.previous_death)},
         {"latency_bounds_us", describe_latency_bounds()},
-        {"host_usage", describe_usage(sources_.host, std::nullopt)},
+        {"host_usage", describe_usage(sources_, sources_.host, std::nullopt)},
         {"shortened", false},
         {"plugins_left_out", 0},
     });
@@ -162,6 +162,12 @@ private:
     return cause ? describe_cause(sources_.shared.log, *cause) : Value();
   }
 
+  [[nodiscard]] Value describe(const Rare<Crash>& crash) const {
+    return crash ? describe_cause(sources_.shared.log, crash->cause)
+                       .add("at_ms", milliseconds_between(sources_.status.began_ns, crash->at_ns))
+                 : Value();
+  }
+
   [[nodiscard]] Value describe_warnings() const {
     Value warnings = bh::list();
     for (auto [code, error] : sources_.status.config_warnings) {
@@ -174,9 +180,6 @@ private:
   Value describe(const PluginNode& plugin) {
     const Quota& quota = plugin.quota;
     const std::optional<HelperUsage> helper = helper_usage_of(plugin);
-    const bh_quota_usage usage =
-        helper ? helper->descriptors
-               : bh_quota_usage{0, 0, 0, quota.in_use(), quota.peak(), 0, quota.denied};
     const PluginSettings& settings = plugin.settings();
     const bool timed = plugin.start_began_ns != 0 && plugin.start_ended_ns != 0;
     const std::uint32_t process = plugin.remote() != nullptr ? plugin.remote()->process_id() : 0;
@@ -198,18 +201,22 @@ private:
         {"waiting_for", ids_of(awaited(plugin))},
         {"root_causes", ids_of(roots_[&plugin])},
         {"cause", describe(cause_with_fix(sources_, plugin))},
+        {"last_crash", describe(plugin.last_crash)},
         {"start_at_ms",
          timed ? milliseconds_between(sources_.status.began_ns, plugin.start_began_ns) : Value()},
         {"start_ms",
          timed ? milliseconds_between(plugin.start_began_ns, plugin.start_ended_ns) : Value()},
         {"restarts", plugin.restarts()},
-        {"fds", bh::map({{"reserve", plugin.wanted_reserve()},
-                         {"limit", plugin.wanted_limit()},
-                         {"in_use", usage.in_use},
-                         {"peak", usage.peak},
-                         {"denied", usage.denied},
-                         {"likely_raw", sources_.shared.audit.likely_opened_by(plugin)}})},
-        {"usage", describe_usage(plugin, helper)},
+        {"fds",
+         bh::map({{"reserve", plugin.wanted_reserve()},
+                  {"limit", plugin.wanted_limit()},
+                  {"in_use", helper ? helper->descriptors : quota.in_use()},
+                  {"peak", std::max(quota.peak(), plugin.usage.helper_peak_descriptors)},
+                  {"denied", std::min<std::uint64_t>(
+                                 quota.denied + plugin.usage.helper_denied_descriptors, INT64_MAX)},
+                  {"likely_raw", sources_.shared.audit.likely_opened_by(plugin)}})},
+        {"usage", describe_usage(sources_, plugin, helper)},
+        {"pool", describe_pool(plugin)},
         {"library_identity", describe_library(plugin.library_file)},
         {"config_digest", digest_of(settings.config)},
         {"settings", describe_settings(plugin)},

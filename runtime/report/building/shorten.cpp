@@ -29,7 +29,10 @@ Value shorten_plugin(View plugin, int step) {
                             ? bh::map({{"summary", summary.string().substr(0, 200)}})
                             : bh::map());
     } else if (name == "usage" && step > 1) {
-      shorter.add(name, Value(View(value)).set("methods", bh::list()));
+      shorter.add(name, Value(View(value))
+                            .set("methods", bh::list())
+                            .set("slowest_calls", bh::list())
+                            .set("failed_calls", bh::list()));
     } else {
       shorter.add(name, View(value));
     }

@@ -59,7 +59,7 @@ private:
         kinds.add(slot_kind_names[index], held);
       }
     }
-    const std::uint32_t isolated = helper != nullptr ? helper->usage().descriptors.in_use : 0;
+    const std::uint32_t isolated = helper != nullptr ? helper->usage().descriptors : 0;
     const std::uint32_t raw = sources_.shared.audit.likely_opened_by(compartment);
     for (const auto& [name, count] : {std::pair("isolated", isolated), {"raw", raw}}) {
       if (count != 0) {

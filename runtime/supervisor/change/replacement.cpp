@@ -52,6 +52,7 @@ void Replacement::take_step(Progress progress, bool shutting_down) {
     }
     break;
   case Step::checking: return finish_check();
+  case Step::rolling: return has_rolled_ ? finish_rolling(*has_rolled_) : void();
   case Step::draining:
     if (plugin_.has_unanswered_calls()) {
       plugin_.when_all_answered(all_answered_);
@@ -203,7 +204,40 @@ void Replacement::finish_check() {
   if (const Result<void> fits = supervisor_.check_fit(plugin_, entry_, *answer->manifest); !fits) {
     return end(refusal("the new library does not fit the other plugins", fits.error()));
   }
-  begin_draining();
+  can_roll(*answer->manifest) ? begin_rolling() : begin_draining();
+}
+
+// Old and new instances serve side by side, so the other plugins must see no difference.
+bool Replacement::can_roll(const Manifest& manifest) const {
+  const auto as_planned = [](const PluginSettings& settings) {
+    return std::tuple(std::tie(settings.needs, settings.wants, settings.shared, settings.bind,
+                               settings.reserve, settings.limit),
+                      descriptors_for_helpers(settings), settings.sandbox.has_value(),
+                      settings.sandbox ? settings.sandbox->provides : std::vector<std::string>());
+  };
+  return plugin_.remote()->pool() != nullptr && are_same_for_plan(plugin_.manifest(), &manifest) &&
+         (!entry_ || as_planned(entry_->settings) == as_planned(plugin_.settings()));
+}
+
+void Replacement::begin_rolling() {
+  before_.value().sandbox = plugin_.sandbox;
+  step_ = Step::rolling;
+  plugin_.remote()->pool()->upgrade_in_turn(
+      entry_.value_or(PluginConfig{plugin_.id(), plugin_.settings(), plugin_.policy}),
+      [this](Result<InstancePool::Upgraded> outcome) {
+        has_rolled_ = std::move(outcome);
+        review();
+      });
+}
+
+void Replacement::finish_rolling(const Result<InstancePool::Upgraded>& outcome) {
+  if (!outcome) {
+    plugin_.sandbox = before_.value().sandbox;
+    return end(refusal("an instance could not be replaced", outcome.error()));
+  }
+  plugin_.adopt_upgrade(entry_ ? entry_->settings : plugin_.settings(), outcome->manifest);
+  plugin_.library_file = outcome->file;
+  end({});
 }
 
 void Replacement::begin_draining() {
@@ -361,6 +395,8 @@ std::unique_ptr<Module> Replacement::take_module() {
 void Replacement::end(Result<void> outcome) {
   if (step_ == Step::copying) {
     plugin_.remote()->cancel_fetch();
+  } else if (step_ == Step::rolling && !has_rolled_) {
+    plugin_.remote()->pool()->call_off_upgrade();
   } else if (step_ == Step::saving) {
     plugin_.module()->cancel_save();
   }

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "supervisor/change/change.hpp"
+#include "supervisor/life/instance_pool.hpp"
 #include "supervisor/manifest/manifest_source.hpp"
 
 namespace bulkhead {
@@ -57,6 +58,7 @@ private:
     waiting,      // for its turn, which comes when the plugin is at rest
     copying,      // the old helper sends its code, if the file has been replaced
     checking,     // a helper of its own loads the new library
+    rolling,      // a pool replaces its instances in turn, in place of the steps up to `ending`
     draining,     // new calls are held, and those under way end
     saving,       // the old instance gives its state and its listeners
     stopping,     // the old instance stops
@@ -82,6 +84,9 @@ private:
   void copy_old_code();
   void begin_check(const Result<void>& copied);
   void finish_check();
+  [[nodiscard]] bool can_roll(const Manifest& manifest) const;
+  void begin_rolling();
+  void finish_rolling(const Result<InstancePool::Upgraded>& outcome);
   void begin_draining();
   void begin_saving();
   void saved(Result<Handover> handover);
@@ -108,6 +113,7 @@ private:
   std::unique_ptr<Module> old_;
   Handover handover_;
   std::optional<Result<void>> has_saved_;
+  std::optional<Result<InstancePool::Upgraded>> has_rolled_;
   Result<void> has_copied_;
   Result<void> outcome_;
   SlotRequest slots_;

@@ -20,4 +20,10 @@ struct Cause {
   std::vector<std::string> backtrace{}; // of a helper that crashed
 };
 
+// The end of a helper that was not asked for.
+struct Crash {
+  Cause cause;
+  std::uint64_t at_ns;
+};
+
 } // namespace bulkhead

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <bulkhead/ext/fs.h>
-#include <bulkhead/ext/quota.h>
 
 #include <functional>
 #include <memory>
@@ -19,13 +18,21 @@ namespace bulkhead {
 
 class Plugin;
 
-// What a helper has last said of itself.
+// What a helper has last said of itself, or all those of a pool together. What only ever grows is
+// added up in the plugin's Usage, and so outlasts them.
 struct HelperUsage {
-  bh_quota_usage descriptors{};
+  std::uint32_t descriptors = 0;
   std::uint32_t operations = 0;
   std::uint32_t jobs = 0;
-  std::uint64_t cpu_ns = 0;
   std::uint64_t memory_bytes = 0;
+};
+
+// What has become of a pool's instances, over all the times that the plugin has run.
+struct PoolCounts {
+  std::uint64_t started = 0;
+  std::uint64_t recycled = 0;
+  std::uint64_t ended_in_calls = 0;
+  std::uint64_t failed = 0; // to start, or outside a call
 };
 
 // What goes from one instance to the next in an upgrade or a move.
@@ -35,9 +42,14 @@ struct Handover {
   Slots slots{}; // for the listeners, while they are in this process
 };
 
-// The process in which an isolated plugin runs.
+class InstancePool;
+
+// The process in which an isolated plugin runs. For a pool, that is its template.
 class RemoteProcess {
 public:
+  // Null unless the plugin is a pool.
+  [[nodiscard]] virtual InstancePool* pool() { return nullptr; }
+
   [[nodiscard]] virtual HelperUsage usage() const = 0;
 
   // 0 until it has said, and once it has ended.

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "os/file.hpp"
+#include "services/lent_files.hpp"
 #include "supervisor/manifest/settings_check.hpp"
 #include "supervisor/placement/crash_guard.hpp"
 #include "text/quantities.hpp"
@@ -14,6 +16,7 @@ namespace bulkhead {
 namespace {
 
 constexpr std::uint32_t default_descriptor_limit = 64;
+constexpr std::uint32_t largest_file_allowance = 64; // more might not fit a helper's socket
 constexpr std::uint32_t first_retry_ms = 10;
 constexpr std::uint32_t longest_retry_ms = 500;
 constexpr std::uint32_t longest_restart_delay_ms = 30'000;
@@ -60,6 +63,15 @@ Plugin::Plugin(const PluginParts& parts, PluginConfig&& config, Side side)
     : LocalParty(parts.shared, std::move(config.id), this), policy(std::move(config.policy)),
       parts_(parts), side_(side), settings_(std::move(config.settings)),
       deadline_(loop().timers(), [this] { deadline_timer_fired(); }) {}
+
+Plugin::Plugin(Plugin& pool, PluginConfig&& config) : Plugin(pool.parts_, std::move(config)) {
+  reported_ = &pool;
+}
+
+void Plugin::adopt_upgrade(PluginSettings settings, SharedManifest manifest) {
+  settings_ = std::move(settings);
+  adopt_manifest(std::move(manifest));
+}
 
 void Plugin::reconfigure(PluginSettings settings) {
   sandbox = {};
@@ -230,7 +242,8 @@ void Plugin::load(std::unique_ptr<Module> module) {
 }
 
 void Plugin::loaded(Result<SharedManifest> manifest) {
-  if (manifest && side_ == Side::host) {
+  const bool is_checked = side_ == Side::host && !is_pool_member();
+  if (manifest && is_checked) {
     if (const Result<void> sound = check_description((*manifest)->description); !sound) {
       manifest = sound.error();
     }
@@ -242,7 +255,7 @@ void Plugin::loaded(Result<SharedManifest> manifest) {
   if (library_file && remote() == nullptr) {
     library_file = parts_.libraries.add(settings_.path, *library_file, id());
   }
-  if (side_ == Side::host) {
+  if (is_checked) {
     if (const Result<void> fits =
             check_settings(manifest_->description, id(), settings_.config, policy);
         !fits) {
@@ -263,6 +276,8 @@ void Plugin::start() {
   max_jobs = settings_.max_jobs;
   max_children = settings_.max_children;
   code_is_in_host = remote() == nullptr;
+  passes_files_on = !code_is_in_host;
+  file_allowance = std::clamp(wanted_limit() / 2, 1U, largest_file_allowance);
   is_audited_closely = settings_.isolation == Isolation::automatic && code_is_in_host;
   Bindings bindings;
   for (const auto& [service, provider] : settings_.bind) {
@@ -306,7 +321,9 @@ void Plugin::hook_answered(const Result<View>& value) {
 }
 
 void Plugin::become_running() {
-  offers_.offer(*manifest_, self_);
+  if (!is_pool_member()) {
+    offers_.offer(*manifest_, self_);
+  }
   running_since_ns_ = loop().now_ns();
   if (start_ended_ns == 0) {
     start_ended_ns = running_since_ns_;
@@ -349,8 +366,9 @@ void Plugin::fail(Cause cause) {
   // A secret that a bh_error has cut short is recognised only while nothing follows it.
   cause.error = without_secrets(log(), id(), cause.code, std::move(cause.error));
   if (cause.code != CauseCode::limit_exceeded && cause.code != CauseCode::sandbox_failed) {
-    sandbox.add_denials_to(cause.error);
+    reported_->sandbox.add_denials_to(cause.error);
   }
+  keep_evidence(cause);
   cause_ = std::move(cause);
   if (next_stage(stage_, Trigger::fail) != Stage::failing) {
     return begin_closing(Trigger::fail);
@@ -362,6 +380,16 @@ void Plugin::fail(Cause cause) {
   offers_.withdraw();
   stop_serving();
   take(Trigger::fail);
+}
+
+void Plugin::keep_evidence(const Cause& cause) {
+  static constexpr std::array ends_of_a_helper{
+      CauseCode::crashed,     CauseCode::exited,         CauseCode::heartbeat_missed,
+      CauseCode::bad_message, CauseCode::limit_exceeded, CauseCode::abandoned_job,
+      CauseCode::call_timeout};
+  if (std::ranges::count(ends_of_a_helper, cause.code) != 0) {
+    reported_->last_crash = Crash{cause, loop().now_ns()};
+  }
 }
 
 void Plugin::stop() {
@@ -465,6 +493,9 @@ void Plugin::begin_closing(Trigger trigger) {
 
 void Plugin::closed() {
   module_->end();
+  if (has_loans()) {
+    loans().account().close_files();
+  }
   self_report.degraded.reset();
   self_report.loading = false;
   if (stage_ == Stage::closing_after_stop) {

@@ -38,6 +38,10 @@ public:
   // Only while it is unloaded. Takes a manifest that was read elsewhere, in place of a load.
   void adopt_manifest(SharedManifest manifest);
 
+  // Only while it runs as a pool, whose instances have all been replaced. A plan that was made for
+  // the old entry and manifest must hold for these.
+  void adopt_upgrade(PluginSettings settings, SharedManifest manifest);
+
   // This much time has passed in which it was not allowed to try.
   void postpone_start_deadline(std::uint64_t waited_ns) {
     give_up_ns_ += give_up_ns_ != 0 ? waited_ns : 0;
@@ -64,6 +68,9 @@ public:
 
   // What the next instance gets from the last, during an upgrade or a move.
   const Handover* handover = nullptr;
+
+  // The plugin that the report knows: this one, or the pool that it is a member of.
+  [[nodiscard]] Plugin& reported() { return *reported_; }
 
   [[nodiscard]] const PluginParts& parts() const { return parts_; }
   void loaded(Result<SharedManifest> manifest);
@@ -95,6 +102,11 @@ public:
 
   SandboxRecord sandbox;
 
+  // The latest, which stays when it runs again.
+  Rare<Crash> last_crash;
+
+  Rare<PoolCounts> pool_counts;
+
   // The file that it was last loaded from.
   std::optional<bh_file_info> library_file;
 
@@ -124,6 +136,12 @@ protected:
 
   Plugin(const PluginParts& parts, PluginConfig&& config, Side side = Side::host);
 
+  // A member of a pool. It offers no service: the pool gives it calls, and checks its manifest.
+  Plugin(Plugin& pool, PluginConfig&& config);
+
+  // What its module's `create` gave.
+  [[nodiscard]] void* self() const { return self_; }
+
 private:
   // The request that the plugin's `start` or `stop` answers.
   struct HookRequest final : Request {
@@ -152,6 +170,8 @@ private:
   // The only function that changes the stage. The new stage times out after `deadline_ms`.
   void take(Trigger trigger, std::uint32_t deadline_ms = BH_FOREVER);
 
+  [[nodiscard]] bool is_pool_member() const { return reported_ != this; }
+  void keep_evidence(const Cause& cause);
   template <class Step> void take_first_step(Trigger trigger, Step step);
   void create_and_start();
   void hook_answered(const Result<View>& value);
@@ -169,6 +189,7 @@ private:
 
   const PluginParts& parts_;
   const Side side_;
+  Plugin* reported_ = this;
   PluginSettings settings_;
   std::unique_ptr<Module> module_;
   SharedManifest manifest_;

@@ -77,8 +77,8 @@ Result<Provided> read_service(const bh_service* service) {
   if (is_blank(whole.name) || whole.serve == nullptr || whole.version == 0) {
     return Error{BH_ERROR_ARGUMENT, "a service lacks its `size`, `version`, `name` or `serve`"};
   }
-  if (const Result<> flags =
-          check_known_flags(whole.flags, BH_SERVICE_SHARED | BH_SERVICE_TAKES_ITEMS);
+  if (const Result<> flags = check_known_flags(
+          whole.flags, BH_SERVICE_SHARED | BH_SERVICE_TAKES_ITEMS | BH_SERVICE_TAKES_FILES);
       !flags) {
     return Error{BH_ERROR_ARGUMENT,
                  fmt::format("the service `{}` has {}", whole.name, flags.error().reason)};
@@ -140,7 +140,8 @@ Value outline_manifest(const Manifest& manifest) {
     provides.push(bh::map({{"service", service.name},
                            {"version", service.version},
                            {"shared", (service.flags & BH_SERVICE_SHARED) != 0},
-                           {"takes_items", (service.flags & BH_SERVICE_TAKES_ITEMS) != 0}}));
+                           {"takes_items", (service.flags & BH_SERVICE_TAKES_ITEMS) != 0},
+                           {"takes_files", (service.flags & BH_SERVICE_TAKES_FILES) != 0}}));
   }
   for (const Need& need : manifest.needs) {
     needs.push(bh::map({{"service", need.service},
@@ -173,7 +174,8 @@ Manifest manifest_from(View description) {
     provided.version = count_in(service["version"]);
     provided.flags =
         (service["shared"].bool_or(false) ? std::uint32_t{BH_SERVICE_SHARED} : 0U) |
-        (service["takes_items"].bool_or(false) ? std::uint32_t{BH_SERVICE_TAKES_ITEMS} : 0U);
+        (service["takes_items"].bool_or(false) ? std::uint32_t{BH_SERVICE_TAKES_ITEMS} : 0U) |
+        (service["takes_files"].bool_or(false) ? std::uint32_t{BH_SERVICE_TAKES_FILES} : 0U);
   }
   for (const View need : description["needs"].items()) {
     manifest.needs.push_back({name_in(need["service"]), count_in(need["min_version"]),

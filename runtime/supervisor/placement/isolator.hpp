@@ -8,6 +8,11 @@ namespace bulkhead {
 // A helper takes this many in the host: its channel, its output and its process.
 inline constexpr std::uint32_t descriptors_per_helper = 3;
 
+// A pool has a helper for each instance, its template, and a spare.
+inline std::uint32_t descriptors_for_helpers(const PluginSettings& settings) {
+  return descriptors_per_helper * (settings.pool ? settings.pool.size() + 2 : 1);
+}
+
 // The code that a plugin ran when an upgrade began, after its file had been replaced.
 struct KeptCode {
   std::string path;
@@ -28,6 +33,10 @@ public:
   // `code` is null, that is loaded in place of the plugin's file.
   virtual std::unique_ptr<Module> make_isolated_module(Plugin& plugin,
                                                        std::shared_ptr<const KeptCode> code) = 0;
+
+  // The same with the instances of its `pool`.
+  virtual std::unique_ptr<Module> make_pool_module(Plugin& plugin,
+                                                   std::shared_ptr<const KeptCode> code) = 0;
 
   // What the helpers' descriptors in this process are charged to.
   [[nodiscard]] virtual Quota& helper_quota() const = 0;

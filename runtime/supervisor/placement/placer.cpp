@@ -98,7 +98,8 @@ std::unique_ptr<Module> Placer::make_module(PluginNode& plugin) {
     return make_failing_module(plugin, cause_of_holding_back(*held));
   }
   if (plugin.placement.is_in_helper()) {
-    return isolator_.make_isolated_module(plugin, code_to_run(plugin));
+    return plugin.settings().pool ? isolator_.make_pool_module(plugin, code_to_run(plugin))
+                                  : isolator_.make_isolated_module(plugin, code_to_run(plugin));
   }
   CrashGuard& crash_guard = plugin.parts().crash_guard;
   if (const std::optional<std::string> phase = crash_guard.suspicion(plugin)) {

@@ -20,6 +20,20 @@ constexpr int most_waiting_receivers = 4;
 constexpr unsigned long set_listener_flags = SECCOMP_IOW(4, std::uint64_t);
 constexpr unsigned long wakes_on_same_core = 1;
 
+bool is_plain_fork(long number) {
+#ifdef SYS_fork
+  return number == SYS_clone || number == SYS_fork;
+#else
+  return number == SYS_clone;
+#endif
+}
+
+// With `explain` the others come too, only to be refused.
+bool is_lock_command(int command) {
+  return command == F_SETLK || command == F_SETLKW || command == F_OFD_SETLK ||
+         command == F_OFD_SETLKW;
+}
+
 std::string what_socket_is_for(int family, int protocol) {
   if (family == AF_UNIX) {
     return "make a Unix datagram socket, which takes a path in `connect` or `listen`";
@@ -39,7 +53,7 @@ Broker::Broker(Setup setup)
       stand_ins_(network_, *source_, setup_.report),
       sockets_(network_, setup_.files, *source_, stand_ins_, setup_.report, setup_.allowed.udp),
       sends_(sockets_, *source_, stand_ins_), metadata_(setup_.files, setup_.report),
-      opens_(setup_.files, setup_.places) {
+      opens_(setup_.files, setup_.places), descriptors_(setup_.files, *source_, setup_.report) {
   if (setup_.allowed.explain) {
     explainer_.emplace(setup_.files, setup_.report);
   }
@@ -67,7 +81,7 @@ void Broker::receive() {
       continue;
     }
     const bool has_relief = --waiting_ > 0 || add_receiver();
-    Call call(listener, notice, has_relief);
+    Call call(listener, notice, has_relief, setup_.instances);
     const Answer answer = handle(call);
     const bool is_spare = waiting_ >= most_waiting_receivers;
     waiting_ += is_spare ? 0 : 1; // first, since the caller's next call may come at once
@@ -111,6 +125,7 @@ std::optional<Answer> Broker::handle_socket(Call& call) {
   case SYS_sendto: return sends_.send_to(call);
   case SYS_sendmsg: return sends_.send_message(call);
   case SYS_sendmmsg: return sends_.send_messages(call);
+  case SYS_setsockopt: return descriptors_.set_linger(call);
   case SYS_getsockname: return stand_ins_.get_own_address(call);
   case SYS_recvfrom: return stand_ins_.receive_from(call);
   case SYS_recvmsg: return stand_ins_.receive_message(call);
@@ -126,6 +141,9 @@ std::optional<Answer> Broker::handle_metadata(Call& call) {
   case SYS_chown: return metadata_.change_owner(call, {AT_FDCWD, 0}, 1);
   case SYS_lchown: return metadata_.change_owner(call, {AT_FDCWD, 0, AT_SYMLINK_NOFOLLOW}, 1);
 #endif
+  case SYS_flock: return descriptors_.lock(call);
+  case SYS_fcntl:
+    return is_lock_command(call.integer(1)) ? std::optional(descriptors_.lock(call)) : std::nullopt;
   case SYS_fchmod: return metadata_.change_mode(call, {start}, 1);
   case SYS_fchmodat: return metadata_.change_mode(call, {start, 1}, 2);
   case SYS_fchown: return metadata_.change_owner(call, {start}, 1);
@@ -189,6 +207,9 @@ std::optional<Answer> Broker::handle_process(Call& call) {
     if (setup_.allowed.spawning) {
       return std::nullopt; // it has asked for a namespace
     }
+    if (is_plain_fork(call.number()) && setup_.instances.allows_fork(call)) {
+      return Answer::proceed();
+    }
     setup_.report({"start a process", "spawn"});
     return Answer::error(EPERM);
   default: return std::nullopt;
@@ -206,7 +227,7 @@ Answer Broker::open(Call& call, int start, int path_at) {
 }
 
 Answer Broker::link(Call& call, int from_at, int start, int to_at) {
-  const Answer answer = opens_.link(call.text(from_at), call.text(to_at));
+  const Answer answer = opens_.link(call, call.text(from_at), call.text(to_at));
   return answer.kind == Answer::Kind::proceed
              ? explain(call, PathAccess::write_beside, start, to_at)
              : answer;
@@ -214,7 +235,7 @@ Answer Broker::link(Call& call, int from_at, int start, int to_at) {
 
 Answer Broker::remove(Call& call, int start, int path_at) {
   const std::string path = call.text(path_at);
-  const Answer answer = opens_.unlink(path);
+  const Answer answer = opens_.unlink(call, path);
   if (explainer_ && answer.kind == Answer::Kind::proceed) {
     explainer_->explain_removal(call, start, path);
   }

@@ -6,7 +6,9 @@
 // If it dies, the kernel fails each of those calls.
 #pragma once
 
+#include "os/posix/broker/descriptor_calls.hpp"
 #include "os/posix/broker/explainer.hpp"
+#include "os/posix/broker/instances.hpp"
 #include "os/posix/broker/metadata_calls.hpp"
 #include "os/posix/broker/open_calls.hpp"
 #include "os/posix/broker/send_calls.hpp"
@@ -24,6 +26,7 @@ public:
     std::vector<NetworkGrant> connect;
     std::vector<Port> listen;
     OpenCalls::Places places;
+    Instances instances;
     int channel;
     ReportDenial report;
   };
@@ -55,6 +58,7 @@ private:
   SendCalls sends_;
   MetadataCalls metadata_;
   OpenCalls opens_;
+  DescriptorCalls descriptors_;
   std::optional<Explainer> explainer_;
 
   // Each takes a call and sees it through. One always waits for the next.

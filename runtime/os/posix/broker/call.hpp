@@ -39,11 +39,16 @@ struct Answer {
   static Answer proceed() { return {Kind::proceed}; }
 };
 
+struct Instances;
+
 class Call : Pinned {
 public:
   // `may_wait` is false if no other thread is left to take the next call.
-  Call(int listener, const seccomp_notif& notice, bool may_wait)
-      : listener_(listener), notice_(notice), may_wait_(may_wait) {}
+  Call(int listener, const seccomp_notif& notice, bool may_wait, const Instances& instances)
+      : listener_(listener), notice_(notice), may_wait_(may_wait), instances_(instances) {}
+
+  // The processes that the caller shares its sandbox with.
+  [[nodiscard]] const Instances& instances() const { return instances_; }
 
   [[nodiscard]] long number() const { return notice_.data.nr; }
   [[nodiscard]] std::uint64_t argument(int index) const { return notice_.data.args[index]; }
@@ -96,6 +101,7 @@ private:
   int listener_;
   seccomp_notif notice_;
   bool may_wait_;
+  const Instances& instances_;
   Descriptor memory_;
 };
 

@@ -5,6 +5,8 @@
 
 #include <array>
 
+#include "os/posix/broker/instances.hpp"
+
 namespace bulkhead::os::broker {
 
 HeldFile MetadataCalls::approve(Call& call, const Target& target, PathAccess access) const {
@@ -16,10 +18,16 @@ HeldFile MetadataCalls::approve(Call& call, const Target& target, PathAccess acc
   HeldFile file(call.own_path(target.start, path), follows ? 0 : O_NOFOLLOW);
   call.confirm();
   const std::string real = file.real_path();
-  // These have no name that others could reach them by.
+  // These have no name that others could reach them by. A memfd that it was lent for reading is not
+  // writable, and must stay so.
+  struct stat status {};
   if (path.empty() && (real.starts_with("socket:") || real.starts_with("/memfd:"))) {
+    if (::fstat(file.file.get(), &status) != 0 || (status.st_mode & S_IWUSR) == 0) {
+      throw Failure{EPERM};
+    }
     return file;
   }
+  call.instances().check_path(call, real);
   std::optional<Denial> denial = files_.judge(access, real);
   if (denial && !real.starts_with('/')) {
     throw Failure{EPERM}; // a pipe, which no grant covers

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "os/posix/broker/instances.hpp"
 #include "os/posix/broker/substitute_files.hpp"
 #include "os/posix/open_how.hpp"
 #include "os/posix/sandbox/system_paths.hpp"
@@ -37,7 +38,8 @@ Descriptor open_in_proc(const Call& call, const std::string& path, int flags) {
   } else if (std::from_chars(name.begin(), name.end(), process).ptr != name.end()) {
     return {};
   }
-  if (rest.find("/..") != std::string_view::npos || !is_in_tree(process)) {
+  if (rest.find("/..") != std::string_view::npos || !is_in_tree(process) ||
+      !call.instances().allows_process(call, process)) {
     return {};
   }
   Descriptor file = open_for_reading("/proc/" + std::to_string(process).append(rest), flags);
@@ -55,13 +57,14 @@ Descriptor file_with(const std::string& content) {
 } // namespace
 
 // Where /dev/shm itself is granted, it is meant to be shared.
-std::optional<std::string> OpenCalls::shared_memory_name(const std::string& path) const {
+std::optional<std::string> OpenCalls::shared_memory_name(const Call& call,
+                                                         const std::string& path) const {
   if (!path.starts_with(shared_memory_directory) || places_.temporary_directory < 0 ||
       path.find('/', shared_memory_directory.size()) != std::string::npos ||
       !files_.judge(PathAccess::read, path)) {
     return std::nullopt;
   }
-  return ".shm-" + path.substr(shared_memory_directory.size());
+  return call.instances().own_prefix(call) + ".shm-" + path.substr(shared_memory_directory.size());
 }
 
 Descriptor OpenCalls::open_system_file(const std::string& path, int flags) const {
@@ -82,8 +85,9 @@ Descriptor OpenCalls::open_system_file(const std::string& path, int flags) const
 }
 
 // Not every file system has O_TMPFILE.
-Descriptor OpenCalls::open_nameless(int flags) const {
-  std::string path = "/proc/self/fd/" + std::to_string(places_.temporary_directory) + "/.XXXXXX";
+Descriptor OpenCalls::open_nameless(const Call& call, int flags) const {
+  std::string path = "/proc/self/fd/" + std::to_string(places_.temporary_directory) + "/" +
+                     call.instances().own_prefix(call) + ".XXXXXX";
   Descriptor file(::mkostemp(path.data(), (flags & O_APPEND) | O_CLOEXEC));
   if (file) {
     ::unlink(path.c_str());
@@ -97,9 +101,9 @@ Answer OpenCalls::open(const Call& call, const std::string& path, int flags, int
     const bool is_redirected = (path == "/tmp" || path == "/var/tmp") &&
                                places_.temporary_directory >= 0 &&
                                files_.judge(PathAccess::write, path);
-    return is_redirected ? call.give(open_nameless(flags), close_on_exec) : Answer::proceed();
+    return is_redirected ? call.give(open_nameless(call, flags), close_on_exec) : Answer::proceed();
   }
-  if (const std::optional<std::string> name = shared_memory_name(path)) {
+  if (const std::optional<std::string> name = shared_memory_name(call, path)) {
     const int kept = flags & (O_ACCMODE | O_CREAT | O_EXCL | O_TRUNC);
     return call.give(Descriptor(::openat(places_.temporary_directory, name->c_str(),
                                          kept | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, mode & 0777)),
@@ -114,17 +118,17 @@ Answer OpenCalls::open(const Call& call, const std::string& path, int flags, int
   return file ? call.give(file, close_on_exec) : Answer::proceed();
 }
 
-Answer OpenCalls::link(const std::string& from, const std::string& to) const {
-  const std::optional<std::string> old_name = shared_memory_name(from);
-  const std::optional<std::string> new_name = shared_memory_name(to);
+Answer OpenCalls::link(const Call& call, const std::string& from, const std::string& to) const {
+  const std::optional<std::string> old_name = shared_memory_name(call, from);
+  const std::optional<std::string> new_name = shared_memory_name(call, to);
   const int directory = places_.temporary_directory;
   return old_name && new_name
              ? Answer::of(::linkat(directory, old_name->c_str(), directory, new_name->c_str(), 0))
              : Answer::proceed();
 }
 
-Answer OpenCalls::unlink(const std::string& path) const {
-  const std::optional<std::string> name = shared_memory_name(path);
+Answer OpenCalls::unlink(const Call& call, const std::string& path) const {
+  const std::optional<std::string> name = shared_memory_name(call, path);
   return name ? Answer::of(::unlinkat(places_.temporary_directory, name->c_str(), 0))
               : Answer::proceed();
 }

@@ -24,13 +24,14 @@ public:
   OpenCalls(const FilePolicy& files, Places places) : files_(files), places_(std::move(places)) {}
 
   [[nodiscard]] Answer open(const Call& call, const std::string& path, int flags, int mode) const;
-  [[nodiscard]] Answer link(const std::string& from, const std::string& to) const;
-  [[nodiscard]] Answer unlink(const std::string& path) const;
+  [[nodiscard]] Answer link(const Call& call, const std::string& from, const std::string& to) const;
+  [[nodiscard]] Answer unlink(const Call& call, const std::string& path) const;
 
 private:
-  [[nodiscard]] std::optional<std::string> shared_memory_name(const std::string& path) const;
+  [[nodiscard]] std::optional<std::string> shared_memory_name(const Call& call,
+                                                              const std::string& path) const;
   [[nodiscard]] Descriptor open_system_file(const std::string& path, int flags) const;
-  [[nodiscard]] Descriptor open_nameless(int flags) const;
+  [[nodiscard]] Descriptor open_nameless(const Call& call, int flags) const;
 
   const FilePolicy& files_;
   Places places_;

@@ -4,6 +4,7 @@
 #include <climits>
 #include <csignal>
 
+#include "os/posix/broker/instances.hpp"
 #include "os/posix/kernel.hpp"
 #include "os/posix/warden/process_tree.hpp"
 
@@ -66,7 +67,13 @@ Answer send_signal(Call& call, const ReportDenial& report) {
   const pid_t process = call.number() == SYS_tkill
                             ? static_cast<pid_t>(ProcessStatus(call.integer(0)).number("Tgid"))
                             : call.integer(0);
-  const Answer answer = signal_other(call, caller, process);
+  // An instance has no children, so any group of its own is only itself.
+  const bool is_apart = call.instances().most != 0 && caller != call.instances().template_process;
+  const Answer answer = !is_apart ? signal_other(call, caller, process)
+                        : call.number() == SYS_kill && (process == 0 || process == -caller)
+                            ? signal_process(caller, call.integer(1), nullptr)
+                        : process == caller ? signal_other(call, caller, process)
+                                            : Answer::error(EPERM);
   // Signal 0 only asks whether a process exists, and EPERM answers that.
   if (answer.result == -EPERM && !(call.number() == SYS_kill && call.integer(1) == 0)) {
     report({"signal a process that it has not started"});

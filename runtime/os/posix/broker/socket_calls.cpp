@@ -10,6 +10,7 @@
 #include <array>
 
 #include "os/location.hpp"
+#include "os/posix/broker/instances.hpp"
 #include "os/posix/sandbox/landlock.hpp"
 #include "os/posix/warden/process_tree.hpp"
 
@@ -134,6 +135,7 @@ SocketCalls::Destination SocketCalls::approve_path(const Call& call,
     throw Failure{path.empty() ? EINVAL : ENOENT};
   }
   HeldFile file(call.own_path(AT_FDCWD, path));
+  call.instances().check_path(call, file.real_path());
   if (const std::optional<Denial> denial = files_.judge(PathAccess::connect, file.real_path())) {
     deny(*denial);
   }
@@ -234,6 +236,7 @@ Answer SocketCalls::bind_path(const Call& call, const Descriptor& socket,
   const std::string own = call.own_path(AT_FDCWD, path);
   const HeldFile directory(parent_directory(own));
   const std::string real = *absolute_path(file_name(own), directory.real_path());
+  call.instances().check_path(call, real);
   if (const std::optional<Denial> denial = files_.judge(PathAccess::listen, real)) {
     deny(*denial);
   }

@@ -77,6 +77,7 @@ AllowedCalls calls_for(const SandboxRules& rules, BrokerReach broker, int versio
               (!ports.empty() && !calls.has_broker() && version >= landlock::version_with_udp);
   calls.unix_sockets = !rules.connect_paths.empty() || !rules.listen_paths.empty();
   calls.spawning = rules.spawn;
+  calls.has_instances = rules.forks != 0 && calls.has_broker();
   calls.any_signal =
       version >= landlock::version_with_scopes || (rules.spawn && !calls.has_broker());
   calls.any_truncation = !calls.has_broker() && version >= landlock::version_with_truncation;

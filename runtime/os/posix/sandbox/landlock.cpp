@@ -59,6 +59,11 @@ void Ruleset::allow_path(const std::string& path, Rights rights) {
   if (file < 0) {
     return note(errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == EACCES ? 0 : -1);
   }
+  allow_open_file(file, rights);
+  kernel_once(SYS_close, file);
+}
+
+void Ruleset::allow_open_file(long file, Rights rights) {
   struct stat status {};
   note(kernel(SYS_newfstatat, file, "", &status, AT_EMPTY_PATH));
   rights &= file_rights_ & (S_ISDIR(status.st_mode) ? rights : rights_of_a_file);
@@ -69,7 +74,6 @@ void Ruleset::allow_path(const std::string& path, Rights rights) {
   if (rights != 0) {
     note(kernel(call_add_rule, descriptor_, rule_for_path, &rule, 0));
   }
-  kernel_once(SYS_close, file);
 }
 
 void Ruleset::allow_port(std::uint16_t port, Rights rights) {

@@ -67,10 +67,13 @@ public:
 
   // `path` is a real one. If it is missing, or has a link in it, nothing is allowed.
   void allow_path(const std::string& path, Rights rights);
+  void allow_open_file(long file, Rights rights);
   void allow_port(std::uint16_t port, Rights rights);
 
   // For the calling thread, and all that it starts. It also reports any earlier failure.
   Result<void> enforce() const;
+
+  [[nodiscard]] int descriptor() const { return static_cast<int>(descriptor_); }
 
 private:
   void note(long result);

@@ -233,7 +233,7 @@ void LinuxSandbox::serve(pid_t plugin_process, int channel) {
   ::send(wardens_end_.get(), "", 1, MSG_NOSIGNAL);
   // On a thread, so that the warden does its other duties meanwhile.
   Result<std::thread> thread =
-      start_thread("bh-broker", [this, reach, channel] { run_broker(reach, channel); });
+      start_thread("bh-broker", [=, this] { run_broker(reach, plugin_process, channel); });
   if (!thread) {
     ::kill(plugin_process, SIGKILL);
     return;
@@ -241,7 +241,7 @@ void LinuxSandbox::serve(pid_t plugin_process, int channel) {
   thread->detach();
 }
 
-void LinuxSandbox::run_broker(BrokerReach reach, int channel) {
+void LinuxSandbox::run_broker(BrokerReach reach, pid_t plugin_process, int channel) {
   Descriptor listener = ListenerMessage().receive(wardens_end_);
   wardens_end_ = {};
   if (listener) {
@@ -252,6 +252,7 @@ void LinuxSandbox::run_broker(BrokerReach reach, int channel) {
                                        rules_.connect,
                                        rules_.listen_ports,
                                        {temporary_.handle.get(), own_home(), rules_.secrets},
+                                       {plugin_process, rules_.forks, temporary_.path},
                                        channel,
                                        report_})
         .receive();

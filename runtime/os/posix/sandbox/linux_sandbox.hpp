@@ -25,13 +25,17 @@ public:
   Result<SandboxGaps> enter() override;
   [[nodiscard]] bool has_broker() const override { return calls_.has_broker(); }
 
+  // For a template, which confines each of its instances further.
+  [[nodiscard]] const SandboxRules& rules() const { return rules_; }
+  [[nodiscard]] const std::string& temporary_directory() const { return temporary_.path; }
+
   // In the warden: at once after the fork, and when all processes of the plugin have ended.
   void serve(pid_t plugin_process, int channel);
   void clean_up() const;
 
 private:
   Result<void> enter_with_broker(BrokerReach reach);
-  void run_broker(BrokerReach reach, int channel);
+  void run_broker(BrokerReach reach, pid_t plugin_process, int channel);
   void set_environment() const;
   [[nodiscard]] std::string own_home() const;
 

@@ -1,6 +1,8 @@
 runtime_sources += files(
   'bpf_program.cpp',
+  'forking.cpp',
   'identity.cpp',
+  'instance_slot.cpp',
   'kernel_rules.cpp',
   'landlock.cpp',
   'library_search.cpp',

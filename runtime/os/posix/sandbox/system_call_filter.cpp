@@ -12,6 +12,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sched.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -165,7 +166,15 @@ void filter_paths(bpf::Program& filter, const AllowedCalls& allowed) {
              fail_with(EOPNOTSUPP));
 }
 
-void filter_descriptors(bpf::Program& filter) {
+void filter_descriptors(bpf::Program& filter, const AllowedCalls& allowed) {
+  // A lock on a file that it was only lent would make others wait.
+  if (allowed.has_broker()) {
+    filter.add({SYS_flock}, allow, {is(1, LOCK_UN)});
+    filter.add({SYS_flock}, ask_broker);
+    for (const int command : {F_SETLK, F_SETLKW, F_OFD_SETLK, F_OFD_SETLKW}) {
+      filter.add({SYS_fcntl}, ask_broker, {is(1, command)});
+    }
+  }
   // Not F_SETOWN, which aims a signal, nor a lease, which makes others wait.
   for (const int command : {F_DUPFD, F_DUPFD_CLOEXEC, F_GETFD, F_SETFD, F_GETFL, F_SETFL, F_GETLK,
                             F_SETLK, F_SETLKW, F_OFD_GETLK, F_OFD_SETLK, F_OFD_SETLKW, F_GETPIPE_SZ,
@@ -216,6 +225,9 @@ void filter_sockets(bpf::Program& filter, const AllowedCalls& allowed) {
                                       {IPPROTO_TCP, TCP_FASTOPEN_CONNECT}}) {
     filter.add({SYS_setsockopt}, fail_with(ENOPROTOOPT), {is(1, level), is(2, option)});
   }
+  // Whoever closes a lingering socket last has to wait, and it could pass one to the host.
+  filter.add({SYS_setsockopt}, allowed.has_broker() ? ask_broker : fail_with(0),
+             {is(1, SOL_SOCKET), is(2, SO_LINGER)});
   if (!allowed.has_broker()) {
     // Without `bind`, this takes some free port, which Landlock does not see.
     return filter.add({SYS_listen}, allowed.tcp_listening ? allow : fail_with(EPERM));
@@ -261,7 +273,9 @@ void filter_processes(bpf::Program& filter, const AllowedCalls& allowed) {
     filter.add(signalling, allow);
     filter.add({SYS_pidfd_send_signal}, allow);
   }
-  filter.add(signalling, allow, {is(0, ::getpid())});
+  if (!allowed.has_instances) {
+    filter.add(signalling, allow, {is(0, ::getpid())});
+  }
   filter.add(signalling, refuse);
   // Process 0 is the caller.
   filter.add({SYS_prlimit64, SYS_sched_setaffinity}, allow, {is(0, 0)});
@@ -401,6 +415,14 @@ void allow_other_forms(bpf::Program& filter) {
 
 } // namespace
 
+int open_own_proc_file(const char* path, int flags) {
+  const auto attempt = [&](std::uint32_t mode) {
+    return static_cast<int>(kernel(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, mode));
+  };
+  const int file = attempt(0);
+  return file < 0 && errno == EACCES ? attempt(mode_that_asks_broker) : file;
+}
+
 // By protocol too, since the rules for TCP do not hold for MPTCP or SCTP.
 bool AllowedCalls::allows_socket(int family, int type, int protocol) const {
   const auto kind = static_cast<int>(type & socket_type_mask);
@@ -421,7 +443,7 @@ Result<Descriptor> filter_system_calls(const AllowedCalls& allowed) {
   bpf::Program filter(allowed.explain ? ask_broker : fail_with(EPERM), first_recent_call,
                       fail_with(ENOSYS));
   filter_paths(filter, allowed);
-  filter_descriptors(filter);
+  filter_descriptors(filter, allowed);
   filter_new_sockets(filter, allowed);
   filter_sockets(filter, allowed);
   filter_processes(filter, allowed);

@@ -14,6 +14,9 @@ enum class BrokerReach : std::uint8_t { none, keeps_sockets, fetches_descriptors
 // A read-only open with this as its unused `mode` goes to the broker.
 inline constexpr std::uint32_t mode_that_asks_broker = 0x6268'0000;
 
+// A sandbox's own rule for /proc/self is only for its first process. Gives a descriptor, or -1.
+int open_own_proc_file(const char* path, int flags);
+
 struct AllowedCalls {
   BrokerReach broker = BrokerReach::none;
   bool explain = false;
@@ -24,6 +27,7 @@ struct AllowedCalls {
   bool udp = false;
   bool unix_sockets = false;
   bool spawning = false;
+  bool has_instances = false; // a template forks them, and they inherit the filter
 
   // Set these where Landlock confines them.
   bool any_signal = false;

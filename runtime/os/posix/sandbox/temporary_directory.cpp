@@ -5,12 +5,14 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
 
 #include "os/error.hpp"
 #include "os/location.hpp"
+#include "os/posix/kernel.hpp"
 #include "os/raw_file.hpp"
 
 namespace bulkhead::os {
@@ -96,6 +98,22 @@ void PrivateDirectory::remove() const {
     empty_directory(handle);
     ::rmdir(path.c_str());
   }
+}
+
+bool PrivateDirectory::clear() const {
+  const auto is_as_new = [this] {
+    alignas(dirent64) std::array<char, 512> names; // NOLINT(*-member-init)
+    constexpr long size_of_dots = 48;              // the entries of `.` and `..`
+    struct stat status {};
+    return ::fstat(handle.get(), &status) == 0 && (status.st_mode & 07777) == S_IRWXU &&
+           ::lseek(handle.get(), 0, SEEK_SET) == 0 &&
+           kernel(SYS_getdents64, handle.get(), names.data(), names.size()) == size_of_dots;
+  };
+  if (is_as_new()) {
+    return true;
+  }
+  empty_directory(handle);
+  return is_as_new();
 }
 
 void PrivateDirectory::remove_abandoned(const std::string& prefix) {

@@ -19,6 +19,9 @@ struct PrivateDirectory {
   // It follows no link, and minds no mode that the plugin has set.
   void remove() const;
 
+  // The same for all that is in it. Gives whether it is as new afterwards.
+  [[nodiscard]] bool clear() const;
+
   std::string path;
   Descriptor handle;
 };

@@ -7,6 +7,8 @@
 #include <climits>
 #include <csignal>
 
+#include "os/posix/descriptor.hpp"
+#include "os/posix/kernel.hpp"
 #include "text/quantities.hpp"
 
 namespace bulkhead::os {
@@ -102,7 +104,8 @@ std::optional<WardenNote> TreeWatch::survey() {
   }
   busy_interval_ms_ = throttle_ ? throttling_interval_ms : longest_busy_interval_ms;
   if (const std::uint64_t limit = limits_.memory_bytes; limit != 0) {
-    const std::uint64_t used = gauge_.bytes(tree, limit);
+    const std::uint64_t used =
+        limits_.forks != 0 ? end_instances_past_limit(tree) : gauge_.bytes(tree, limit);
     if (used > limit) {
       return WardenNote{kind, {"it used " + size_text(used)}};
     }
@@ -115,6 +118,30 @@ std::optional<WardenNote> TreeWatch::survey() {
   const std::int64_t cost_ns = read_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
   look_again_in(std::max(busy_interval_ms_, cost_ns * survey_pause_factor / ms_in_ns));
   return std::nullopt;
+}
+
+// The first of the tree is the template. Gives the most that any process uses which is not ended.
+std::uint64_t TreeWatch::end_instances_past_limit(const std::vector<TreeMember>& tree) {
+  std::erase_if(instance_gauges_,
+                [this](const auto& each) { return !times_.contains(each.first); });
+  std::uint64_t most = 0;
+  for (const TreeMember& member : tree) {
+    const std::uint64_t used =
+        instance_gauges_[member.process].bytes({member}, limits_.memory_bytes);
+    if (used <= limits_.memory_bytes || &member == tree.data()) {
+      most = std::max(most, used);
+      continue;
+    }
+    // Its parent may have reaped it meanwhile, and the id may be a stranger's by now.
+    const Descriptor handle(static_cast<int>(kernel(SYS_pidfd_open, member.process, 0)));
+    if (is_in_tree(member.process)) {
+      kernel(SYS_pidfd_send_signal, handle.get(), SIGSTOP, 0, 0); // the note may have to wait
+      tell_host({WardenNote::Kind::memory_limit,
+                 {"it used " + size_text(used), "", std::to_string(member.process)}});
+      kernel(SYS_pidfd_send_signal, handle.get(), SIGKILL, 0, 0);
+    }
+  }
+  return most;
 }
 
 void TreeWatch::sleep() {

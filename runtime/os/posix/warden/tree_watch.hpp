@@ -31,6 +31,7 @@ public:
 
 private:
   std::optional<WardenNote> survey();
+  std::uint64_t end_instances_past_limit(const std::vector<TreeMember>& tree);
   void sleep();
   void look_again_in(std::int64_t ms);
 
@@ -38,6 +39,7 @@ private:
   int channel_;
   std::optional<CpuThrottle> throttle_;
   MemoryGauge gauge_;
+  std::map<pid_t, MemoryGauge> instance_gauges_;
 
   CpuTimes times_;
   std::vector<timer_t> alarms_;

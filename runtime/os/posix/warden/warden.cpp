@@ -13,6 +13,7 @@
 
 #include "os/error.hpp"
 #include "os/posix/descriptor.hpp"
+#include "os/posix/kernel.hpp"
 #include "os/posix/sandbox/linux_sandbox.hpp"
 #include "os/posix/tether.hpp"
 #include "os/posix/warden/tree_watch.hpp"
@@ -20,7 +21,8 @@
 namespace bulkhead::os {
 namespace {
 
-// A fork of the host may keep the channel open after the host has gone.
+// A fork of the host may keep the channel open after the host has gone. Only where the host has no
+// pidfd does it take a look now and then to notice that.
 constexpr int parent_check_ms = 250;
 
 bool is_child(idtype_t type, pid_t id) {
@@ -46,23 +48,28 @@ public:
   void watch(const TreeLimits& limits, const sigset_t& watched) {
     const Descriptor signals(::signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK));
     TreeWatch tree(limits, channel_);
-    std::array<pollfd, 2> sources{{{channel_, POLLRDHUP, 0}, {signals.get(), POLLIN, 0}}};
-    while (!reap_orphans()) {
+    const Descriptor host(static_cast<int>(kernel(SYS_pidfd_open, host_, 0)));
+    std::array<pollfd, 3> sources{
+        {{channel_, POLLRDHUP, 0}, {host.get(), POLLIN, 0}, {signals.get(), POLLIN, 0}}};
+    while (!reap_orphans() && ::getppid() == host_) {
       if ((exceeded_ = tree.check())) {
         for (const TreeMember& member : process_tree()) {
           ::kill(member.process, SIGKILL);
         }
         return;
       }
-      ::poll(sources.data(), sources.size(), std::min(tree.timeout_ms(), parent_check_ms));
+      ::poll(sources.data(), sources.size(),
+             host ? tree.timeout_ms() : std::min(tree.timeout_ms(), parent_check_ms));
       signalfd_siginfo signal{};
       const bool has_signal = ::read(signals.get(), &signal, sizeof signal) > 0;
-      if (sources[0].revents != 0 || ::getppid() != host_ ||
+      if (sources[0].revents != 0 || sources[1].revents != 0 ||
           (has_signal && (signal.ssi_signo == SIGTERM || signal.ssi_signo == SIGINT))) {
         return;
       }
       if (signal.ssi_signo == SIGIO) {
         tree.wake();
+      } else if (signal.ssi_signo == SIGXCPU) {
+        ::kill(plugin_process_, SIGXCPU); // the host wants its backtrace
       }
     }
   }
@@ -152,7 +159,7 @@ Result<void> fork_below_warden(const TreeLimits& limits, Sandbox* sandbox, int c
   sigset_t watched;
   sigemptyset(&watched);
   // A warden that is stopped when its host dies gets SIGHUP, and SIGCONT.
-  for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGIO, SIGPIPE}) {
+  for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGIO, SIGPIPE, SIGXCPU}) {
     sigaddset(&watched, signal);
   }
   sigset_t before;

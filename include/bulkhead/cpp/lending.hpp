@@ -1,0 +1,36 @@
+// ext/lending.h in C++. value.hpp has `lend` for a descriptor, and View::file. [loop thread]
+#ifndef BULKHEAD_CPP_LENDING_HPP
+#define BULKHEAD_CPP_LENDING_HPP
+
+#include "../ext/lending.h"
+#include "fs.hpp"
+
+namespace bh {
+
+class Lending {
+public:
+  explicit Lending(Context context)
+      : context_(context), lending_(&context.extension<bh_lending_ext>(BH_EXT_LENDING)) {}
+
+  // For the arguments or the reply of a call. `file` must stay open until that is made.
+  [[nodiscard]] Value lend(const File& file, std::uint32_t access = BH_LEND_READ) const {
+    bh_lent_file lent{};
+    context_.check(lending_->lend(context_.raw(), file.handle(), access, &lent), "lending.lend");
+    return View(bh_lend(&lent));
+  }
+
+  // A file of its own, from one that it was lent. A worker takes its handle as a BH_CHILD_RESOURCE.
+  [[nodiscard]] File open(View lent) const {
+    bh_handle file = BH_NO_HANDLE;
+    context_.check(lending_->open(context_.raw(), lent.file(), &file), "lending.open");
+    return {context_.raw(), file};
+  }
+
+private:
+  Context context_;
+  const bh_lending_ext* lending_;
+};
+
+} // namespace bh
+
+#endif

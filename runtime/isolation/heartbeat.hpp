@@ -1,0 +1,44 @@
+// Notices that a helper's loop has stopped turning. It counts pings and reads no clock, so a host
+// that was stalled itself blames nobody. An idle helper is seldom pinged, since that would wake it.
+#pragma once
+
+#include "isolation/helper_process.hpp"
+
+namespace bulkhead {
+
+class Heartbeat : Pinned {
+public:
+  class Owner {
+  public:
+    virtual void heartbeat_missed() = 0;
+    virtual void heartbeat_checked() = 0;
+
+    // Whether another deadline covers what the helper does now.
+    [[nodiscard]] virtual bool may_block_its_loop() const = 0;
+
+  protected:
+    ~Owner() = default;
+  };
+
+  // With BH_FOREVER it still pings, since the helper's answers carry its usage.
+  Heartbeat(TimerQueue& timers, Owner& owner, std::uint32_t timeout_ms)
+      : timers_(timers), owner_(owner), timeout_ms_(timeout_ms) {}
+
+  void start(HelperProcess& helper);
+  void stop() { next_check_.stop(); }
+  void answered() { unanswered_ = 0; }
+
+private:
+  void check();
+  void wait_for_next_check();
+
+  TimerQueue& timers_;
+  Owner& owner_;
+  const std::uint32_t timeout_ms_;
+  HelperProcess* helper_ = nullptr;
+  std::uint32_t unanswered_ = 0;
+  std::uint32_t idle_checks_ = 0;
+  Timer next_check_{timers_, [this] { check(); }};
+};
+
+} // namespace bulkhead
