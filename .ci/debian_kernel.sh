@@ -20,6 +20,7 @@ pack_guest() {
   local root=$1 programs libraries
   programs=("$PWD"/build/{bulkhead,tests/test-runtime,abi/bulkhead-helper}
     "$PWD"/build/tests/plugins/{counter,escaper,garbler,host-extension,probe,with-own-library}.so
+    "$PWD"/build/tests/plugins/{nosy,risky,risky-threaded}.so
     "$PWD"/build/examples/{fetcher/fetcher,minimal-plugin/greeter}.so)
   mapfile -t libraries < <(ldd "${programs[@]}" | grep -o '/[^ ]* (' | cut -d' ' -f1 | sort -u)
   rm -rf "$root" && mkdir -p "$root"/{bin,dev,etc,proc,sys,tmp}

@@ -7,7 +7,7 @@ build_packages=(g++ meson ninja-build pkg-config python3 libuv1-dev libyaml-cpp-
 test_build_packages=("${build_packages[@]}" libboost-test-dev)
 
 # What Meson looks for, and builds more with if it is there.
-optional_build_packages=(libsqlite3-dev libcurl4-openssl-dev libglib2.0-dev rustc)
+optional_build_packages=(libsqlite3-dev libcurl4-openssl-dev libglib2.0-dev libpng-dev libxml2-dev rustc)
 
 # What a test needs beside those, by its name in `meson test --list`. `@peers` and `@prometheus` are
 # not installed, but put into the build directory. With dbus-x11 beside it, Chromium brings neither
@@ -20,6 +20,7 @@ declare -A needs_of_test=(
   [schemas]="@peers json-schema-test-suite python3-pydantic"
   [release-abi]="clang"
   [release-cmake_version]="cmake"
+  [release-converter]="libpng-dev libxml2-dev poppler-utils"
   [release-daemon]="fish zsh"
   [release-examples]="rustc"
   [release-formats]="python3-jsonschema"

@@ -1,28 +1,20 @@
-// Converts a folder of documents, each in a worker process. It publishes `converter.progress`, and
-// logs it too.
+// Converts a folder of documents that nobody trusts. It lends each file, and one for the result, to
+// the plugin whose id is the file's extension. The config makes those sandboxed pools, so a file
+// that crashes its parser, or keeps it for ever, is one more error here.
 //
-//   BULKHEAD_LOG=info bulkhead call bulkhead.yaml converter convert '{"from": "in", "to": "out"}'
-//       --home /tmp/home
+//   bulkhead call bulkhead.yaml converter convert '{"from": "in", "to": "out"}' --timeout 1h
 #include <bulkhead/bulkhead.hpp>
 
 #include <vector>
 
 namespace {
 
-// `max_children` decides how many run. This only keeps a huge folder from queueing all at once.
-constexpr std::size_t most_at_once = 64;
+// Each file that is under way takes descriptors, so a huge folder must not be opened all at once.
+constexpr std::size_t most_at_once = 48;
 
 class Converter {
 public:
-  Converter(bh::Context context, bh::View config) : context_(context), files_(context) {
-    for (const bh::View word : config["command"].items()) {
-      command_.emplace_back(word.string());
-    }
-    if (command_.empty()) {
-      throw bh::Exception(BH_ERROR_CONFIG, "its config has no `command`",
-                          "give it a list of words");
-    }
-  }
+  Converter(bh::Context context, bh::View) : context_(context), files_(context) {}
 
   static bh::Methods<Converter> methods() { return {{"convert", &Converter::convert}}; }
 
@@ -36,7 +28,7 @@ private:
     bh::Value failed = bh::map();
   };
 
-  // If the caller stops waiting, this task is destroyed, and with it the workers.
+  // If the caller stops waiting, this task is destroyed, and its calls are cancelled.
   bh::Task<bh::Value> convert(const bh::Call& call) {
     Batch batch{std::string(call.arguments["from"].string()),
                 std::string(call.arguments["to"].string())};
@@ -61,59 +53,42 @@ private:
   bh::Task<> convert_remaining(Batch& batch) {
     while (batch.started < batch.names.size()) {
       const std::string& name = batch.names[batch.started++];
-      const std::string target = batch.to + "/" + name;
-      const bh::Result<> converted = co_await convert_one(batch.from + "/" + name, target);
+      const std::string partial = batch.to + "/" + name + ".partial";
+      const bh::Result<> converted = co_await convert_one(batch, name, partial);
       if (!converted) {
-        batch.failed.add(name, converted.error().reason);
-        static_cast<void>(co_await files_.remove(target + ".partial"));
+        batch.failed.add(name, bh::map({{"status", context_.raw()->status_name(converted.status())},
+                                        {"reason", converted.error().reason}}));
+        static_cast<void>(co_await files_.remove(partial));
       }
-      const std::size_t total = batch.names.size();
       context_.publish("converter.progress",
-                       bh::map({{"done", ++batch.done}, {"total", total}, {"name", name}}));
-      context_.log(BH_LOG_INFO,
-                   std::to_string(batch.done) + " of " + std::to_string(total) + ": " + name);
+                       bh::map({{"done", ++batch.done}, {"total", batch.names.size()}}));
     }
   }
 
-  // The result is renamed when it is whole, so a failure destroys nothing.
-  bh::Task<> convert_one(std::string source, std::string target) {
-    const bh::SpawnOptions options{.arguments = command_,
-                                   .descriptors = {{0, BH_CHILD_READ_FILE, 0, source},
-                                                   {1, BH_CHILD_WRITE_FILE, 0, target + ".partial"},
-                                                   {2, BH_CHILD_OUTPUT_PIPE}},
-                                   .wait_ms = BH_FOREVER,
-                                   .timeout_ms = 60'000};
-    const bh::Child worker = *co_await bh::Spawner(context_).start(options);
-    std::string complaint;
-    bh::Tasks reading(context_);
-    reading.start(read_complaint(worker.take_stream(2), complaint));
-    const bh_exit ending = *co_await worker.wait();
-    if (ending.status != 0) {
-      throw bh::Exception(BH_ERROR_FAILED, "the worker ended with status " +
-                                               std::to_string(ending.status) + ". " + complaint);
-    }
-    *co_await files_.rename(target + ".partial", target);
-  }
+  // The result gets its name when it is whole, so a failure destroys nothing.
+  bh::Task<> convert_one(const Batch& batch, std::string name, std::string partial) {
+    const bh::File input = *co_await files_.open(batch.from + "/" + name, BH_OPEN_READ);
+    const bh::File output =
+        *co_await files_.open(partial, BH_OPEN_WRITE | BH_OPEN_CREATE | BH_OPEN_TRUNCATE);
+    const bh::Lending lending(context_);
+    const bh::Value files =
+        bh::map({{"input", lending.lend(input)}, {"output", lending.lend(output, BH_LEND_WRITE)}});
+    const std::string parser = "format@" + name.substr(name.rfind('.') + 1);
+    const bh::Value extension = *co_await context_.call(parser, "convert", files);
 
-  static bh::Task<> read_complaint(bh::Stream errors, std::string& complaint) {
-    for (;;) {
-      const bh::Result<std::string> bytes = co_await errors.read();
-      if (!bytes || bytes->empty()) {
-        break;
-      }
-      complaint.append(*bytes, 0, 500 - complaint.size());
-    }
+    // The parser may have been taken over by the file, so its reply does not get to choose a path.
+    const char* const ending = extension.string() == "ppm" ? ".ppm" : ".txt";
+    *co_await files_.rename(partial, batch.to + "/" + name + ending);
   }
 
   bh::Context context_;
   bh::Files files_;
-  std::vector<std::string> command_;
 };
 
 } // namespace
 
 BH_PLUGIN_ENTRY(converter) {
   static const bh::Manifest<Converter> manifest(
-      {.id = "converter", .version = "1.0.0", .provides = {{"converter"}}});
+      {.id = "converter", .version = "1.0.0", .provides = {{"converter"}}, .needs = {{"format"}}});
   return manifest.raw();
 }

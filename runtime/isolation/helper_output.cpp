@@ -1,5 +1,9 @@
 #include "isolation/helper_output.hpp"
 
+#include <algorithm>
+
+#include "os/location.hpp"
+
 namespace bulkhead {
 namespace {
 
@@ -83,6 +87,15 @@ void HelperOutput::add_to_report(const std::string& line) {
       (report_.size() == first_lines_of_a_report && line.starts_with("SUMMARY: "))) {
     report_.push_back(line);
   }
+}
+
+std::vector<StackFrame> HelperOutput::frames() const {
+  const std::string library = os::file_name(plugin_.settings().path);
+  const auto outermost =
+      std::find_if(frames_.rbegin(), frames_.rend(), [&](const StackFrame& frame) {
+        return !library.empty() && os::file_name(frame.module) == library;
+      });
+  return {frames_.begin(), outermost != frames_.rend() ? outermost.base() : frames_.end()};
 }
 
 std::string HelperOutput::crash_report() const {

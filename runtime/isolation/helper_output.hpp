@@ -28,7 +28,8 @@ public:
   [[nodiscard]] std::string crash_report() const;
 
   // Empty unless it has crashed.
-  [[nodiscard]] const std::vector<StackFrame>& frames() const { return frames_; }
+  // Those that only lead from the start of its thread to the plugin's library are left out.
+  [[nodiscard]] std::vector<StackFrame> frames() const;
 
 private:
   void add_line(std::string_view line);

@@ -37,6 +37,7 @@ void isolation();
 void locks();
 void neighbours();
 void node();
+void pools();
 void sandbox();
 void services();
 void sessions();

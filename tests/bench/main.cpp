@@ -20,6 +20,7 @@ constexpr std::pair<std::string_view, void (*)()> benchmarks[] = {
     {"locks", bench::locks},
     {"neighbours", bench::neighbours},
     {"node", bench::node},
+    {"pools", bench::pools},
     {"sandbox", bench::sandbox},
     {"services", bench::services},
     {"sessions", bench::sessions},

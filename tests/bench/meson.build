@@ -3,6 +3,7 @@ bench_depends = [
   bulkhead_command,
   bulkhead_helper,
   test_binaries,
+  executable('bare-fork', 'bare_fork.c', override_options: ['b_sanitize=none'], build_by_default: false),
   executable('child', 'child.c', link_args: '-static', override_options: ['b_sanitize=none'], build_by_default: false),
   shared_module(
     'echo',
@@ -41,6 +42,7 @@ bench_program = executable(
     'main.cpp',
     'neighbour_bench.cpp',
     'node_bench.cpp',
+    'pool_bench.cpp',
     'sandbox_bench.cpp',
     'services_bench.cpp',
     'session_bench.cpp',

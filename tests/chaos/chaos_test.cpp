@@ -1,5 +1,5 @@
-// Calls, streams and clients, while plugins are changed, killed and frozen, and descriptors run
-// out.
+// Calls, streams, lent files and clients, while plugins are changed, killed and frozen, and
+// descriptors run out.
 //
 // Every call and every change must end. The two plugins that are only ever upgraded or moved must
 // lose no call, client or state. When the trouble is over all must come back, and a stop at any
@@ -33,13 +33,18 @@ struct ChaosRecords {
 
 class ChaosHost : public ChaosRecords, public CounterHost {
 public:
-  explicit ChaosHost(unsigned seed) : random_(seed) {
+  explicit ChaosHost(unsigned seed) : random_(seed), pool_is_sandboxed_(seed % 4 < 2 && !emulated) {
     BOOST_REQUIRE_EQUAL(boot_yaml(config()), BH_OUTCOME_DEGRADED);
     for (const std::string id : {"keeper", "mover", "victim", "lazy", "needy", "broken"}) {
       const bool may_fail = id != "keeper" && id != "mover";
       traffic_.call(id, may_fail);
       traffic_.read_streams(id, may_fail);
     }
+    for (const char* const name : {"first", "second", "third"}) {
+      write_file(home / name, home / name);
+      traffic_.lend(home / name);
+    }
+    pass(10);
     traffic_.connect("keeper",
                      static_cast<std::uint32_t>(call("counter@keeper", "port")->integer_or(0)));
   }
@@ -61,12 +66,13 @@ public:
                         traffic_.added[id]);
       BOOST_CHECK_GT(traffic_.added[id], 0);
     }
-    for (const char* const id : {"victim", "lazy", "needy"}) {
+    for (const char* const id : {"victim", "lazy", "needy", "risky"}) {
       for (const auto change : {bh::Change::enable, bh::Change::restart}) {
         const bh::Result<bh::Value> result = wait(begin_change(change(id)));
         BOOST_CHECK_MESSAGE(result, (result ? "" : result.error().reason + "\n" + report_text()));
       }
     }
+    BOOST_CHECK(traffic_.added["risky"] > 0 && call("risky", "pid"));
     BOOST_CHECK(outcome() == BH_OUTCOME_DEGRADED && !cause_of(*this, "broken").empty());
   }
 
@@ -107,6 +113,11 @@ private:
                entry("lazy",
                      "isolation: process, start: on-demand, start_timeout: 1m, hold_calls: 200ms"),
                entry("needy", "needs: victim, " + edition),
+               fmt::format("{{id: risky, use: {}, instances: 2, recycle: {{calls: 5}}, restart: "
+                           "always, restart_delay: 1ms, call_timeout: 1s, stop_timeout: 300ms, "
+                           "sandbox: {}, {}}}",
+                           quoted_binary("risky"),
+                           pool_is_sandboxed_ ? "{best_effort: true}" : "false", edition),
                entry("broken", "start_timeout: 100ms, config: {fail: true}"));
   }
 
@@ -122,6 +133,13 @@ private:
 
   void signal(const char* id, int number) const {
     if (const std::int64_t process = plugin(id)["pid"].integer_or(0); process > 1) {
+      ::kill(static_cast<pid_t>(process), number);
+    }
+  }
+
+  void signal_instance(int number) {
+    const bh::Value instance = plugin("risky")["pool"]["instances"].at(below(3));
+    if (const std::int64_t process = instance["pid"].integer_or(0); process > 1) {
       ::kill(static_cast<pid_t>(process), number);
     }
   }
@@ -142,8 +160,8 @@ private:
   }
 
   void act() {
-    const char* const id = std::array{"victim", "lazy", "needy", "broken"}.at(below(4));
-    switch (below(12)) {
+    const char* const id = std::array{"victim", "lazy", "needy", "broken", "risky"}.at(below(5));
+    switch (below(13)) {
     case 0: return begin(bh::Change::restart(id));
     case 1:
       return begin(id != std::string_view("broken") && below(3) == 0 ? bh::Change::disable(id)
@@ -160,11 +178,13 @@ private:
         context().call("counter@mover", "block", bh::Value(400), [](const auto&) {});
       }
       return;
+    case 9: return signal_instance(below(4) == 0 ? SIGSTOP : SIGKILL);
     default: return upgrade_keeper();
     }
   }
 
   std::mt19937 random_;
+  bool pool_is_sandboxed_;
   int builds_ = 0;
   unsigned edition_ = 0;
   std::vector<bulkhead::os::Descriptor> filling_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bulkhead/cpp/items.hpp>
+#include <bulkhead/cpp/lending.hpp>
 #include <bulkhead/cpp/net.hpp>
 
 #include <map>
@@ -21,6 +22,9 @@ public:
   void connect(const std::string& id, std::uint32_t port) {
     tasks_.start(keep_connecting(id, port));
   }
+
+  // To the pool `risky`. The file has its own path as its content.
+  void lend(const std::string& path) { tasks_.start(keep_lending(path)); }
 
   // Each then ends with what it has begun. After `expect_stop` no error is a fault.
   void wind_down() { is_over_ = true; }
@@ -46,6 +50,34 @@ private:
       reply ? void(++added[id]) : note(id, reply.error(), may_fail);
       static_cast<void>(co_await host_.sleep(2));
     }
+  }
+
+  // A call may be killed with its instance, or find no descriptor. It must never read another file.
+  bh::Task<> keep_lending(std::string path) {
+    const bh::File file = *co_await bh::Files(host_).open(path, BH_OPEN_READ);
+    for (int turn = 0; !is_over_; ++turn) {
+      const bool is_poison = turn % 9 == 8;
+      const bh::Result<bh::Value> reply = co_await lend_once(file, is_poison, turn);
+      const bh_status status = reply.status();
+      if (reply) {
+        faults +=
+            is_poison || (*reply)["text"].string() != path ? "the pool read another file\n" : "";
+        ++added["risky"];
+      } else if (status != BH_ERROR_CRASHED && status != BH_ERROR_HUNG &&
+                 status != BH_ERROR_DESCRIPTORS && status != BH_ERROR_QUOTA) {
+        note("risky", reply.error(), true);
+      }
+      static_cast<void>(co_await host_.sleep(5));
+    }
+  }
+
+  bh::Task<bh::Value> lend_once(const bh::File& file, bool is_poison, int turn) {
+    bh::Value arguments = bh::map();
+    arguments.add("file", bh::Lending(host_).lend(file))
+        .add("ms", turn % 4)
+        .add("job", turn % 2 == 0);
+    const std::string act = is_poison ? "crash" : "read";
+    co_return co_await host_.call("risky", act, arguments);
   }
 
   bh::Task<> read_stream(std::string id) {

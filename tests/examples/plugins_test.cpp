@@ -24,8 +24,10 @@ BOOST_AUTO_TEST_CASE(the_converter_runs_a_worker_for_each_document) {
   }
   write_file(directory / "in/bad.txt", "!");
   TestHost host;
-  host.boot_yaml("plugins: [{id: c, max_children: 3, use: '" +
-                 built_binary("examples/converter/converter") + "', config: {command: [" +
+  host.boot_yaml("plugins: [{id: c, fds: {limit: 256}, use: '" +
+                 built_binary("examples/converter/converter") +
+                 "'}, {id: txt, shared: format, instances: 2, use: '" +
+                 built_binary("examples/converter/filter") + "', config: {command: [" +
                  quoted_binary("worker") + ", shout]}}]");
   std::int64_t progress = 0;
   const bh::Resource listening = host.context().subscribe("converter.progress", [&](auto* event) {
@@ -34,9 +36,9 @@ BOOST_AUTO_TEST_CASE(the_converter_runs_a_worker_for_each_document) {
   const bh::Value result = *host.call(
       "converter", "convert", bh::map({{"from", directory / "in"}, {"to", directory / "out"}}));
   BOOST_CHECK_EQUAL(result["converted"].integer_or(0), 30);
-  CHECK_CONTAINS(result["failed"]["bad.txt"].string(), "status 9");
-  BOOST_CHECK_EQUAL(read_file(directory / "out/17.txt"), "PAGE 17");
-  BOOST_CHECK(!exists(directory / "out/bad.txt"));
+  CHECK_CONTAINS(result["failed"]["bad.txt"]["reason"].string(), "status 9");
+  BOOST_CHECK_EQUAL(read_file(directory / "out/17.txt.txt"), "PAGE 17");
+  BOOST_CHECK(!exists(directory / "out/bad.txt.txt") && !exists(directory / "out/bad.txt.partial"));
   host.wait_for([&] { return progress == 31; });
 }
 

@@ -74,7 +74,7 @@ BOOST_FIXTURE_TEST_CASE(a_socket_goes_to_the_helper_and_comes_back, HostEnd) {
   BOOST_CHECK_EQUAL(bell->take_socket().status(), BH_ERROR_CORRUPT);
 }
 
-BOOST_FIXTURE_TEST_CASE(a_socket_more_than_was_asked_for_never_enters_the_table, HostEnd) {
+BOOST_FIXTURE_TEST_CASE(a_socket_more_than_was_asked_for_is_closed, HostEnd) {
   bell->expect_sockets(1);
   as_helper([&](os::Doorbell& helper) {
     static_cast<void>(helper.send_socket(passed.far.native()));

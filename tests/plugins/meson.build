@@ -59,6 +59,16 @@ test_binaries += shared_module(
 foreach name : ['flooder', 'responder', 'source', 'strict']
   test_binaries += shared_module(name, name + '.c', name_prefix: '', dependencies: bulkhead_plugin_dep)
 endforeach
+risky_builds = {'risky': [], 'risky-2': '-DVARIANT=2'} + (on_windows ? {} : {'risky-threaded': '-DLOADS_THREAD'})
+foreach name, definitions : risky_builds
+  test_binaries += shared_module(
+    name,
+    'risky.c',
+    name_prefix: '',
+    c_args: definitions,
+    dependencies: [bulkhead_plugin_dep, threads],
+  )
+endforeach
 test_binaries += shared_module('host-extension', 'host_extension.c', name_prefix: '', dependencies: bulkhead_plugin_dep)
 foreach flaw, libraries : flaws
   test_binaries += shared_module(
@@ -79,6 +89,7 @@ if not on_windows
     gnu_symbol_visibility: 'inlineshidden',
     override_options: ['optimization=0'],
   )
+  test_binaries += shared_module('nosy', 'nosy.c', name_prefix: '', dependencies: bulkhead_plugin_dep)
   # Linked by name, since Meson gives whatever it links itself a run path.
   foreach name, run_path : {'with-own-library': '$ORIGIN', 'without-run-path': ''}
     test_binaries += shared_module(

@@ -8,6 +8,7 @@ endif
 native_only = {
   'abi': 'it builds hosts with the compiler of this machine',
   'control': 'it starts over a hundred processes, each slow under qemu; boot/control_test.cpp covers the channel',
+  'converter': 'qemu-user takes no seccomp filter',
   'daemon': 'it builds a plugin with the compiler of this machine',
   'docs': 'it builds the samples with the compiler of this machine',
   'examples': 'rustc has only the target of this machine',
@@ -21,7 +22,7 @@ native_only = {
 # Without rustc the test still exists, so that `./dev test` can name it and install that.
 rust_example = is_disabler(rust_plugin) ? [] : rust_plugin
 python = import('python').find_installation()
-foreach name : ['abi', 'boot', 'cmake_version', 'control', 'daemon', 'dev', 'docs', 'examples', 'formats', 'install', 'layers', 'metrics', 'page', 'pipeline', 'python', 'reading', 'rust', 'sandbox', 'sandbox_network', 'schema', 'source', 'systemd']
+foreach name : ['abi', 'boot', 'cmake_version', 'control', 'converter', 'daemon', 'dev', 'docs', 'examples', 'formats', 'install', 'layers', 'metrics', 'page', 'pipeline', 'python', 'reading', 'rust', 'sandbox', 'sandbox_network', 'schema', 'source', 'systemd']
   if meson.is_cross_build() and name in native_only
     test('release-' + name, skip, args: [native_only[name], files(name + '_test.py')])
     continue
