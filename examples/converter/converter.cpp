@@ -2,7 +2,7 @@
 // the plugin whose id is the file's extension. The config makes those sandboxed pools, so a file
 // that crashes its parser, or keeps it for ever, is one more error here.
 //
-//   bulkhead call bulkhead.yaml converter convert '{"from": "in", "to": "out"}' --timeout 1h
+//   bulkhead call bulkhead.yaml converter convert '{"from": "in", "to": "out"}' --home /tmp/home
 #include <bulkhead/bulkhead.hpp>
 
 #include <vector>

@@ -16,7 +16,8 @@ bool says_off(const ConfigNode& node) {
 
 Value count_or_words_schema(std::uint32_t most, std::initializer_list<Value> words) {
   return bh::map(
-      {{"anyOf", bh::list({key_kinds::schema_of("integer").set("minimum", 1).set("maximum", most),
+      {{"examples", bh::list({2})},
+       {"anyOf", bh::list({key_kinds::schema_of("integer").set("minimum", 1).set("maximum", most),
                            bh::map({{"enum", bh::list(words)}})})}});
 }
 
@@ -81,7 +82,8 @@ Key<PluginConfig> recycle_key() {
                               "The memory past which an instance gets no more calls."))};
   return restricting<PluginConfig>(
       {"recycle", "When an instance is replaced by a fresh one, or `off`.",
-       bh::map({{"anyOf", bh::list({limits.schema().set("minProperties", 1),
+       bh::map({{"examples", bh::list({bh::map({{"calls", 200}, {"memory", "419430400B"}})})},
+                {"anyOf", bh::list({limits.schema().set("minProperties", 1),
                                     bh::map({{"enum", bh::list({"off"})}})})}}),
        [limits](const ConfigNode& node, const Origin& origin, PluginConfig& plugin) {
          if (says_off(node)) {

@@ -142,6 +142,10 @@ void HelperProcess::spawn() {
     }
   }
   command.environment = helper_environment(plugin_);
+  if (origin_.forks != 0) {
+    command.environment.emplace_back(
+        "LD_BIND_NOW=1"); // or each instance would look its symbols up anew
+  }
   (*spawner)->spawn(std::move(command),
                     [this](Result<os::Spawned> made) { spawned(std::move(made)); });
 }

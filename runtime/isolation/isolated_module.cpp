@@ -100,7 +100,8 @@ Manifest IsolatedModule::as_proxy(Manifest manifest) {
     of(self).start(request);
   };
   manifest.stop = [](void* self, const bh_context*, bh_handle request) {
-    of(self).run_hook(MessageType::stop, request);
+    // A forked one is never kept, and so need not wait to be told to exit.
+    of(self).run_hook(of(self).parent_ != nullptr ? MessageType::end : MessageType::stop, request);
   };
   for (Provided& service : manifest.provides) {
     service.serve = [](void* self, const bh_context*, const bh_request* request) {

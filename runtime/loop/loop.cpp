@@ -30,6 +30,11 @@ Loop::~Loop() {
 }
 
 Result<void> Loop::open() {
+  const Result<void> prepared = os::EventLoop::prepare_process();
+  return prepared ? reopen() : prepared;
+}
+
+Result<void> Loop::reopen() {
   auto events = os::EventLoop::create();
   if (!events) {
     return events.error();

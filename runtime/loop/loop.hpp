@@ -32,6 +32,9 @@ public:
 
   Result<void> open();
 
+  // After `close`, in a process that has as many free descriptors as that left.
+  Result<void> reopen();
+
   // Gives back descriptors and threads. Later posts are dropped.
   void close();
 

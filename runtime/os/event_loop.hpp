@@ -18,6 +18,9 @@ extern const std::uint32_t descriptors_for_polling;
 class EventLoop : Pinned {
 public:
   // Fails, where libuv would abort, if too few descriptors are free.
+  // Before `create`: makes sure that libuv has what it would abort without.
+  static Result<void> prepare_process();
+
   static Result<std::unique_ptr<EventLoop>> create();
   virtual ~EventLoop() = default;
 

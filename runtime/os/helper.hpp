@@ -45,7 +45,7 @@ ProcessUsage own_usage();
 // Until it calls this, a process that was forked from a helper is told that one's memory.
 void measure_own_memory();
 
-// The CPU time of all threads of another process, or 0 if that cannot be known.
+// The CPU time of all threads of a process, or 0 if that cannot be known. On Linux, 0 is this one.
 std::uint64_t cpu_ns_of(std::uint32_t process);
 
 // How many cores this process may run on.

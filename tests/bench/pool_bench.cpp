@@ -21,7 +21,7 @@
 namespace bulkhead::bench {
 namespace {
 
-constexpr int pool_turns = 9;
+const int pool_turns = std::getenv("TURNS") ? std::atoi(std::getenv("TURNS")) : 9; // TMP
 
 struct RiskyBenchHost : test::TestHost {
   RiskyBenchHost(const std::string& home, const std::string& keys, int copies = 1)

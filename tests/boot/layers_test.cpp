@@ -147,7 +147,8 @@ BOOST_AUTO_TEST_CASE(a_folder_brings_optional_isolated_plugins_whose_faults_are_
   const bh::Value greeter = plugin_entry(report, "greeter");
   BOOST_CHECK(greeter["state"].string() == "active" && greeter["isolation"].string() == "process");
   BOOST_CHECK_EQUAL(greeter["manifest"]["provides"],
-                    yaml("[{service: greeter, version: 1, shared: false, takes_items: false}]"));
+                    yaml("[{service: greeter, version: 1, shared: false, takes_items: false, "
+                         "takes_files: false}]"));
   BOOST_CHECK_EQUAL(plugin_entry(report, "mine")["cause"]["phase"].string(), "load");
   BOOST_CHECK_EQUAL(plugin_entry(report, "core")["library"].string(), "drill");
   BOOST_CHECK_EQUAL(plugin_entry(report, "core")["fds"]["limit"].integer_or(0), 7);

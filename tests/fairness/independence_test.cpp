@@ -12,7 +12,7 @@ BOOST_AUTO_TEST_SUITE(independence)
 BOOST_AUTO_TEST_CASE(a_job_that_logs_does_not_pass_for_the_heartbeat_of_a_blocked_loop) {
   const ProbeHost host("isolation: process, heartbeat_timeout: 1s");
   BOOST_CHECK_EQUAL(host.call("probe", "block_beside_a_logging_job", {}, 30'000).status(),
-                    BH_ERROR_UNAVAILABLE);
+                    BH_ERROR_HUNG);
   host.await_state("failed");
   CHECK_CONTAINS(cause_of(host, "p"), "heartbeat_missed");
   CHECK_CONTAINS(host.logged(), "the job still runs");

@@ -46,7 +46,7 @@ BOOST_AUTO_TEST_CASE(a_crash_fails_pending_calls_and_frees_locks) {
   host.ask("lock", bh::map({{"path", path}})).check();
   bh_status pending = BH_OK;
   host.context().call("probe", "hang", {}, [&](const auto& reply) { pending = reply.status(); });
-  BOOST_CHECK_EQUAL(host.ask("abort").status(), BH_ERROR_UNAVAILABLE);
+  BOOST_CHECK_EQUAL(host.ask("abort").status(), BH_ERROR_CRASHED);
   BOOST_CHECK_EQUAL(pending, BH_ERROR_UNAVAILABLE);
   host.await_state("failed");
   const bh_lock_options once{sizeof once, 0, 0, 0};

@@ -23,7 +23,7 @@ BOOST_AUTO_TEST_CASE(garbage_and_oversized_messages_fail_that_plugin_alone) {
                                    {mistyped, "a field is not"}}) {
     const ProbeHost host("isolation: process", test_binary("garbler"));
     BOOST_CHECK_EQUAL(host.call("garbler", "write", Value::from_bytes(bytes)).status(),
-                      BH_ERROR_UNAVAILABLE);
+                      BH_ERROR_CRASHED);
     host.await_state("failed");
     BOOST_CHECK(cause_of(host, "p").starts_with("bad_message: "));
     CHECK_CONTAINS(cause_of(host, "p"), how);
@@ -34,7 +34,7 @@ BOOST_AUTO_TEST_CASE(garbage_and_oversized_messages_fail_that_plugin_alone) {
 std::string cause_after(const std::string& method, const std::string& bytes) {
   const ProbeHost host("isolation: process", test_binary("garbler"));
   BOOST_CHECK_EQUAL(host.call("garbler", method, Value::from_bytes(bytes)).status(),
-                    BH_ERROR_UNAVAILABLE);
+                    BH_ERROR_CRASHED);
   host.await_state("failed");
   BOOST_CHECK(host.call("credentials", "list"));
   return cause_of(host, "p") + "\n" + host.logged();

@@ -15,7 +15,7 @@ class Converter(Case):
         sooner = [word for pool in ("png", "xml") for word in ("--set", f"plugins.{pool}.call_timeout=2s")]
         folders = json.dumps({"from": str(source), "to": str(target)})
         config = BUILD / "examples/converter/bulkhead.yaml"
-        result = json.loads(run(COMMAND, "call", config, "converter", "convert", folders, "--home", self.home, "--timeout", "4m", *sooner).stdout)
+        result = json.loads(run(COMMAND, "call", config, "converter", "convert", folders, "--home", self.home, *sooner).stdout)
 
         failed = result["failed"]
         self.assertEqual(sorted(failed), [name for name in names if "-fine." not in name])

@@ -56,7 +56,7 @@ BOOST_FIXTURE_TEST_CASE(a_call_that_a_crashed_provider_had_is_not_sent_again, Co
       counter("a", "isolation: process, hold_calls: 1m, restart: on-failure, restart_delay: 1ms"),
       user);
   trace.clear();
-  BOOST_CHECK_EQUAL(call("counter", "exit").status(), BH_ERROR_UNAVAILABLE);
+  BOOST_CHECK_EQUAL(call("counter", "exit").status(), BH_ERROR_CRASHED);
   BOOST_CHECK_EQUAL(who(context_of("user")), "a");
   BOOST_CHECK_EQUAL(plugin("a")["restarts"].integer_or(0), 1);
   BOOST_CHECK_EQUAL(take_trace(*this), "");

@@ -103,7 +103,7 @@ private:
     doorbell_ = &connect_to_host();
     tracker_.continue_after_fork(CallBoard::in(doorbell_->memory()));
     plugin_->continue_after_fork(descriptors);
-    loop.open().check();
+    loop.reopen().check();
     listen();
     send_quietly(MessageType::hello,
                  {text_field(BULKHEAD_VERSION), number_field(os::process_id())});

@@ -155,9 +155,9 @@ void HostedPlugin::receive_event(const Frame& frame) {
 
 void HostedPlugin::send_heartbeat() {
   heartbeat_.stop();
-  send_quietly(MessageType::heartbeat, {});
   begin_measuring();
   send_usage();
+  send(MessageType::heartbeat, {});
 }
 
 // The runtime opens all that it will ever need first, so that the limit is the plugin's alone.
@@ -165,18 +165,17 @@ void HostedPlugin::confine() {
   if (own_descriptors_ != 0) {
     return; // for an earlier instance
   }
-  if (descriptors_at_fork_ == 0) { // an instance that was forked has no `spawn`
+  if (descriptors_at_fork_ != 0) {
+    own_descriptors_ = descriptors_at_fork_; // it has no `spawn`, and seldom needs the poller
+  } else {
     shared().system.spawner().check();
+    shared().system.poller().check();
+    own_descriptors_ = shared().system.census().count() -
+                       static_cast<std::uint32_t>(part<PluginListeners>().inherited.size());
   }
-  shared().system.poller().check();
-  own_descriptors_ = (descriptors_at_fork_ != 0
-                          ? descriptors_at_fork_ + shared().system.descriptors() +
-                                static_cast<std::uint32_t>(part<PluginListeners>().inherited.size())
-                          : shared().system.census().count()) -
-                     static_cast<std::uint32_t>(part<PluginListeners>().inherited.size());
   os::limit_descriptors(own_descriptors_ + wanted_limit()).check();
-  shared().budget.ledger.set_budget(os::descriptor_limit() -
-                                    std::min(own_descriptors_, os::descriptor_limit()));
+  const std::uint32_t most = os::descriptor_limit();
+  shared().budget.ledger.set_budget(most - std::min(own_descriptors_, most));
   const std::uint32_t limit = std::min(wanted_limit(), shared().budget.ledger.budget());
   shared().budget.ledger.set_quota(quota, std::min(wanted_reserve(), limit), limit);
 }
@@ -186,27 +185,30 @@ void HostedPlugin::send_usage() {
       own_descriptors_ != 0 && measures_itself_ ? shared().system.census().count() : 0;
   const std::uint32_t in_use = std::max(quota.in_use(), open - std::min(open, own_descriptors_));
   peak_ = std::max({peak_, in_use, quota.peak()});
-  const os::ProcessUsage process = os::own_usage();
+  const os::ProcessUsage process =
+      measures_itself_ ? os::own_usage() : os::ProcessUsage{os::cpu_ns_of(0), last_memory_bytes_};
+  last_memory_bytes_ = process.memory_bytes;
   const std::uint64_t loop_ns = queue.used_ns() - std::exchange(sent_loop_ns_, queue.used_ns());
-  send(MessageType::usage,
-       {number_field(in_use), number_field(peak_), number_field(count_operations()),
-        number_field(usage.unfinished_jobs), number_field(process.memory_bytes),
-        number_field(quota.denied - std::exchange(sent_denials_, quota.denied)),
-        number_field(process.cpu_ns - std::exchange(sent_cpu_ns_, process.cpu_ns)),
-        number_field(loop_ns), number_field(usage.job_ns.exchange(0))});
+  send_quietly(MessageType::usage,
+               {number_field(in_use), number_field(peak_), number_field(count_operations()),
+                number_field(usage.unfinished_jobs), number_field(process.memory_bytes),
+                number_field(quota.denied - std::exchange(sent_denials_, quota.denied)),
+                number_field(process.cpu_ns - std::exchange(sent_cpu_ns_, process.cpu_ns)),
+                number_field(loop_ns), number_field(usage.job_ns.exchange(0))});
 }
 
 void HostedPlugin::changed(Stage before) {
   if (before == Stage::starting && stage() != before) {
     handover_.start_ended();
   }
-  if (is_open()) {
+  if (is_open() && stage() == before) {
+    send_usage();
     send(MessageType::self_report,
          {self_report.details, self_report.degraded ? error_field(*self_report.degraded) : Value(),
           Value(self_report.loading)});
-    send_usage();
   }
   if (attempt_has_failed(stage()) && !attempt_has_failed(before)) {
+    send_usage();
     send(MessageType::failed,
          {number_field(static_cast<std::uint64_t>(cause()->code)),
           number_field(static_cast<std::uint64_t>(cause()->phase)), error_field(cause()->error)});
@@ -223,10 +225,13 @@ void HostedPlugin::send_stage() {
     send_usage();
     send(MessageType::loaded, {describe_manifest(*manifest())});
   } else if (stage() == Stage::running) {
-    send_usage();
+    if (measures_itself_) {
+      send_usage();
+    }
     send(MessageType::started, {});
   } else if (idle()) {
-    send(MessageType::stopped, {});
+    send_usage();
+    (ending_ ? send_quietly : send)(MessageType::stopped, {}); // its exit wakes the host
   }
 }
 

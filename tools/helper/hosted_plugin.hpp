@@ -30,7 +30,7 @@ public:
   [[nodiscard]] Party& host() { return host_; }
 
   // It has been told to end, and has.
-  [[nodiscard]] bool finished() const { return ending_ && idle(); }
+  [[nodiscard]] bool finished() const { return ending_ && idle() && sent_stage_ == stage(); }
 
 private:
   [[nodiscard]] bool idle() const { return is_unloaded(stage()) || stage() == Stage::backing_off; }
@@ -70,6 +70,7 @@ private:
   std::uint64_t sent_loop_ns_ = 0;
   std::uint64_t sent_cpu_ns_ = 0;
   std::uint64_t sent_denials_ = 0;
+  std::uint64_t last_memory_bytes_ = 0;
 };
 
 } // namespace bulkhead::helper

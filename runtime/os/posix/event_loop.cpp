@@ -135,14 +135,14 @@ private:
 
 const std::uint32_t descriptors_for_polling = 1; // the alarm
 
-Result<std::unique_ptr<EventLoop>> EventLoop::create() {
+Result<void> EventLoop::prepare_process() {
   occupy_standard_descriptors();
+  return probe_free_descriptors();
+}
+
+Result<std::unique_ptr<EventLoop>> EventLoop::create() {
   auto loop = std::make_unique<EpollLoop>();
-  Result<void> opened = probe_free_descriptors();
-  if (opened) {
-    opened = loop->open();
-  }
-  if (!opened) {
+  if (const Result<void> opened = loop->open(); !opened) {
     return opened.error();
   }
   return std::unique_ptr<EventLoop>(std::move(loop));

@@ -132,6 +132,10 @@ private:
 
 const std::uint32_t descriptors_for_polling = 0; // a timer does not count
 
+Result<void> EventLoop::prepare_process() {
+  return {};
+}
+
 Result<std::unique_ptr<EventLoop>> EventLoop::create() {
   stay_loaded();
   auto loop = std::make_unique<PortLoop>();
