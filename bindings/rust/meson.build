@@ -1,5 +1,5 @@
 rust_crate_names = ['Cargo.toml']
-foreach name : ['lib', 'context', 'entry', 'error', 'events', 'items', 'manifest', 'operation', 'raw_value', 'sys', 'tasks', 'value']
+foreach name : ['lib', 'context', 'entry', 'error', 'events', 'items', 'lent_file', 'manifest', 'operation', 'raw_value', 'sys', 'tasks', 'value']
   rust_crate_names += 'src' / name + '.rs'
 endforeach
 
@@ -10,8 +10,8 @@ rust_crate = custom_target(
   input: 'src/lib.rs',
   depend_files: rust_crate_names,
   output: 'libbulkhead.rlib',
-  command: [rustc, '--edition=2021', '--crate-type=rlib', '--crate-name=bulkhead', '-o', '@OUTPUT@', '@INPUT@'],
+  command: [rustc, '--edition=2021', '--crate-type=rlib', '--crate-name=bulkhead', '--cfg=feature="files"', '-o', '@OUTPUT@', '@INPUT@'],
 )
 
 # The command of a custom target whose inputs are a plugin's source and `rust_crate`.
-build_rust_plugin = [rustc, '--edition=2021', '--crate-type=cdylib', '--extern', 'bulkhead=@INPUT1@', '-o', '@OUTPUT@', '@INPUT0@']
+build_rust_plugin = [rustc, '--edition=2021', '--crate-type=cdylib', '--cfg=feature="files"', '--extern', 'bulkhead=@INPUT1@', '-o', '@OUTPUT@', '@INPUT0@']

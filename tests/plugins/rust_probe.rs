@@ -127,6 +127,59 @@ impl Probe {
     }
 }
 
+#[cfg(feature = "files")]
+mod files {
+    use std::fs::File;
+    use std::io::{copy, read_to_string, Seek, SeekFrom};
+    use std::process::Command;
+    use std::rc::Rc;
+    use std::sync::Mutex;
+
+    use bulkhead::{Access, Call, LentFile, Method, Result, Service, Value};
+
+    use super::Probe;
+
+    static KEPT: Mutex<Option<LentFile>> = Mutex::new(None);
+
+    async fn copy_in_job(probe: Rc<Probe>, call: Call) -> Result<i64> {
+        let mut from: LentFile = call.arguments.get("from")?;
+        let mut to: LentFile = call.arguments.get("to")?;
+        probe.context.blocking(0, move || Ok(copy(&mut from, &mut to)? as i64)).await
+    }
+
+    fn open(_: &Probe, call: Call) -> Result<LentFile> {
+        let path: String = call.arguments.get("path")?;
+        let mut file = File::options().read(true).write(true).open(path)?;
+        file.seek(SeekFrom::Start(2))?;
+        Ok(LentFile::new(file, Access::Read)?)
+    }
+
+    /// Lends a file to the `echo` of a service, and gives what comes back to `cat`.
+    async fn lend(probe: Rc<Probe>, call: Call) -> Result<String> {
+        let service: String = call.arguments.get("service")?;
+        let file = open(&probe, call)?;
+        let back: LentFile = probe.context.call(&service, "echo", file).await?.to()?;
+        let output = Command::new("cat").stdin(back.to_file()?).output()?;
+        Ok(format!("{:?} {}", back.access(), String::from_utf8_lossy(&output.stdout)))
+    }
+
+    /// Keeps its argument, and reads the file that it kept before.
+    fn swap(_: &Probe, call: Call) -> Result<Value> {
+        let before = std::mem::replace(&mut *KEPT.lock().unwrap(), call.arguments.to()?);
+        Ok(before.map(read_to_string).transpose()?.into())
+    }
+
+    pub fn service() -> Service<Probe> {
+        Service::new("files", 1)
+            .takes_files()
+            .method(Method::new("echo", |_, call| Ok(call.arguments)))
+            .method(Method::new("open", open))
+            .method(Method::new("swap", swap))
+            .method(Method::new_async("copy", copy_in_job))
+            .method(Method::new_async("lend", lend))
+    }
+}
+
 impl Plugin for Probe {
     fn manifest() -> Manifest<Self> {
         let service = Service::new("probe", 3)
@@ -146,7 +199,10 @@ impl Plugin for Probe {
             .method(Method::new_async("double_items", Self::double_items).takes("{}").yields("{}"))
             .method(Method::new_async("sum_of_doubles", Self::sum_of_doubles))
             .method(Method::new_async("wait_for_others", Self::wait_for_others));
-        Manifest::new("probe", "2.5").provides(service).on_stop(|probe| async move {
+        let manifest = Manifest::new("probe", "2.5").provides(service);
+        #[cfg(feature = "files")]
+        let manifest = manifest.provides(files::service());
+        manifest.on_stop(|probe| async move {
             probe.context.call("mirror", "goodbye", ()).await.map(drop)
         })
     }

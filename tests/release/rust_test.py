@@ -60,6 +60,18 @@ class Rust(Case):
             self.assertIn(right, declarations)
             self.assertIn("static assertion failed", self.compiles(declarations.replace(right, wrong)).stderr)
 
+    def test_a_plugin_that_matches_on_every_value_of_release_1_1_still_compiles(self):
+        plugin = self.write("plugin.rs", """use bulkhead::Value::{self, *};
+pub fn is_plain(value: &Value) -> bool {
+    match value {
+        Null | Bool(_) | Integer(_) | Double(_) | String(_) | Bytes(_) => true,
+        List(_) | Map(_) => false,
+    }
+}""")
+        check = ["rustc", "--edition=2021", "--crate-type=rlib", "--emit=metadata", "--out-dir", self.directory]
+        run(*check, "--crate-name=bulkhead", CRATE / "src/lib.rs")
+        self.assertEqual(run(*check, "--extern", f"bulkhead={self.directory}/libbulkhead.rmeta", plugin, status=None).stderr, "")
+
     def test_a_new_project_has_no_unsafe_and_passes_its_own_tests_which_can_fail(self):
         project = self.directory / "My plugin"
         run(COMMAND, "new", project, "--lang", "rust")

@@ -37,6 +37,8 @@ impl Status {
     pub const IO: Self = Self(23);
     pub const CONFIG: Self = Self(24);
     pub const EXCEPTION: Self = Self(25);
+    pub const CRASHED: Self = Self(26);
+    pub const HUNG: Self = Self(27);
 }
 
 /// What failed and why, and what a person can do about it.

@@ -27,6 +27,8 @@
 //!
 //! All of a plugin's code runs on the runtime's loop, one piece at a time, so `Cell` and `RefCell` are
 //! enough for its state. A panic fails the call in which it happens, or else the plugin.
+//!
+//! The feature `files` adds `LentFile`, for open files in the arguments and replies of calls.
 #![warn(missing_docs)]
 
 mod context;
@@ -34,6 +36,8 @@ mod entry;
 mod error;
 mod events;
 mod items;
+#[cfg(feature = "files")]
+mod lent_file;
 mod manifest;
 mod operation;
 mod raw_value;
@@ -46,6 +50,8 @@ pub use entry::raw_manifest;
 pub use error::{Error, Result, Status};
 pub use events::{Event, Subscription};
 pub use items::Items;
+#[cfg(feature = "files")]
+pub use lent_file::{Access, LentFile};
 pub use manifest::{Call, Manifest, Method, Service};
 pub use operation::Operation;
 pub use value::{FromValue, Misfit, Text, Value};

@@ -109,6 +109,12 @@ impl<P> Service<P> {
         Self { flags: self.flags | sys::BH_SERVICE_SHARED, ..self }
     }
 
+    /// Its callers may lend it files. Otherwise such a call fails with `Status::UNSUPPORTED`.
+    #[cfg(feature = "files")]
+    pub fn takes_files(self) -> Self {
+        Self { flags: self.flags | sys::BH_SERVICE_TAKES_FILES, ..self }
+    }
+
     /// Adds a method.
     pub fn method(mut self, method: Method<P>) -> Self {
         self.flags |= method.takes.map_or(0, |_| sys::BH_SERVICE_TAKES_ITEMS);

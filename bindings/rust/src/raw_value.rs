@@ -34,6 +34,8 @@ pub(crate) unsafe fn read(raw: *const bh_value) -> Value {
                 .map(|member| (Text(bytes(&member[0])), read(&member[1])))
                 .collect(),
         ),
+        #[cfg(feature = "files")]
+        sys::BH_LENT_FILE => Value::File(crate::LentFile::retain(raw.r#as.file)),
         _ => Value::Null,
     }
 }
@@ -87,6 +89,8 @@ fn write(value: &Value, lists: &mut Vec<Vec<bh_value>>, depth: u32) -> Result<bh
         Value::Double(real) => return make(sys::BH_DOUBLE, 0, bh_content { real: *real }),
         Value::String(string) => return text(sys::BH_STRING, &string.0),
         Value::Bytes(bytes) => return text(sys::BH_BYTES, bytes),
+        #[cfg(feature = "files")]
+        Value::File(file) => return make(sys::BH_LENT_FILE, 0, bh_content { file: file.raw() }),
         Value::List(items) => {
             for (index, item) in items.iter().enumerate() {
                 let raw = write(item, lists, depth + 1);

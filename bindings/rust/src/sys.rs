@@ -21,6 +21,16 @@ pub const BH_SERVICE_SHARED: u32 = 1;
 pub const BH_SERVICE_TAKES_ITEMS: u32 = 2;
 pub const BH_REQUEST_TAKES_ITEMS: u32 = 1;
 pub const BH_REQUEST_SENDS_ITEMS: u32 = 2;
+#[cfg(feature = "files")]
+pub const BH_LENT_FILE: u32 = 8;
+#[cfg(feature = "files")]
+pub const BH_LEND_READ: u32 = 1;
+#[cfg(feature = "files")]
+pub const BH_LEND_WRITE: u32 = 2;
+#[cfg(feature = "files")]
+pub const BH_LENDERS_POSITION: i64 = -1;
+#[cfg(feature = "files")]
+pub const BH_SERVICE_TAKES_FILES: u32 = 4;
 pub const BH_EXT_DATA: &str = "data/1\0";
 pub const BH_EXT_ITEMS: &str = "items/1\0";
 pub const BH_EXT_PROVIDERS: &str = "providers/1\0";
@@ -44,12 +54,23 @@ pub struct bh_error {
 }
 
 #[repr(C)]
+pub struct bh_lent_file {
+    pub size: u32,
+    pub access: u32,
+    pub descriptor: i64,
+    pub position: i64,
+    pub retain: unsafe extern "C" fn(*const bh_lent_file),
+    pub release: unsafe extern "C" fn(*const bh_lent_file),
+}
+
+#[repr(C)]
 #[derive(Clone, Copy)]
 pub union bh_content {
     pub integer: i64,
     pub real: f64,
     pub bytes: *const u8,
     pub items: *const bh_value,
+    pub file: *const bh_lent_file,
 }
 
 #[repr(C)]

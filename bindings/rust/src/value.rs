@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::fmt;
 
 use crate::error::{Error, Result, Status};
+#[cfg(feature = "files")]
+use crate::LentFile;
 
 /// The contents of a string: UTF-8, in which another language may have left lone surrogates. They
 /// survive in this type, which a `String` could not promise.
@@ -36,6 +38,7 @@ impl From<&str> for Text {
 
 /// A value may have 64 MiB, and be nested 256 deep.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "files", non_exhaustive)]
 #[allow(missing_docs)]
 pub enum Value {
     #[default]
@@ -48,6 +51,9 @@ pub enum Value {
     List(Vec<Value>),
     /// It keeps its order. If a key repeats, the first one counts.
     Map(Vec<(Text, Value)>),
+    /// Only in the arguments or the reply of a call. Without the feature `files` it reads as null.
+    #[cfg(feature = "files")]
+    File(LentFile),
 }
 
 impl Value {
@@ -139,6 +145,8 @@ readable!(f64, "a number", Value::Double(real) => Some(*real), Value::Integer(in
 readable!(Text, "a string", Value::String(text) => Some(text.clone()));
 readable!(String, "a string of valid UTF-8", Value::String(text) => text.as_str().map(Into::into));
 readable!(Vec<u8>, "bytes", Value::Bytes(bytes) => Some(bytes.clone()));
+#[cfg(feature = "files")]
+readable!(LentFile, "a lent file", Value::File(file) => Some(file.clone()));
 
 impl FromValue for Value {
     fn from_value(value: &Value) -> Result<Self, Misfit> {
@@ -179,6 +187,8 @@ macro_rules! writable {
 
 writable!(bool => Value::Bool, i64 => Value::Integer, i32 => Value::Integer, u32 => Value::Integer, u16 => Value::Integer);
 writable!(f64 => Value::Double, &str => Value::String, Text => Value::String, &[u8] => Value::Bytes);
+#[cfg(feature = "files")]
+writable!(LentFile => Value::File);
 
 macro_rules! writable_if_it_fits {
     ($($type:ty),+) => {
