@@ -2,6 +2,7 @@
 
 #include <bulkhead/describe.h>
 
+#include "files.hpp"
 #include "text.hpp"
 #include "values.hpp"
 
@@ -247,7 +248,7 @@ namespace {
 Napi::Object export_runtime(Napi::Env env, Napi::Object exports) {
   exports["Runtime"] = bulkhead::node::Runtime::define(env);
   Napi::Array statuses = Napi::Array::New(env);
-  for (bh_status status = BH_OK; status <= BH_ERROR_EXCEPTION; ++status) {
+  for (bh_status status = BH_OK; status <= BH_ERROR_HUNG; ++status) {
     statuses[static_cast<std::uint32_t>(status)] = bh_status_name(status);
   }
   exports["statuses"] = statuses;
@@ -255,6 +256,7 @@ Napi::Object export_runtime(Napi::Env env, Napi::Object exports) {
     using namespace bulkhead::node;
     return Napi::String::New(info.Env(), printable(bytes_of(info[0].ToString())));
   });
+  bulkhead::node::export_file_functions(env, exports);
   return exports;
 }
 

@@ -1,7 +1,8 @@
 // One runtime, as src/native.ts declares it. It is as thin as it can be: the rest is in TypeScript.
 //
-// No callback of the runtime's runs JavaScript. Each adds a record to a list, which `step` returns.
-// So user code never runs inside a step, and may do anything, also close the host.
+// No callback of the runtime's runs JavaScript, except the constructor of LentFile. Each adds a
+// record to a list, which `step` returns. So user code never runs inside a step, and may do
+// anything, also close the host.
 #pragma once
 
 #include <bulkhead/ext/items.h>

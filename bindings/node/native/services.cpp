@@ -125,7 +125,7 @@ bh_item_callbacks Runtime::item_callbacks(Target& target) {
 Napi::Value Runtime::call(Arguments info) {
   const std::string service = text(info[0], "the service");
   const std::string method = text(info[1], "the method");
-  const Converted arguments(info[2], "arguments");
+  const Converted arguments(info[2], "arguments", Converted::Files::allowed);
   const std::uint32_t timeout_ms = whole_number(info[3]);
   const std::uint32_t flags = whole_number(info[4]);
   return begin(info.Env(), "the call", [&](Target& target) {
@@ -248,6 +248,7 @@ void Runtime::release(Arguments info) {
 
 // ---- Services of the host ----
 
+// Takes its name, and whether it takes files.
 void Runtime::provide(Arguments info) {
   Service& service = services_.emplace_back(Service{text(info[0], "a service's name"), {}});
   service.raw.size = sizeof service.raw;
@@ -256,6 +257,9 @@ void Runtime::provide(Arguments info) {
   service.raw.serve = on_request;
   service.raw.abandoned = on_abandoned;
   service.raw.flags = BH_SERVICE_TAKES_ITEMS;
+  if (info[1].ToBoolean()) {
+    service.raw.flags |= BH_SERVICE_TAKES_FILES;
+  }
   bh_error error;
   check(info.Env(), bh_runtime_provide(raw(info.Env()), &service.raw, this, &error), error);
 }
@@ -297,7 +301,7 @@ void Runtime::forget_request(bh_handle request) {
 }
 
 void Runtime::reply(Arguments info) {
-  const Converted value(info[1], "reply");
+  const Converted value(info[1], "reply", Converted::Files::allowed);
   if (const bh_handle request = handle_of(info[0])) {
     context_->reply(context_, request, value.raw());
     forget_request(request);

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <unordered_set>
 
+#include "files.hpp"
+
 namespace bulkhead::node {
 namespace {
 
@@ -103,6 +105,7 @@ Napi::Value to_javascript(Napi::Env env, const bh_value& value) {
     return list;
   }
   case BH_MAP: return object_from(env, {value.as.members, value.size});
+  case BH_LENT_FILE: return receive_file(env, *value.as.file);
   default: return env.Null();
   }
 }
@@ -134,8 +137,8 @@ std::size_t size_of(const bh_value& value) {
   return size;
 }
 
-Converted::Converted(Napi::Value value, const char* name)
-    : env_(value.Env()), name_(name), root_(convert(value)) {}
+Converted::Converted(Napi::Value value, const char* name, Files files)
+    : env_(value.Env()), name_(name), may_lend_(files == Files::allowed), root_(convert(value)) {}
 
 void Converted::refuse(const std::string& what) const {
   constexpr std::size_t most_steps_shown = 12;
@@ -209,7 +212,13 @@ bh_value Converted::convert_object(Napi::Object object) {
   }
   // A Date or a Map has no members of its own, and would arrive empty.
   if (!prototype.IsNull() && !prototype_of(prototype).IsNull()) {
-    refuse("is " + kind_of(object) + ", and only plain objects, arrays and bytes can be sent");
+    if (const std::optional<bh_lent_file> file = file_to_lend(object)) {
+      return keep_file(*file);
+    }
+    const std::string kind = kind_of(object);
+    refuse("is " + kind +
+           (kind == "a FileHandle" ? ", which must go through `lend`"
+                                   : ", and only plain objects, arrays and bytes can be sent"));
   }
   return convert_members(object);
 }
@@ -243,6 +252,16 @@ bh_value Converted::convert_members(Napi::Object object) {
     }
   }
   return bh_map(members.data(), members.size());
+}
+
+bh_value Converted::keep_file(const bh_lent_file& file) {
+  if (!may_lend_) {
+    refuse("is a file, which can only be in the arguments or the reply of a call");
+  }
+  if (const char* const obstacle = obstacle_to_lending(file)) {
+    refuse(std::string("is a file that ") + obstacle);
+  }
+  return bh_lend(&files_.emplace_back(file));
 }
 
 bh_value Converted::keep_text(Napi::String text) {

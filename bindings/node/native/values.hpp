@@ -24,7 +24,9 @@ std::size_t size_of(const bh_value& value);
 // TypeError that names the place of what it cannot convert, beginning with `name`.
 class Converted {
 public:
-  Converted(Napi::Value value, const char* name);
+  enum class Files : std::uint8_t { refused, allowed };
+
+  Converted(Napi::Value value, const char* name, Files files = Files::refused);
 
   [[nodiscard]] const bh_value* raw() const { return &root_; }
 
@@ -39,6 +41,7 @@ private:
   bh_value convert_object(Napi::Object object);
   bh_value convert_items(Napi::Object object, std::uint32_t length);
   bh_value convert_members(Napi::Object object);
+  bh_value keep_file(const bh_lent_file& file);
   bh_value keep_text(Napi::String text);
   bh_value keep_bytes(const void* bytes, std::size_t size);
   void count(std::size_t bytes);
@@ -46,11 +49,13 @@ private:
 
   Napi::Env env_;
   const char* name_;
+  bool may_lend_;
   std::vector<Step> place_;
   std::size_t size_ = 0;
   std::deque<std::string> texts_;
   std::deque<std::vector<bh_value>> lists_;
   std::deque<std::vector<bh_member>> maps_;
+  std::deque<bh_lent_file> files_;
   bh_value root_;
 };
 

@@ -2,12 +2,13 @@ import { Driver } from './driver.js'
 import { type Event, EventInbox } from './events.js'
 import type { Items } from './items.js'
 import { addon, ChangeKind, Kind, milliseconds, Phase, RequestFlag, translated } from './native.js'
-import { serve, type Service } from './services.js'
+import { isFileTaker, serve, type Service } from './services.js'
 import { Stream } from './stream.js'
 import { BulkheadError, type Input, type Value } from './values.js'
 
 export type { Event } from './events.js'
-export type { Method, Request, Service } from './services.js'
+export { type Access, lend, type LendOptions, LentFile, type Loan } from './files.js'
+export { type Method, type Request, type Service, takesFiles } from './services.js'
 export { Stream } from './stream.js'
 export { BulkheadError, type ErrorDetails, type Input, type Value } from './values.js'
 
@@ -115,7 +116,7 @@ export class Host {
     const host = new Host(driver)
     try {
       translated(() => {
-        Object.keys(services).forEach((name) => driver.native.provide(name))
+        Object.entries(services).forEach(([name, service]) => driver.native.provide(name, isFileTaker(service)))
         driver.native.configure(config)
         driver.native.start()
       })

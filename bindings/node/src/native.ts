@@ -35,7 +35,7 @@ export interface Runtime {
   outcome(): 0 | 1 | 2
   report(asText: boolean): unknown
   describe(): Record<string, Value>
-  provide(service: string): void
+  provide(service: string, takesFiles: boolean): void
   call(service: string, method: string, args: Input, timeoutMs: number, flags: number): number
   providers(service: string): number
   change(kind: ChangeKind, id: string | undefined, config: Input): number
@@ -56,6 +56,8 @@ export const addon = createRequire(import.meta.url)('../native/bulkhead.node') a
   Runtime: new (options: NativeOptions) => Runtime
   statuses: string[]
   printable(text: string): string
+  useFileClass(parts: { LentFile: new (handle: unknown, fd: number, flags: number) => object; loanTerms: symbol }): void
+  closeFile(handle: unknown): void
 }
 
 export function toError(record: ErrorRecord): BulkheadError {

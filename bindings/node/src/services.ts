@@ -1,6 +1,7 @@
 // Serves the calls to the services that the Node program provides.
 import { inspect } from 'node:util'
 import type { Driver } from './driver.js'
+import { filesIn } from './files.js'
 import { ItemSide } from './items.js'
 import { addon, Kind, RequestFlag } from './native.js'
 import { BulkheadError, type Input, type Value } from './values.js'
@@ -23,10 +24,24 @@ export type Method = {
 
 export type Service = Record<string, Method>
 
+const fileTakers = new WeakSet<object>()
+
+/** Lets callers lend files to this service, and gives it back. Call it before the boot. */
+export function takesFiles<T extends Service | object>(service: T): T {
+  fileTakers.add(service)
+  return service
+}
+
+export function isFileTaker(service: object): boolean {
+  return fileTakers.has(service)
+}
+
 type Fields = [service: string, method: string, args: Value, caller: string, flags: number]
 
 export async function serve(driver: Driver, services: Record<string, object>, id: number, fields: unknown): Promise<void> {
   const [name, method, args, caller, flags] = fields as Fields
+  const service = services[name] as Service
+  const files = isFileTaker(service) ? filesIn(args) : []
   const side = new ItemSide(driver, id)
   const abandoned = new AbortController()
   driver.receivers.set(id, (kind: Kind, content) => {
@@ -48,7 +63,6 @@ export async function serve(driver: Driver, services: Record<string, object>, id
     },
   }
   try {
-    const service = services[name] as Service
     if (typeof service[method] !== 'function' || method in Object.prototype) {
       throw new BulkheadError('unsupported', `the service \`${name}\` has no method \`${method}\``)
     }
@@ -59,6 +73,7 @@ export async function serve(driver: Driver, services: Record<string, object>, id
     const error = thrown instanceof BulkheadError ? thrown : new BulkheadError('exception', thrown instanceof Error ? String(thrown.stack ?? thrown) : inspect(thrown))
     driver.native.fail(id, Math.max(addon.statuses.indexOf(error.status), 1), error.message, error.fix, error.retryable)
   } finally {
+    files.forEach((file) => file.closeWithCall())
     driver.receivers.delete(id)
     side.inbox.end()
     driver.stepSoon()

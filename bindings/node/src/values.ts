@@ -1,5 +1,7 @@
+import type { LentFile, Loan } from './files.js'
+
 /** What comes from Bulkhead. An integer is a bigint only if a number cannot hold it. */
-export type Value = null | boolean | number | bigint | string | Buffer | Value[] | { [key: string]: Value }
+export type Value = null | boolean | number | bigint | string | Buffer | LentFile | Value[] | { [key: string]: Value }
 
 /** What can be sent. `undefined` counts as null, and as a member it is left out. */
 export type Input =
@@ -11,6 +13,8 @@ export type Input =
   | string
   | Uint8Array
   | ArrayBuffer
+  | Loan
+  | LentFile
   | readonly Input[]
   | object // an interface has no index signature, so what the object holds is checked when it is sent
 

@@ -1,14 +1,16 @@
 // Runs in a folder of its own, where the package is installed. See .ci/node.sh.
 import assert from 'node:assert/strict'
 import { execFileSync, spawnSync } from 'node:child_process'
-import { copyFileSync, mkdtempSync, readFileSync, statSync, writeFileSync } from 'node:fs'
+import { closeSync, copyFileSync, mkdtempSync, openSync, readdirSync, readFileSync, statSync, writeFileSync, writeSync } from 'node:fs'
+import { open } from 'node:fs/promises'
 import { createRequire } from 'node:module'
 import { join } from 'node:path'
+import { pipeline } from 'node:stream/promises'
 import { test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { pathToFileURL } from 'node:url'
 import { Worker } from 'node:worker_threads'
-import { BulkheadError, Host } from 'bulkhead'
+import { BulkheadError, Host, lend, LentFile, takesFiles } from 'bulkhead'
 
 const { BULKHEAD_SOURCE: source, BULKHEAD_PEERS: peers, BULKHEAD_PLUGINS: plugins } = process.env
 const newHome = () => mkdtempSync(join(process.cwd(), 'home-'))
@@ -370,4 +372,111 @@ test('log messages that find no room are counted', async (t) => {
   }
   await until(() => lines.some((line) => line.startsWith('904 messages of @host were dropped')))
   assert.equal(lines.length, 4097)
+})
+
+function newFile(content) {
+  const path = join(newHome(), 'file')
+  writeFileSync(path, content)
+  return path
+}
+
+function descriptorsOf(path) {
+  const { dev, ino } = statSync(path)
+  const targets = readdirSync('/proc/self/fd').map((fd) => statSync(`/proc/self/fd/${fd}`, { throwIfNoEntry: false }))
+  return targets.filter((target) => target?.dev === dev && target.ino === ino).length
+}
+
+test('a file in arguments allows what was lent, and is closed when its method settles unless it is kept', async (t) => {
+  const [input, output, seen] = [newFile('0123456789'), newFile(''), []]
+  const files = takesFiles({
+    async copy({ from, to }) {
+      seen.push(from, to)
+      await pipeline(from.createReadStream(), to.createWriteStream())
+    },
+    async hold({ list: [file], keep }) {
+      seen.push(keep ? file.keep() : file)
+      await file.writeFile('x')
+    },
+  })
+  const host = await boot(t, [], { services: { files } })
+  const [from, to] = [await open(input, 'r+'), openSync(output, 'w')]
+  await from.read(Buffer.alloc(2))
+  await host.call('files', 'copy', { from: lend(from), to: lend(to, 'w', { close: true }) })
+  assert.equal(readFileSync(output, 'utf8'), '23456789')
+  for (const keep of [false, true]) {
+    await assert.rejects(host.call('files', 'hold', { list: [lend(from, 'r')], keep }), /EBADF/)
+  }
+  await assert.rejects(host.call('files', 'absent', lend(from)), { status: 'unsupported' })
+  await from.close()
+  assert.deepEqual(seen.map((file) => [file.access, file.closed]), [['r', true], ['w', true], ['r', true], ['r', false]])
+  assert.throws(() => seen[2].fd, /unless you call keep/)
+  await assert.rejects(seen[2].readFile(), { code: 'EBADF' })
+  assert.equal(execFileSync('cat', { stdio: [seen[3].fd, 'pipe'], encoding: 'utf8' }), '23456789')
+  seen[3].close()
+  assert.deepEqual([input, output].map(descriptorsOf), [0, 0])
+})
+
+test('a file in a reply outlasts the host, and a close lets a read under way finish', async (t) => {
+  const [path, plugin] = [newFile('text'), join(newHome(), 'relay.py')]
+  writeFileSync(plugin, `import bulkhead
+class Relay(bulkhead.Plugin):
+    @bulkhead.method(takes_files=True)
+    def echo(self, value, /):
+        return value`)
+  const files = { open: async () => lend(await open(path, 'r+'), 'rw', { close: true }) }
+  const host = await boot(t, [{ id: 'relay', use: plugin, required: true }], { services: { files } })
+  const first = await host.call('files', 'open')
+  const [same, narrowed] = await host.call('relay', 'echo', [first, lend(first, 'r', { close: true })])
+  await host.close()
+  assert.deepEqual([same instanceof LentFile, same.access, narrowed.access, first.closed], [true, 'rw', 'r', true])
+  assert.throws(() => writeSync(narrowed.fd, 'x'), { code: 'EBADF' })
+  await same.writeFile('n')
+  same.close()
+  const reading = narrowed.readFile()
+  narrowed.close()
+  assert.equal(String(await reading), 'next')
+  await until(() => descriptorsOf(path) === 0)
+})
+
+test('the garbage collector closes a file in a reply', () => {
+  const ran = run(`
+    import { existsSync, openSync } from 'node:fs'
+    import { setTimeout as sleep } from 'node:timers/promises'
+    import { setFlagsFromString } from 'node:v8'
+    import { runInNewContext } from 'node:vm'
+    import { Host, lend } from 'bulkhead'
+    setFlagsFromString('--expose-gc')
+    const host = await Host.boot({ plugins: [] }, { services: { files: { open: () => lend(openSync('/dev/null'), 'r', { close: true }) } } })
+    const link = await host.call('files', 'open').then((file) => '/proc/self/fd/' + file.fd)
+    console.log(existsSync(link))
+    while (existsSync(link)) await sleep(2, runInNewContext('gc')())
+    globalThis.unclosed = await host.call('files', 'open')`)
+  assert.deepEqual([ran.stdout, ran.stderr, ran.status], ['true\n', '', 0])
+})
+
+test('what cannot be lent says why', async (t) => {
+  const host = await boot(t, [entry('probe', 'none')], { services: { plain: { echo: (value) => value }, files: takesFiles({ echo: (value) => value }) } })
+  const path = newFile('')
+  const [handle, directory] = [await open(path), openSync('.')]
+  for (const service of ['probe', 'plain']) {
+    await assert.rejects(host.call(service, 'echo', lend(handle)), { status: 'unsupported', message: /takes no lent files/ })
+  }
+  await assert.rejects(host.call('files', 'echo', lend(handle, 'w')), /arguments is a file that is not open for writing/)
+  await assert.rejects(host.call('files', 'echo', lend(directory)), { status: 'argument' })
+  await assert.rejects(host.call('files', 'echo', { file: handle }), /arguments\.file is a FileHandle, which must go through `lend`/)
+  assert.throws(() => host.publish('news', [lend(handle)]), /value\[0\] is a file, which can only be in/)
+  assert.throws(() => lend(path), /takes a descriptor/)
+  assert.throws(() => lend(handle, 'r+'), /not r\+/)
+  await handle.close()
+  closeSync(directory)
+  await assert.rejects(host.call('files', 'echo', { file: lend(handle) }), /arguments\.file is a file that is closed/)
+  assert.equal(descriptorsOf(path), 0)
+})
+
+test('a service can fail with the statuses of a crash and a hang', async (t) => {
+  const fail = (status) => Promise.reject(new BulkheadError(status, 'passed on'))
+  const host = await boot(t, [], { services: { own: { fail } } })
+  for (const status of ['crashed', 'hung']) {
+    await assert.rejects(host.call('own', 'fail', status), { status })
+  }
 })
