@@ -14,10 +14,13 @@ foreach name : [
   '_guest_loop',
   '_helper',
   '_items',
+  '_lending',
   '_link',
   '_methods',
   '_plugin',
+  '_printable',
   '_provider',
+  '_received_file',
   '_values',
 ]
   python_sources += files('src/bulkhead' / name + '.py')

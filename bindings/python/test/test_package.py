@@ -4,10 +4,14 @@ BULKHEAD_SOURCE is the source tree, for its plugin in Python and its example.
 """
 
 import asyncio
+import errno
 import gc
+import gzip
+import io
 import logging
 import math
 import os
+import select
 import subprocess
 import sys
 import tempfile
@@ -15,9 +19,11 @@ import textwrap
 import threading
 import time
 import unittest
+import weakref
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import IO, BinaryIO
 
 import bulkhead
 from bulkhead import BulkheadError, Status
@@ -554,8 +560,8 @@ class Plugins(Scene):
     def test_its_quota_holds_and_it_is_restarted_after_an_exit_or_a_block(self):
         host = self.boot(restart="on-failure", restart_delay="1ms", hold_calls="1m", heartbeat_timeout="2s")
         self.assertEqual(host.call("probe", "open_files", {"path": str(PROBE), "count": 100}), [8, "Too many open files"])
-        for restarts, (method, arguments) in enumerate([("leave", {"politely": False}), ("block", None)], 1):
-            self.assertEqual(self.failure(host.call, "probe", method, arguments).status, Status.UNAVAILABLE)
+        for restarts, (method, arguments, status) in enumerate([("leave", {"politely": False}, Status.CRASHED), ("block", None, Status.HUNG)], 1):
+            self.assertEqual(self.failure(host.call, "probe", method, arguments).status, status)
             self.assertEqual(host.call("probe", "add"), [0, 1])
             self.assertEqual(host.report()["plugins"][0]["restarts"], restarts)
 
@@ -609,3 +615,229 @@ class Plugins(Scene):
         eventually(lambda: host.outcome == "degraded")
         self.assertIn("hoarse", host.report_text())
         self.assertEqual(host.report()["plugins"][0]["details"], {"summary": "talkative"})
+
+
+class Borrower:
+    """It holds on to each file object, so that only a close can free the descriptor."""
+
+    def __init__(self):
+        self.seen = []
+        self.may_go_on = threading.Event()
+
+    @bulkhead.method
+    def read(self, file: BinaryIO, keep: bool = False) -> bytes:
+        self.seen.append(bulkhead.keep(file) if keep else file)
+        return file.read(2)
+
+    @bulkhead.method
+    def first_line(self, file: BinaryIO | None):
+        return file and file.readline()
+
+    @bulkhead.method
+    def lines(self, files: list[IO[bytes]]):
+        self.seen += files
+        yield from files[-1]
+
+    @bulkhead.method
+    def echo(self, value, /):
+        return value
+
+    @bulkhead.method
+    async def read_in_thread(self, file: BinaryIO, by_number: bool):
+        def read(file):
+            number = file.fileno() if by_number else None
+            self.seen.append(weakref.ref(file))
+            try:
+                self.seen.append(self.may_go_on.wait(60) and os.read(number, 9) if by_number else file.read1())
+            except OSError as error:
+                self.seen.append(error.errno)
+
+        await asyncio.to_thread(read, file)
+
+
+def descriptors_of(path, process="self"):
+    return sum(os.path.realpath(link) == str(path) for link in Path(f"/proc/{process}/fd").iterdir())
+
+
+class Files(Scene):
+    def setUp(self):
+        super().setUp()
+        self.path = self.write("input", "one\ntwo\nthree")
+        self.borrower = Borrower()
+        self.host = bulkhead.Host({"plugins": []}, services={"borrower": self.borrower, "mirror": self.mirror})
+        self.addCleanup(self.host.close)
+
+    def test_a_file_is_lent_flushed_at_its_position_and_with_its_access(self):
+        with open(self.path, "rb") as file:
+            file.readline()
+            with self.host.call("borrower", "echo", file) as back:
+                self.assertEqual((back.mode, back.tell(), back.readline(2), back.read(3), list(back)), ("rb", 4, b"tw", b"o\nt", [b"hree"]))
+                self.assertRaises(io.UnsupportedOperation, back.write, b"x")
+            self.assertEqual(list(self.host.stream("borrower", "lines", {"files": [file]})), [b"two\n", b"three"])
+            self.assertEqual(file.read(), b"two\nthree")
+        with open(self.path, "w+") as file:
+            file.write("head ")
+            whole, narrowed, by_number = self.host.call("borrower", "echo", [file, bulkhead.lend(file, "w"), bulkhead.lend(file.fileno(), "r")])
+        self.host.close()
+        with whole, narrowed, by_number:
+            self.assertEqual([whole.mode, narrowed.mode, by_number.mode], ["rb+", "wb", "rb"])
+            self.assertEqual((narrowed.write(b"tail"), by_number.read(), whole.seek(0), whole.read()), (4, b"tail", 0, b"head tail"))
+            self.assertRaises(OSError, os.write, by_number.fileno(), b"x")
+        self.assertEqual(descriptors_of(self.path), 0)
+
+    def test_a_file_in_arguments_is_closed_with_its_call_unless_it_is_kept(self):
+        with open(self.path, "rb") as file:
+            self.assertEqual([self.host.call("borrower", "read", {"file": file, "keep": keep}) for keep in (False, True)], [b"on"] * 2)
+            self.assertEqual(self.failure(self.host.call, "borrower", "lines", {"files": [file]}).status, Status.UNSUPPORTED)
+        dropped, kept = self.borrower.seen
+        self.assertRaisesRegex(ValueError, "closed when its call ends", dropped.read)
+        self.assertEqual((kept.read(1), descriptors_of(self.path)), (b"e", 1))
+        kept.close()
+        self.assertEqual(descriptors_of(self.path), 0)
+
+    def test_a_file_may_be_optional(self):
+        with open(self.path, "rb") as file:
+            self.assertEqual([self.host.call("borrower", "first_line", {"file": each}) for each in (None, file)], [None, b"one\n"])
+
+    def abandon_a_reading_thread(self, by_number):
+        """Gives the writing end of the pipe that it reads, and the number under which it knows that."""
+        reader, writer = os.pipe()
+        self.addCleanup(os.close, writer)
+        self.addCleanup(self.borrower.may_go_on.set)
+        stream = self.host.stream("borrower", "read_in_thread", {"file": bulkhead.lend(reader), "by_number": by_number})
+        os.close(reader)
+        eventually(lambda: self.borrower.seen and (by_number or self.borrower.seen[0]()._users == 2))
+        number = self.borrower.seen[0]()._descriptor
+        stream.close()
+        eventually(lambda: self.borrower.seen[0]().closed)
+        self.host.call("mirror", "caller")
+        return writer, number
+
+    def test_a_close_lets_a_read_under_way_finish(self):
+        writer, number = self.abandon_a_reading_thread(by_number=False)
+        self.assertTrue(os.path.sameopenfile(writer, number))
+        os.write(writer, b"late")
+        eventually(lambda: len(self.borrower.seen) == 2)
+        self.assertEqual(self.borrower.seen[1], b"late")
+        self.assertRaises(BrokenPipeError, os.write, writer, b"x")
+
+    def test_a_number_that_a_thread_still_has_passes_to_no_other_file(self):
+        writer, number = self.abandon_a_reading_thread(by_number=True)
+        self.assertRaises(BrokenPipeError, os.write, writer, b"x")
+        self.assertEqual(os.readlink(f"/proc/self/fd/{number}"), "/")
+        self.borrower.may_go_on.set()
+        eventually(lambda: len(self.borrower.seen) == 2)
+        self.assertEqual(self.borrower.seen[1], errno.EBADF)
+        eventually(lambda: descriptors_of("/") == 0)
+
+    def test_what_cannot_be_lent_says_why(self):
+        with open(self.path, "rb") as closed:
+            pass
+        with open(self.path) as file, gzip.open(self.path) as packed:
+            for unfit, kind, message in [
+                (closed, ValueError, "a file that is closed"),
+                (io.StringIO(), TypeError, "a StringIO, which has no descriptor"),
+                (packed, TypeError, "a GzipFile, whose descriptor has the compressed bytes"),
+                (bulkhead.lend(file, "rw"), ValueError, "a file that is not open for writing"),
+                (bulkhead.lend(-1), ValueError, "the descriptor -1, which is not open"),
+            ]:
+                self.assertRaisesRegex(kind, rf"^arguments\.file is {message}", self.host.call, "borrower", "read", {"file": unfit})
+            self.assertRaisesRegex(TypeError, "not a str", bulkhead.lend, "input")
+            self.assertRaisesRegex(ValueError, "not 'rb'", bulkhead.lend, file, "rb")
+            self.assertRaisesRegex(TypeError, r"^value\[0\] is a file, which can only be in", self.host.publish, "news", [file])
+            self.assertEqual(self.failure(self.host.call, "mirror", "echo", file).status, Status.UNSUPPORTED)
+            self.assertIn("must be a lent file", self.failure(self.host.call, "borrower", "read", {"file": "input"}).reason)
+            next(file)
+            self.assertRaisesRegex(ValueError, "position is unknown", self.host.call, "borrower", "echo", file)
+        self.assertEqual(descriptors_of(self.path), 0)
+
+    def test_an_async_host_and_a_plugin_lend_to_each_other(self):
+        plugin = self.write("lender.py", """
+            import bulkhead
+            from typing import BinaryIO
+
+            class Lender(bulkhead.Plugin):
+                @bulkhead.method(takes_files=True)
+                async def pass_on(self, file):
+                    return await self.context.call("borrower", "read", {"file": file})
+
+                @bulkhead.method
+                def open(self, path: str) -> BinaryIO:
+                    return open(path, "rb")
+        """)
+
+        async def use():
+            async with bulkhead.AsyncHost({"plugins": [{"id": "p", "use": str(plugin)}]}, services={"borrower": self.borrower}) as host:
+                with await host.call("lender", "open", {"path": str(self.path)}) as file:
+                    self.assertEqual(file.readline(), b"one\n")
+                    passing = host.call("lender", "pass_on", {"file": file})
+                self.assertEqual((await passing, descriptors_of(self.path)), (b"tw", 0))
+                self.assertEqual(host.describe()["p"]["provides"][0]["methods"][1]["reply"], {"type": "file"})
+
+        asyncio.run(use())
+
+
+class Pools(Scene):
+    WORKER = """
+        import bulkhead, ctypes, os, subprocess
+        from typing import BinaryIO
+
+        class Worker(bulkhead.Plugin, id="p", descriptor_limit=16):
+            @bulkhead.method
+            def process(self, gate: BinaryIO, arrival: BinaryIO) -> int:
+                arrival.write(b".")
+                gate.read()
+                return os.getpid()
+
+            @bulkhead.method
+            def shout(self, source: BinaryIO, target: BinaryIO) -> int:
+                target.write(source.readline())
+                subprocess.run(["tr", "a-z", "A-Z"], stdin=source, stdout=target, check=True)
+                return os.getpid()
+
+            @bulkhead.method
+            def open(self, path: str):
+                open(path)
+
+            @bulkhead.method
+            def read_null(self):
+                ctypes.string_at(0)
+
+            @bulkhead.method
+            def loop_for_ever(self):
+                while True:
+                    pass
+    """
+
+    def test_two_instances_work_at_once_and_a_crash_names_its_python_function(self):
+        host = self.boot(self.write("worker.py", self.WORKER), instances=2)
+        gate, opener, arrivals, arrival = (open(end, mode, 0) for end, mode in zip(os.pipe() + os.pipe(), ["rb", "wb"] * 2))
+        with ThreadPoolExecutor() as threads, gate, opener, arrivals, arrival:
+            calls = [threads.submit(host.call, "p", "process", {"gate": gate, "arrival": arrival}) for _ in range(2)]
+            for _ in calls:
+                self.assertTrue(select.select([arrivals], [], [], 60)[0])
+                arrivals.read(1)
+            opener.close()
+            self.assertEqual(len({call.result() for call in calls}), 2)
+        error = self.failure(host.call, "p", "read_null")
+        self.assertEqual(error.status, Status.CRASHED)
+        self.assertRegex(error.reason, r'(?s)SIGSEGV.*worker.py", line \d+ in read_null')
+        self.assertIn("FileNotFoundError", self.failure(host.call, "p", "open", {"path": str(self.home / "none")}).reason)
+
+    def test_an_endless_loop_is_ended_and_named(self):
+        host = self.boot(self.write("worker.py", self.WORKER), instances=1, call_timeout="300ms")
+        error = self.failure(host.call, "p", "loop_for_ever")
+        self.assertEqual(error.status, Status.HUNG)
+        self.assertRegex(error.reason, r'worker.py", line \d+ in loop_for_ever')
+
+    def test_a_sandbox_without_a_grant_gives_lent_files_to_a_subprocess(self):
+        host = self.boot(self.write("worker.py", self.WORKER), instances=1, sandbox={"spawn": True})
+        if (cause := self.cause(host)) and cause["code"] == "sandbox_failed":
+            self.skipTest(cause["message"])
+        path, output = self.write("input", "one\ntwo\n"), self.home / "output"
+        self.assertIn("PermissionError", self.failure(host.call, "p", "open", {"path": str(path)}).reason)
+        for _ in range(20):  # more than its quota could leak
+            with open(path, "rb") as source, open(output, "wb") as target:
+                process = host.call("p", "shout", {"source": source, "target": target})
+            self.assertEqual(output.read_text(), "one\nTWO\n")
+        eventually(lambda: sum(descriptors_of(each, owner) for each in (path, output) for owner in ("self", process)) == 0)

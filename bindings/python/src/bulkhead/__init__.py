@@ -6,8 +6,10 @@ from ._context import Context
 from ._errors import BulkheadError, Status
 from ._events import Event, Subscription
 from ._items import Stream
+from ._lending import Loan, lend
 from ._methods import Call, method
 from ._plugin import Plugin
+from ._received_file import keep
 
 __all__ = [
     "AsyncHost",
@@ -18,9 +20,12 @@ __all__ = [
     "Context",
     "Event",
     "Host",
+    "Loan",
     "Plugin",
     "Status",
     "Stream",
     "Subscription",
+    "keep",
+    "lend",
     "method",
 ]

@@ -13,7 +13,10 @@ from typing import Any
 
 BH_ABI_VERSION = 2
 BH_FOREVER = 0xFFFFFFFF
-BH_NULL, BH_BOOL, BH_INTEGER, BH_DOUBLE, BH_STRING, BH_BYTES, BH_LIST, BH_MAP = range(8)
+BH_NULL, BH_BOOL, BH_INTEGER, BH_DOUBLE, BH_STRING, BH_BYTES, BH_LIST, BH_MAP, BH_LENT_FILE = range(9)
+BH_LEND_READ = 1
+BH_LEND_WRITE = 2
+BH_LENDERS_POSITION = -1
 BH_VALUE_MAX_DEPTH = 256
 BH_VALUE_MAX_SIZE = 64 * 1024 * 1024
 BH_EVENT_QUEUE_SIZE = 1024
@@ -28,6 +31,7 @@ BH_CHANGE_KIND_RELOAD, BH_CHANGE_KIND_RESTART, BH_CHANGE_KIND_ENABLE, BH_CHANGE_
 BH_NEED_OPTIONAL = 1
 BH_SERVICE_SHARED = 1
 BH_SERVICE_TAKES_ITEMS = 2
+BH_SERVICE_TAKES_FILES = 4
 BH_LOCK_DURABLE = 1
 BH_REQUEST_SENDS_ITEMS = 2
 BH_POLL_READ = 1
@@ -59,6 +63,17 @@ bh_create_fn = CFUNCTYPE(c_int32, address, address, address, address)
 
 class bh_error(Structure):
     _fields_ = [("status", c_int32), ("retryable", c_uint32), ("reason", c_char * 1016), ("fix", c_char * 512)]
+
+
+class bh_lent_file(Structure):
+    _fields_ = [
+        ("size", c_uint32),
+        ("access", c_uint32),
+        ("descriptor", c_int64),
+        ("position", c_int64),
+        ("retain", bh_plain_fn),
+        ("release", bh_plain_fn),
+    ]
 
 
 class bh_context(Structure):

@@ -5,7 +5,7 @@ import dataclasses
 import types
 import typing
 from collections.abc import Callable, Iterable
-from typing import Annotated, Any, Literal, Union
+from typing import IO, Annotated, Any, BinaryIO, Literal, Union
 
 from . import _abi
 from ._errors import BulkheadError, Status, checked
@@ -33,7 +33,7 @@ class Shape:
     def check(self, value: object, name: str) -> None:
         if self.schema:
             self._encoded = self._encoded or Encoded(self.schema, "a schema")
-            checked(_abi.library().bh_schema_check, self._encoded, Encoded(value, name), name.encode())
+            checked(_abi.library().bh_schema_check, self._encoded, Encoded(value, name, may_lend=True), name.encode())
 
     def fits(self, value: object) -> bool:
         try:
@@ -51,6 +51,12 @@ class Key:
     annotation: Any
     required: bool
     default: object = NO_DEFAULT
+
+
+def mentions_file(schema: object) -> bool:
+    if isinstance(schema, dict):
+        return schema.get("type") == "file" or any(map(mentions_file, schema.values()))
+    return isinstance(schema, list) and any(map(mentions_file, schema))
 
 
 def _as_text(value: str | bytes) -> str:
@@ -139,6 +145,8 @@ def shape_of(annotation: Any, within: tuple[Any, ...] = ()) -> Shape:
         return shape
     if origin in _PLAIN_TYPES:
         return Shape({"type": _PLAIN_TYPES[origin]}, _PLAIN_BUILDS.get(origin, lambda value: value))
+    if annotation in (BinaryIO, IO[bytes]):
+        return Shape({"type": "file"})
     if origin is Literal:
         return Shape({"enum": list(parts)})
     if origin in (Union, types.UnionType):

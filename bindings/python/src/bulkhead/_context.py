@@ -34,7 +34,7 @@ class Context:
 
     def call(self, service: str, method: str, arguments: object = None, *, timeout: float | None = None) -> "asyncio.Future[Any]":
         """The call is under way at once. Cancelling the future cancels it."""
-        request = _abi.c_text(service), _abi.c_text(method), Encoded(arguments, "arguments"), _abi.milliseconds(timeout)
+        request = _abi.c_text(service), _abi.c_text(method), Encoded(arguments, "arguments", may_lend=True), _abi.milliseconds(timeout)
         return self._link.begin("call", self._link.table.call, gives_value, *request)
 
     def stream(self, service: str, method: str, arguments: object = None, *, send: Source | None = None, timeout: float | None = None) -> Stream:

@@ -41,6 +41,8 @@ class Status(enum.IntEnum):
     IO = 23
     CONFIG = 24
     EXCEPTION = 25
+    CRASHED = 26
+    HUNG = 27
 
     @classmethod
     def _missing_(cls, value: object) -> "Status":

@@ -5,6 +5,7 @@ host, enters the sandbox, and only then calls back for the plugin's file. So any
 do, with its own virtual environment.
 """
 
+import faulthandler
 import json
 import os
 import signal
@@ -129,9 +130,16 @@ class _Manifest:
 _manifests: list[_Manifest] = []
 
 
+def _print_stacks_at_a_fault() -> None:
+    """The host ends a call that hangs with SIGXCPU. Each handler then passes its signal on to the helper's own."""
+    faulthandler.enable(all_threads=True)
+    faulthandler.register(signal.SIGXCPU, all_threads=True, chain=True)
+
+
 def _load(path: bytes, text: bytes, error: int) -> int | None:
     """`text` is `path`, or a copy of what that had before an upgrade that failed."""
     try:
+        _print_stacks_at_a_fault()
         if sys.flags.no_site:
             _confined_site.run_site()
         _manifests.append(_Manifest(Path(os.fsdecode(path)), Path(os.fsdecode(text))))
@@ -144,6 +152,7 @@ def _load(path: bytes, text: bytes, error: int) -> int | None:
 def main() -> None:
     program = Path(sys.argv[0]).absolute()
     _abi.library_path = str(program.with_name("bulkhead-helper.so"))
+    faulthandler.disable()  # under PYTHONFAULTHANDLER, the helper would replace its handlers and `_load` not set them again
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[attr-defined]
     words = [*sys.argv, *(_confined_site.arguments_for_grants("--spawn" in sys.argv) if "--sandbox" in sys.argv else [])]

@@ -129,7 +129,7 @@ class Stream:
     """A call that is under way. `async for` gives its items, and leaving that loop early cancels it."""
 
     def __init__(self, link: Link, service: str, method: str, arguments: object, send: Source | None, timeout: float | None) -> None:
-        request = _abi.c_text(service), _abi.c_text(method), Encoded(arguments, "arguments"), _abi.milliseconds(timeout)
+        request = _abi.c_text(service), _abi.c_text(method), Encoded(arguments, "arguments", may_lend=True), _abi.milliseconds(timeout)
         side = self._side = Side(link, is_callers=True)
         flags = 0 if send is None else _abi.BH_REQUEST_SENDS_ITEMS
         try:

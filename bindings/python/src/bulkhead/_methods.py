@@ -5,20 +5,39 @@ import dataclasses
 import inspect
 import typing
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
-from ._annotations import Key, Shape, shape_of, shape_of_keys
+from ._annotations import Key, Shape, mentions_file, shape_of, shape_of_keys
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _MARK = "_is_bulkhead_method"
+_FILES_MARK = "_takes_bulkhead_files"
 _ITEMS_TAKEN = (collections.abc.AsyncIterator, collections.abc.AsyncIterable)
 
 
-def method(function: _Function) -> _Function:
-    """Makes a function of a class a method of its service."""
-    setattr(function, _MARK, True)
-    return function
+@overload
+def method(function: _Function) -> _Function: ...
+
+
+@overload
+def method(*, takes_files: bool) -> Callable[[_Function], _Function]: ...
+
+
+def method(function: Callable[..., Any] | None = None, *, takes_files: bool = False) -> Callable[..., Any]:
+    """Makes a function of a class a method of its service.
+
+    With `takes_files` callers may lend files to the service, also if no parameter is a `BinaryIO`.
+    """
+
+    def mark(marked: _Function) -> _Function:
+        setattr(marked, _MARK, True)
+        setattr(marked, _FILES_MARK, takes_files)
+        return marked
+
+    if function is None:
+        return mark
+    return mark(function)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,6 +71,7 @@ class Signature:
         try:
             hints = typing.get_type_hints(function, include_extras=True)
             self.arguments = self._read_parameters(list(inspect.signature(function).parameters.values())[1:], hints)
+            self.takes_files = getattr(function, _FILES_MARK, False) or mentions_file(self.arguments.schema)
             layers = function, inspect.unwrap(function)
             is_generator = any(inspect.isasyncgenfunction(layer) or inspect.isgeneratorfunction(layer) for layer in layers)
             self.yields = _item_shape(hints.get("return")) if is_generator else None

@@ -13,7 +13,7 @@ from ._errors import BulkheadError, Status, raw_error
 from ._items import Side
 from ._link import Link
 from ._methods import Call, Signature, methods_of
-from ._values import Encoded, decode
+from ._values import Decoded, Encoded
 
 
 class PointerList:
@@ -39,6 +39,7 @@ class Service:
             schemas = map(schema_text, (signature.arguments, signature.reply, signature.yields, signature.takes))
             described.append(_abi.bh_method(sizeof(_abi.bh_method), 0, _abi.c_text(method), _abi.c_text(signature.summary), *schemas))
             flags |= _abi.BH_SERVICE_TAKES_ITEMS if signature.takes else 0
+            flags |= _abi.BH_SERVICE_TAKES_FILES if signature.takes_files else 0
         self._described = PointerList(described)
         self.raw = _abi.bh_service(
             sizeof(_abi.bh_service), version, _abi.c_text(name), _on_call, _on_abandoned, flags, methods=self._described.address
@@ -65,19 +66,22 @@ class Provider:
         if self.link.is_open:
             self.link.table.fail(self.link.address, request, byref(raw_error(exception)))
 
-    def answer(self, request: int, work: Callable[[], object]) -> "asyncio.Task[None] | None":
-        """Replies with what `work` gives, now or when that has been awaited."""
+    def answer(self, request: int, work: Callable[[], object], arguments: Decoded | None = None) -> "asyncio.Task[None] | None":
+        """Replies with what `work` gives, now or when that has been awaited. Then it closes the files in `arguments`."""
         if self.is_gone:
             self.fail(request, BulkheadError(Status.UNAVAILABLE, "the host is being closed"))
             return None
-        task = self._tasks[request] = self.link.loop.create_task(self._run(request, work))
+        task = self._tasks[request] = self.link.loop.create_task(self._run(request, work, arguments))
         task.add_done_callback(lambda _: self._tasks.pop(request))
+        if arguments and arguments.files:
+            close_files = arguments.close_files
+            task.add_done_callback(lambda _: close_files())  # a task that is cancelled at once never runs
         return task
 
-    async def _run(self, request: int, work: Callable[[], object]) -> None:
+    async def _run(self, request: int, work: Callable[[], object], arguments: Decoded | None) -> None:
         try:
             result = work()
-            reply = Encoded(await result if inspect.isawaitable(result) else result, "reply")
+            reply = Encoded(await result if inspect.isawaitable(result) else result, "reply", may_lend=True)
             self.link.table.reply(self.link.address, request, reply)
         except asyncio.CancelledError:
             self.fail(request, BulkheadError(Status.CANCELLED, "its task was cancelled"))
@@ -85,6 +89,9 @@ class Provider:
             self.fail(request, exception)
             if self.passes_on_interrupts and isinstance(exception, KeyboardInterrupt):
                 raise
+        finally:
+            if arguments:
+                arguments.close_files()  # at once, since the next call may need their share of the quota
 
     def cancel_all(self) -> None:
         if not self.link.loop.is_closed():
@@ -107,17 +114,25 @@ class Provider:
         signature = self._methods.get(name)
         if signature is None:
             raise BulkheadError(Status.UNSUPPORTED, f"the service `{service}` has no method `{name}`", "use one of: " + ", ".join(self._methods))
-        positional, named = signature.bind(decode(raw.arguments, "arguments"))
+        arguments, task = Decoded(raw.arguments, "arguments"), None
+        try:
+            task = self._begin_method(raw, signature, getattr(self.target, name), arguments)
+        finally:
+            if task is None:
+                arguments.close_files()
+
+    def _begin_method(self, raw: _abi.bh_request, signature: Signature, function: Any, arguments: Decoded) -> "asyncio.Task[None] | None":
+        positional, named = signature.bind(arguments.value)
         if signature.call_parameter:
             timeout = None if raw.timeout_ms == _abi.BH_FOREVER else raw.timeout_ms / 1000
-            named[signature.call_parameter] = Call(_abi.python_text(raw.caller), service, timeout)
-        function = getattr(self.target, name)
+            named[signature.call_parameter] = Call(_abi.python_text(raw.caller), _abi.python_text(raw.service), timeout)
         if signature.yields or signature.takes:
-            self._begin_stream(raw, signature, named, lambda: function(*positional, **named))
-        else:
-            self.answer(raw.handle, lambda: function(*positional, **named))
+            return self._begin_stream(raw, signature, named, lambda: function(*positional, **named), arguments)
+        return self.answer(raw.handle, lambda: function(*positional, **named), arguments)
 
-    def _begin_stream(self, raw: _abi.bh_request, signature: Signature, named: dict[str, Any], work: Callable[[], Any]) -> None:
+    def _begin_stream(
+        self, raw: _abi.bh_request, signature: Signature, named: dict[str, Any], work: Callable[[], Any], arguments: Decoded
+    ) -> "asyncio.Task[None] | None":
         side = Side(self.link, is_callers=False)
         side.handle.value = raw.handle
         side.has_ended = not raw.flags & _abi.BH_REQUEST_SENDS_ITEMS
@@ -127,11 +142,12 @@ class Provider:
         accepted = side.table.accept(self.link.address, raw.handle, byref(side.callbacks)) == 0
         if accepted:
             side.set_paused(True)
-        task = self.answer(raw.handle, (lambda: _send_and_close(side, work())) if signature.yields else work) if accepted else None
+        task = self.answer(raw.handle, (lambda: _send_and_close(side, work())) if signature.yields else work, arguments) if accepted else None
         if task:
             task.add_done_callback(lambda _: _callbacks.unregister(side.number))
         else:
             _callbacks.unregister(side.number)
+        return task
 
 
 async def _send_and_close(side: Side, generator: Any) -> None:

@@ -3,12 +3,14 @@
 import dataclasses
 import struct
 from collections.abc import Mapping
-from ctypes import byref, c_char_p, c_void_p, cast, string_at
+from ctypes import addressof, byref, c_char_p, c_void_p, cast, string_at
 from typing import Any
 
 from . import _abi
 from ._errors import BulkheadError, Status, checked
+from ._lending import file_to_lend, is_file
 from ._printable import printable_name
+from ._received_file import ReceivedFile
 
 _WITH_INTEGER = struct.Struct("=IIq")
 _WITH_DOUBLE = struct.Struct("=IId")
@@ -30,8 +32,10 @@ class Encoded:
     A value that does not convert raises TypeError or ValueError, with its place below `name`.
     """
 
-    def __init__(self, value: object, name: str) -> None:
+    def __init__(self, value: object, name: str, may_lend: bool = False) -> None:
         self._blocks: list[bytes] = []
+        self._may_lend = may_lend
+        self._files: list[tuple[object, _abi.bh_lent_file]] = []  # an object that nothing else holds would close its file
         self._size = 0
         try:
             self._as_parameter_ = self._pack(value, 0)
@@ -61,6 +65,8 @@ class Encoded:
         if isinstance(value, (bytes, bytearray, memoryview)):
             data = bytes(value)
             return self._point_at(_abi.BH_BYTES, len(data), data)
+        if not isinstance(value, (dict, list, tuple)) and is_file(value):
+            return self._pack_file(value)
         if depth == _abi.BH_VALUE_MAX_DEPTH:
             raise _Unfit(ValueError, "is nested more than 256 deep, or holds itself")
         if isinstance(value, (list, tuple)):
@@ -70,6 +76,16 @@ class Encoded:
         if dataclasses.is_dataclass(value) and not isinstance(value, type):
             return self._pack_map({field.name: getattr(value, field.name) for field in dataclasses.fields(value)}, depth + 1)
         raise _Unfit(TypeError, f"is a {type(value).__name__}, which is no value of Bulkhead's")
+
+    def _pack_file(self, file: object) -> bytes:
+        if not self._may_lend:
+            raise _Unfit(TypeError, "is a file, which can only be in the arguments or the reply of a call")
+        try:
+            lent = file_to_lend(file)
+        except (TypeError, ValueError) as error:
+            raise _Unfit(TypeError if isinstance(error, TypeError) else ValueError, str(error)) from None
+        self._files.append((file, lent))
+        return _WITH_INTEGER.pack(_abi.BH_LENT_FILE, 0, addressof(lent))
 
     def _pack_list(self, items: list[object] | tuple[object, ...], depth: int) -> bytes:
         packed: list[bytes] = []
@@ -95,7 +111,7 @@ class Encoded:
 
 
 class Decoded:
-    """A bh_value as Python's, with its size as value.h counts it.
+    """A bh_value as Python's, with its size as value.h counts it, and the files in it.
 
     A string or a key that is not text raises BulkheadError, with its place below `name`. Any `str` for it
     would also stand for other bytes.
@@ -103,11 +119,18 @@ class Decoded:
 
     def __init__(self, address: int | None, name: str) -> None:
         self.size = 0
+        self.files: list[ReceivedFile] = []
         try:
             self.value: Any = self._unpack(address, 1)[0] if address else None
         except _Unfit as unfit:
+            self.close_files()
             place = "".join(reversed(unfit.steps[:-1]))[:_LONGEST_PLACE]
             raise BulkheadError(Status.CORRUPT, f"{name}{place} {unfit.problem}", "pass such data as bytes") from None
+
+    def close_files(self) -> None:
+        """Closes those that have not been kept."""
+        while self.files:
+            self.files.pop().close_with_call()
 
     def _unpack(self, address: int, count: int, are_members: bool = False) -> list[Any]:
         values: list[Any] = []
@@ -131,6 +154,9 @@ class Decoded:
                     values.append(string_at(word, size))
                 elif kind == _abi.BH_DOUBLE:
                     values.append(struct.unpack("=d", struct.pack("=q", word))[0])
+                elif kind == _abi.BH_LENT_FILE:
+                    self.files.append(ReceivedFile(word))
+                    values.append(self.files[-1])
                 else:
                     values.append(word != 0 if kind == _abi.BH_BOOL else None)
         except (UnicodeDecodeError, _Unfit) as failure:
