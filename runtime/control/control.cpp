@@ -5,10 +5,15 @@
 #include <algorithm>
 #include <array>
 
+#include "control/calls_under_way.hpp"
+#include "control/files_to_lend.hpp"
+#include "control/process_cpu.hpp"
+#include "control/shown_value.hpp"
 #include "report/building/change_result.hpp"
 #include "report/building/report.hpp"
 #include "services/call_stream.hpp"
 #include "text/words.hpp"
+#include "value/packed.hpp"
 #include "value/stray_bytes.hpp"
 
 namespace bulkhead::control {
@@ -67,7 +72,10 @@ void Control::handle_requests() {
 void Control::carry_out(const ExchangePointer& exchange) {
   const std::string_view command = exchange->command();
   if (command == "report") {
-    exchange->finish(View(build_report(sources_)));
+    exchange->finish(View(report(exchange->request())));
+  } else if (command == "calls") {
+    exchange->finish(View(
+        with_all_as_text(list_calls_under_way(sources_, party_named_in(exchange->request())))));
   } else if (command == "services") {
     exchange->finish(View(list_services()));
   } else if (command == "log-level") {
@@ -103,6 +111,20 @@ PluginNode& Control::plugin_named(std::string_view id) const {
   id = id.substr(0, 256);
   throw bh::Exception(BH_ERROR_NOT_FOUND,
                       fmt::format("the config has no plugin `{}`{}", id, nearest_hint(id, ids)));
+}
+
+// Its `id`, which may be the host's, or missing.
+std::string Control::party_named_in(View request) const {
+  const std::string_view id = request["id"].string();
+  return id.empty() || id == BH_HOST_ID ? std::string(id) : plugin_named(id).id();
+}
+
+Value Control::report(View request) const {
+  Value whole = build_report(sources_);
+  if (request["process_cpu"].bool_or(false)) {
+    whole.add("process_cpu_ms", measure_process_cpu(whole));
+  }
+  return whole;
 }
 
 Value Control::list_services() const {
@@ -146,28 +168,71 @@ Value Control::set_log_level(View request) {
 
 void Control::call(const ExchangePointer& exchange) {
   const View request = exchange->request();
-  const std::int64_t timeout_ms = request["timeout_ms"].integer_or(default_call_timeout_ms);
+  const std::string_view service = text_member(request, "service");
+  check_call_names(service, text_member(request, "method")).check();
   Relay& relay = relays_.emplace_back(Relay{this, exchange});
+  if (request["lend"].is_null() || request["lend"] == bh::list()) {
+    return begin_call(relay, request["arguments"]);
+  }
+  require_taker_of_files(service);
+  const auto opened = [this, &relay](const Result<View>& arguments) {
+    begin_call(relay, arguments);
+  };
+  host_.begin<FilesToLend>(&relay.handle, request, opened).check();
+}
+
+// The call would fail by itself, but only after its files for writing had been emptied.
+void Control::require_taker_of_files(std::string_view service) const {
+  const Services& services = parts_.services;
+  const Provider* const provider = services.directory.find(service, host_).provider;
+  if (provider == nullptr || provider->party == nullptr) {
+    const std::string why = services.explain_absence ? services.explain_absence(service) : "";
+    throw bh::Exception(BH_ERROR_UNAVAILABLE,
+                        fmt::format("no running plugin provides the service `{}`{}{}", service,
+                                    why.empty() ? "" : ": ", why),
+                        "see `bulkhead ctl services`");
+  }
+  if ((provider->flags & BH_SERVICE_TAKES_FILES) == 0) {
+    throw bh::Exception(BH_ERROR_UNSUPPORTED,
+                        fmt::format("the service `{}` takes no lent files", service));
+  }
+}
+
+void Control::begin_call(Relay& relay, const Result<View>& arguments) try {
+  if (relay.exchange->is_over()) {
+    return end_call(relay, Operation::cancelled());
+  }
+  const View request = relay.exchange->request();
+  const std::int64_t timeout_ms = request["timeout_ms"].integer_or(default_call_timeout_ms);
   const bh_item_callbacks callbacks{sizeof callbacks, 0, &relay, pass_item, nullptr, nullptr};
   const Services::Message message{
-      text_member(request, "service"),
-      text_member(request, "method"),
-      request["arguments"],
+      request["service"].string(),
+      request["method"].string(),
+      *arguments,
       static_cast<std::uint32_t>(std::clamp<std::int64_t>(timeout_ms, 0, BH_FOREVER)),
       {},
       &callbacks};
   const bh_value_fn done = [](void* user, const bh_error* error, const bh_value* reply) {
-    const Relay ended = *static_cast<Relay*>(user);
-    ended.control->relays_.remove_if([&](const Relay& each) { return &each == user; });
-    if (const Result<void> outcome =
-            error != nullptr ? Error::from(*error) : check_all_is_text(reply, "reply");
-        !outcome) {
-      ended.control->fail(*ended.exchange, outcome.error());
-    } else {
-      ended.exchange->finish(View(reply));
-    }
+    const Relay& ended = *static_cast<Relay*>(user);
+    ended.control->end_call(ended,
+                            error != nullptr ? Result<View>(Error::from(*error)) : View(reply));
   };
   parts_.services.call(host_, message, done, &relay, &relay.handle).check();
+} catch (const bh::Exception& failure) {
+  end_call(relay, failure.error());
+}
+
+void Control::end_call(const Relay& relay, const Result<View>& outcome) {
+  const ExchangePointer exchange = relay.exchange;
+  relays_.remove_if([&](const Relay& each) { return &each == &relay; });
+  if (const Result<void> text = outcome ? check_all_is_text(*outcome, "reply") : outcome.error();
+      !text) {
+    fail(*exchange, text.error());
+  } else if (const Result<std::size_t> files = count_lent_files(*outcome); files && *files != 0) {
+    exchange->finish(View(with_files_as_text(*outcome)));
+  } else {
+    exchange->finish(outcome);
+  }
 }
 
 // A client that is behind pauses the stream, so none of its items is missed.
@@ -215,10 +280,10 @@ void Control::follow_events(const ExchangePointer& exchange) {
 
 void Control::follow_calls(const ExchangePointer& exchange) {
   const View request = exchange->request();
-  const std::string_view id = request["id"].string();
-  tracer_.add_follower(exchange,
-                       id.empty() || id == BH_HOST_ID ? std::string(id) : plugin_named(id).id(),
-                       request["values"].bool_or(false));
+  const auto slower_ms = static_cast<std::uint64_t>(
+      std::clamp<std::int64_t>(request["slower_ms"].integer_or(0), 0, BH_FOREVER));
+  tracer_.add_follower(
+      {exchange, party_named_in(request), request["values"].bool_or(false), slower_ms * ns_per_ms});
   exchange->send_item([] { return Value(); });
 }
 

@@ -48,9 +48,15 @@ private:
   void fail(Exchange& exchange, const Error& error) const;
   [[nodiscard]] PluginNode& plugin_named(std::string_view id) const;
 
+  [[nodiscard]] std::string party_named_in(View request) const;
+
+  [[nodiscard]] Value report(View request) const;
   [[nodiscard]] Value list_services() const;
   Value set_log_level(View request);
   void call(const ExchangePointer& exchange);
+  void require_taker_of_files(std::string_view service) const;
+  void begin_call(Relay& relay, const Result<View>& arguments);
+  void end_call(const Relay& relay, const Result<View>& outcome);
   static void BH_CALL pass_item(void* user, const bh_value* item);
   void resume_streams();
   void follow_events(const ExchangePointer& exchange);

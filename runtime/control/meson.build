@@ -1,11 +1,15 @@
 runtime_sources += files(
+  'calls_under_way.cpp',
   'client.cpp',
   'control.cpp',
   'endpoints.cpp',
   'exchange.cpp',
+  'files_to_lend.cpp',
+  'process_cpu.cpp',
   'protocol.cpp',
   'runtime_service.cpp',
   'server.cpp',
+  'shown_value.cpp',
   'stored_layers.cpp',
   'tracer.cpp',
 )

@@ -91,12 +91,16 @@ std::vector<std::shared_ptr<Exchange>> Server::take_requests() {
     taken.swap(requests_);
   }
   // Building a large report for each client would keep the loop until it looks stuck.
-  Exchange* first_report = nullptr;
+  std::array<Exchange*, 2> first_reports{};
   for (std::shared_ptr<Exchange>& exchange : taken) {
-    if (exchange->command() == "report" && first_report != nullptr) {
-      first_report->share_outcome_with(std::exchange(exchange, nullptr));
-    } else if (exchange->command() == "report") {
-      first_report = exchange.get();
+    if (exchange->command() != "report") {
+      continue;
+    }
+    Exchange*& first = first_reports.at(exchange->request()["process_cpu"].bool_or(false) ? 1 : 0);
+    if (first != nullptr) {
+      first->share_outcome_with(std::exchange(exchange, nullptr));
+    } else {
+      first = exchange.get();
     }
   }
   std::erase(taken, nullptr);

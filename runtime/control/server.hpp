@@ -32,7 +32,7 @@ public:
 
   [[nodiscard]] std::uint32_t shared_descriptors() const { return listener_->shared_descriptors(); }
 
-  // Of several requests for the report it gives one, whose answer goes to them all.
+  // Of several like requests for the report it gives one, whose answer goes to them all.
   std::vector<std::shared_ptr<Exchange>> take_requests();
 
 private:

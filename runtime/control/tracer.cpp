@@ -3,32 +3,28 @@
 #include <chrono>
 
 #include "base/status.hpp"
+#include "control/shown_value.hpp"
+#include "services/call.hpp"
 #include "text/quantities.hpp"
-#include "value/packed.hpp"
+#include "value/stray_bytes.hpp"
 
 namespace bulkhead::control {
 namespace {
 
-constexpr std::size_t largest_shown_value = std::size_t{16} * 1024;
 constexpr std::size_t most_traced_calls = 4096;
 
 // Its calls carry secrets that the runtime does not know yet, such as one that fails to be stored.
 constexpr std::string_view service_of_secrets = "credentials";
 
-Value copy_if_small(View value) {
-  // It is measured as deep as it will lie in an item.
-  const Result<std::size_t> size = measure_value(bh_list(value.raw(), 1));
-  return size && *size <= largest_shown_value ? Value(value) : Value("[too large to show]");
+double traced_milliseconds(std::uint64_t nanoseconds) {
+  const std::uint64_t microseconds = nanoseconds / 1000;
+  return static_cast<double>(microseconds) / 1000;
 }
 
 } // namespace
 
-Value shown_value(const Log& log, View value, std::string_view author) {
-  return log.redact_value(copy_if_small(value), author);
-}
-
-void Tracer::add_follower(std::shared_ptr<Exchange> exchange, std::string id, bool with_values) {
-  followers_.push_back({std::move(exchange), std::move(id), with_values});
+void Tracer::add_follower(Follower follower) {
+  followers_.push_back(std::move(follower));
   services_.interceptor = this;
 }
 
@@ -39,14 +35,14 @@ void Tracer::remove_departed_followers() {
   }
 }
 
-void Tracer::intercept(const Compartment& caller, const Compartment* provider,
+void Tracer::intercept(const Call& source, const Compartment* provider,
                        const Services::Message& message, bh_value_fn& done, void*& user) noexcept {
   try {
     TracedCall call{this,
                     done,
                     user,
-                    shared_.loop.now_ns(),
-                    caller.id(),
+                    &source,
+                    source.caller().id(),
                     provider != nullptr ? provider->id() : "",
                     std::string(message.service),
                     std::string(message.method)};
@@ -62,6 +58,9 @@ void Tracer::intercept(const Compartment& caller, const Compartment* provider,
       }
     }
     if (is_wanted) {
+      CallRecord record;
+      source.describe(record, 0);
+      call.files = std::move(record.files);
       const auto place = calls_.insert(calls_.end(), std::move(call));
       place->place = place;
       done = completed;
@@ -78,10 +77,15 @@ void BH_CALL Tracer::completed(void* user, const bh_error* error, const bh_value
   const TracedCall call = std::move(*static_cast<TracedCall*>(user));
   Tracer& tracer = *call.tracer;
   tracer.calls_.erase(call.place);
+  CallRecord times;
+  try {
+    call.source->describe(times, tracer.shared_.loop.now_ns());
+  } catch (const std::bad_alloc&) { // only the names of files allocate, and those come last
+  }
   for (const Follower& follower : tracer.followers_) {
-    if (call.concerns(follower)) {
+    if (call.concerns(follower) && times.elapsed_ns() >= follower.least_ns) {
       follower.exchange->send_item(
-          [&] { return tracer.describe(call, error, reply, follower.with_values); });
+          [&] { return tracer.describe(call, times, error, reply, follower.with_values); });
     }
   }
   if (call.done != nullptr) {
@@ -90,19 +94,25 @@ void BH_CALL Tracer::completed(void* user, const bh_error* error, const bh_value
 }
 
 // Secrets are removed only now, since the call itself may have made one known.
-Value Tracer::describe(const TracedCall& call, const bh_error* error, View reply,
-                       bool with_values) const {
+Value Tracer::describe(const TracedCall& call, const CallRecord& times, const bh_error* error,
+                       View reply, bool with_values) const {
   using namespace std::chrono;
   const Log& log = shared_.log;
   const auto now = duration_cast<milliseconds>(system_clock::now().time_since_epoch());
-  const std::uint64_t elapsed_us = (shared_.loop.now_ns() - call.began_ns) / 1000;
+  Value files = bh::list();
+  for (const std::string& name : call.files) {
+    files.push(log.redact(name));
+  }
   Value item = bh::map({{"at", utc_text(now.count())},
                         {"caller", call.caller},
                         {"provider", call.provider.empty() ? Value() : Value(call.provider)},
                         {"service", log.redact(call.service)},
                         {"method", log.redact(call.method)},
                         {"status", status_name(error != nullptr ? error->status : BH_OK)},
-                        {"ms", static_cast<double>(elapsed_us) / 1000}});
+                        {"ms", traced_milliseconds(times.elapsed_ns())},
+                        {"waited_ms", traced_milliseconds(times.waited_ns)},
+                        {"ran_ms", traced_milliseconds(times.ran_ns)},
+                        {"files", with_all_as_text(std::move(files))}});
   if (!with_values || !call.arguments) {
     return item;
   }

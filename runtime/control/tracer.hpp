@@ -9,33 +9,31 @@
 
 namespace bulkhead::control {
 
-// A value as a trace or an event shows it: without known secrets, and left out if it is large.
-Value shown_value(const Log& log, View value, std::string_view author);
-
 class Tracer final : Services::Interceptor, Pinned {
 public:
   Tracer(SharedParts& shared, Services& services) : shared_(shared), services_(services) {}
 
-  // With an `id`, only the calls that this plugin makes or serves.
-  void add_follower(std::shared_ptr<Exchange> exchange, std::string id, bool with_values);
+  struct Follower {
+    std::shared_ptr<Exchange> exchange;
+    std::string id; // unless it is empty, only the calls that this plugin makes or serves
+    bool with_values;
+    std::uint64_t least_ns; // a call that takes less is left out
+  };
+
+  void add_follower(Follower follower);
   void remove_departed_followers();
 
 private:
-  struct Follower {
-    std::shared_ptr<Exchange> exchange;
-    std::string id;
-    bool with_values;
-  };
-
   struct TracedCall {
     Tracer* tracer;
     bh_value_fn done;
     void* user;
-    std::uint64_t began_ns;
+    const Call* source;
     std::string caller;
     std::string provider; // empty if there was none at the time
     std::string service;
     std::string method;
+    std::vector<std::string> files{}; // noted at once, since they are closed before the completion
     std::optional<Value> arguments{}; // only if someone wants values
     std::list<TracedCall>::iterator place{};
 
@@ -44,12 +42,11 @@ private:
     }
   };
 
-  void intercept(const Compartment& caller, const Compartment* provider,
-                 const Services::Message& message, bh_value_fn& done,
-                 void*& user) noexcept override;
+  void intercept(const Call& source, const Compartment* provider, const Services::Message& message,
+                 bh_value_fn& done, void*& user) noexcept override;
   static void BH_CALL completed(void* user, const bh_error* error, const bh_value* reply);
-  [[nodiscard]] Value describe(const TracedCall& call, const bh_error* error, View reply,
-                               bool with_values) const;
+  [[nodiscard]] Value describe(const TracedCall& call, const CallRecord& times,
+                               const bh_error* error, View reply, bool with_values) const;
 
   SharedParts& shared_;
   Services& services_;

@@ -9,6 +9,8 @@ runtime_sources += files(
   'rendering/event_groups.cpp',
   'rendering/html.cpp',
   'rendering/html_blocked.cpp',
+  'rendering/html_calls.cpp',
+  'rendering/html_cells.cpp',
   'rendering/html_graph.cpp',
   'rendering/html_tables.cpp',
   'rendering/metrics_text.cpp',

@@ -51,7 +51,7 @@ Result<void> Call::begin(Party& caller, const Arrival& arrival, const Services::
   caller.call_sent();
   if (services_.interceptor != nullptr) [[unlikely]] {
     const Provider* const provider = services_.directory.find(target_.address(), caller).provider;
-    services_.interceptor->intercept(caller, provider != nullptr ? provider->party : nullptr,
+    services_.interceptor->intercept(*this, provider != nullptr ? provider->party : nullptr,
                                      message, done, user);
   }
   completion_.expect(done, user);

@@ -64,10 +64,11 @@ public:
                          bh_value_fn done, void* user, bh_handle* operation);
 
   // Sees each call as it begins, and may put a completion of its own in front of the caller's.
+  // `call` lasts until that completion has returned.
   class Interceptor {
   public:
-    virtual void intercept(const Compartment& caller, const Compartment* provider,
-                           const Message& message, bh_value_fn& done, void*& user) noexcept = 0;
+    virtual void intercept(const Call& call, const Compartment* provider, const Message& message,
+                           bh_value_fn& done, void*& user) noexcept = 0;
 
   protected:
     ~Interceptor() = default;

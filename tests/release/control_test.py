@@ -270,7 +270,7 @@ class Following(HostCase):
         plain_text, full_text = plain.stdout.read(), full.stdout.read()
         self.assertEqual((plain.wait(), full.wait()), (0, 0))
         self.assertEqual(
-            re.findall(r"Z  (.*)  ok  [\d.]+ ms$", plain_text, re.MULTILINE),
+            re.findall(r"Z  (.*)  ok  [\d.]+ ms \(waited [\d.]+, ran [\d.]+\)$", plain_text, re.MULTILINE),
             ["@host -> p  probe.echo", "@host -> p  probe.speak", "p -> credentials  credentials.get", "@host -> p  probe.relay"],
         )
         self.assertEqual(json.loads(full_text.splitlines()[2])["reply"], ["visible", "it is [secret]"])

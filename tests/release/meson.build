@@ -7,11 +7,13 @@ endif
 # Those that a cross build cannot run, and why.
 native_only = {
   'abi': 'it builds hosts with the compiler of this machine',
+  'calls': 'it builds a plugin with the compiler of this machine',
   'control': 'it starts over a hundred processes, each slow under qemu; boot/control_test.cpp covers the channel',
   'daemon': 'it builds a plugin with the compiler of this machine',
   'docs': 'it builds the samples with the compiler of this machine',
   'examples': 'rustc has only the target of this machine',
   'install': 'it makes a package, and builds against it, with the tools of this machine',
+  'lending': 'it builds a plugin with the compiler of this machine',
   'rust': 'rustc has only the target of this machine',
   'sandbox': 'qemu-user takes no seccomp filter',
   'sandbox_network': 'qemu-user takes no seccomp filter',
@@ -21,7 +23,7 @@ native_only = {
 # Without rustc the test still exists, so that `./dev test` can name it and install that.
 rust_example = is_disabler(rust_plugin) ? [] : rust_plugin
 python = import('python').find_installation()
-foreach name : ['abi', 'boot', 'cmake_version', 'control', 'daemon', 'dev', 'docs', 'examples', 'formats', 'install', 'layers', 'metrics', 'page', 'pipeline', 'python', 'reading', 'rust', 'sandbox', 'sandbox_network', 'schema', 'source', 'systemd']
+foreach name : ['abi', 'boot', 'calls', 'cmake_version', 'control', 'daemon', 'dev', 'docs', 'examples', 'formats', 'install', 'layers', 'lending', 'metrics', 'page', 'pipeline', 'python', 'reading', 'rust', 'sandbox', 'sandbox_network', 'schema', 'source', 'systemd']
   if meson.is_cross_build() and name in native_only
     test('release-' + name, skip, args: [native_only[name], files(name + '_test.py')])
     continue

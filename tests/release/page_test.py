@@ -6,7 +6,8 @@ import os
 import re
 import shutil
 
-from support import COMMAND, Case, drill, run
+from copier_case import CopierCase
+from support import COMMAND, drill, run
 
 HOSTILE = "\"'></title></svg><script>document.title='pwned'</script><img/src=x>&amp;"
 
@@ -34,6 +35,11 @@ frame.onload = () => {
     boxes: Object.fromEntries(all('svg g').map(group =>
       [group.querySelector('title').textContent, box(group.querySelector('rect'))])),
     arrows: all('svg path[marker-end]').length,
+    code: all('article code').map(code => code.textContent),
+    colours: Object.fromEntries(all('#plugins tr[data-state]').map(row =>
+      [row.cells[0].textContent, getComputedStyle(row.cells[1]).color])),
+    tables: Object.fromEntries(all('section').map(section => [section.id,
+      [...section.querySelectorAll('tr')].slice(1).map(row => [...row.cells].map(cell => cell.textContent))])),
     timeline: rows('timeline'),
     descriptors: rows('descriptors'),
     active: all('script, img, link, iframe, object, a, [src], [href], [onload], [onerror]').length,
@@ -44,7 +50,7 @@ frame.srcdoc = PAGE
 </script>"""
 
 
-class Page(Case):
+class Page(CopierCase):
     def render(self):
         page = run(COMMAND, "report", "--home", self.home, "--html").stdout
         self.assertNotRegex(page, r"url\([^#]|@import")
@@ -72,7 +78,10 @@ class Page(Case):
         self.assertEqual(page["sections"], ["causes", "plugins", "timeline", "descriptors", "events"])
         cause = report["plugins"][1]["cause"]
         for part in ["search (optional) failed", cause["message"], "Blocks: search-ui", cause["fix"]]:
-            self.assertIn(part, page["causes"][0])
+            self.assertIn(part.replace("`", ""), page["causes"][0])
+        quoted = re.findall("`(.*?)`", cause["message"] + cause["fix"])
+        self.assertIn("disabled: true", quoted)
+        self.assertEqual(page["code"][:len(quoted)], quoted)
 
         self.assertEqual(page["graphs"], [["search", "search-ui"], [], []])
         self.assertEqual(page["arrows"], 1)
@@ -112,6 +121,31 @@ class Page(Case):
         self.assertLess(boxes["search"]["right"], boxes["ui"]["left"])
         self.assertEqual(len({(box["left"], box["top"]) for box in boxes.values()}), 5)
 
+    def test_it_shows_crashes_pools_methods_and_calls_and_no_graph_without_an_arrow(self):
+        host = self.start(self.copier("pool", instances=2), self.copier("refuses"), drill("quiet"))
+        document = self.write("<img src=x>`a`", "")
+        self.call("copier@pool", "doze")
+        self.call("copier@refuses", "copy", status=1)
+        self.ask("ctl", "call", "copier@pool", "crash", "--lend", f"input={document}", status=1)
+        self.call("copier@pool", "echo")
+        host.terminate()
+        host.wait()
+        page = self.render()
+        tables = page["tables"]
+        self.assertEqual(page["sections"][:7], ["incidents", "plugins", "pools", "methods", "failed-calls", "slowest-calls", "timeline"])
+        self.assertRegex(page["causes"][0], "^refuses runs, but its only call failed")
+        self.assertRegex(page["causes"][1], "(?s)^pool last lost an instance at .*SIGSEGV.*parse_header")
+        self.assertEqual(page["colours"]["pool"], page["colours"]["quiet"])
+        self.assertNotEqual(page["colours"]["refuses"], page["colours"]["quiet"])
+        self.assertEqual([(row[0], row[1], row[7]) for row in tables["pools"]], [("pool", "2", "1")])
+        methods = {row[1]: row[2:] for row in tables["methods"]}
+        self.assertEqual(methods["copier.crash"][:2], ["1", "1 (100%)"])
+        self.assertRegex(" ".join(methods["copier.doze"]), r"^1  (\d{3} ms|[\d.]+ s) ≤ \d+ s ≤ \d+ s$")
+        self.assertEqual([row[3] for row in tables["failed-calls"]], ["crashed", "argument"])
+        self.assertIn(str(document), tables["failed-calls"][0][6])
+        self.assertIn("copier@pool.doze", [row[2] for row in tables["slowest-calls"][:2]])
+        self.assertEqual((page["active"], page["clipped"], page["overflow"]), (0, 0, False))
+
     def test_text_stays_text_in_every_field(self):
         many = [drill(f"p{number}") for number in range(300)]
         report = self.boot({"plugins": [*many, drill(HOSTILE, config={"start": "fail"}), drill("b", needs=[HOSTILE])]})
@@ -121,6 +155,9 @@ class Page(Case):
                 return {key: spoiled(each) for key, each in value.items()}
             return [*map(spoiled, value)] if isinstance(value, list) else HOSTILE if isinstance(value, str) else value
 
+        call = dict.fromkeys(["caller", "service", "method", "status", "message"], HOSTILE) | {"files": [HOSTILE]}
+        report["plugins"][0]["usage"].update(methods=[call], slowest_calls=[call], failed_calls=[call])
+        report["plugins"][0].update(id=f"`{HOSTILE}`", pool={}, last_crash={"message": f"`{HOSTILE}` `", "fix": HOSTILE, "backtrace": [HOSTILE]})
         report["plugins"][-2] = {**spoiled(report["plugins"][-2]), "details": {"summary": HOSTILE}}
         report.update({key: spoiled(report[key]) for key in ["outcome", "instance", "events", "critical_chain"]})
         texts = dict.fromkeys(["plugin", "message", "fix", "last_words"], HOSTILE)
@@ -132,5 +169,6 @@ class Page(Case):
         self.assertEqual(page["active"], 0)
         self.assertEqual(page["causes"][0].count(HOSTILE), 4)  # id, message, fix, and its box
         self.assertIn(HOSTILE, page["boxes"])
+        self.assertEqual(page["code"], [HOSTILE])
         self.assertEqual(len(page["open"]) + page["folded"], 302)
         self.assertFalse(page["overflow"])

@@ -91,6 +91,14 @@ public:
   }
 };
 
+// A plugin's `last_crash`.
+class CrashView : public CauseView {
+public:
+  using CauseView::CauseView;
+
+  [[nodiscard]] double at_ms() const { return raw()["at_ms"].double_or(0); }
+};
+
 // Code that was running when a host died.
 class RunningCodeView : public ReportPart {
 public:
@@ -184,6 +192,25 @@ public:
   [[nodiscard]] std::vector<std::int64_t> latency() const { return integers_in(raw()["latency"]); }
 };
 
+// One of the `slowest_calls` or `failed_calls`, or a call that is under way.
+class CallView : public ReportPart {
+public:
+  using ReportPart::ReportPart;
+
+  [[nodiscard]] double at_ms() const { return raw()["at_ms"].double_or(0); }
+  [[nodiscard]] std::string_view caller() const { return raw()["caller"].string(); }
+  [[nodiscard]] std::string_view service() const { return raw()["service"].string(); }
+  [[nodiscard]] std::string_view method() const { return raw()["method"].string(); }
+  [[nodiscard]] double waited_ms() const { return raw()["waited_ms"].double_or(0); }
+  [[nodiscard]] double ran_ms() const { return raw()["ran_ms"].double_or(0); }
+  // The names of the files that it lent.
+  [[nodiscard]] std::vector<std::string_view> files() const { return texts_in(raw()["files"]); }
+  // Empty while it is under way.
+  [[nodiscard]] std::string_view status_name() const { return raw()["status"].string(); }
+  // Empty unless its provider crashed or hung in it.
+  [[nodiscard]] std::string_view message() const { return raw()["message"].string(); }
+};
+
 // What an isolated plugin's process uses.
 class HelperUsageView : public ReportPart {
 public:
@@ -210,6 +237,61 @@ public:
   [[nodiscard]] HelperUsageView helper() const { return HelperUsageView(raw()["helper"]); }
   [[nodiscard]] std::vector<MethodUsageView> methods() const {
     return parts_in<MethodUsageView>(raw()["methods"]);
+  }
+  // The slowest first.
+  [[nodiscard]] std::vector<CallView> slowest_calls() const {
+    return parts_in<CallView>(raw()["slowest_calls"]);
+  }
+  // The latest first.
+  [[nodiscard]] std::vector<CallView> failed_calls() const {
+    return parts_in<CallView>(raw()["failed_calls"]);
+  }
+
+  // Calls have failed, and none has succeeded. One that its caller cancelled is neither.
+  [[nodiscard]] bool has_only_failed() const {
+    const View failed = raw()["failed_calls"];
+    return calls() > 0 && errors() == calls() && (failed.is_null() || failed.size() != 0);
+  }
+};
+
+// One process of a pool.
+class PoolInstanceView : public ReportPart {
+public:
+  using ReportPart::ReportPart;
+
+  [[nodiscard]] std::optional<std::int64_t> pid() const { return integer_in(raw()["pid"]); }
+  // "starting", "idle", "busy", "stopping" or "spare".
+  [[nodiscard]] std::string_view state_name() const { return raw()["state"].string(); }
+  // Those that it has now.
+  [[nodiscard]] std::int64_t calls() const { return raw()["calls"].integer_or(0); }
+  [[nodiscard]] std::int64_t memory_bytes() const { return raw()["memory_bytes"].integer_or(0); }
+};
+
+// A plugin's `pool`.
+class PoolView : public ReportPart {
+public:
+  using ReportPart::ReportPart;
+
+  [[nodiscard]] std::int64_t size() const { return raw()["size"].integer_or(0); }
+  [[nodiscard]] std::int64_t concurrency() const { return raw()["concurrency"].integer_or(0); }
+  [[nodiscard]] bool is_forked() const { return raw()["forked"].bool_or(false); }
+  [[nodiscard]] std::int64_t waiting_calls() const { return raw()["waiting_calls"].integer_or(0); }
+  [[nodiscard]] std::int64_t started() const { return raw()["started"].integer_or(0); }
+  [[nodiscard]] std::int64_t recycled() const { return raw()["recycled"].integer_or(0); }
+  [[nodiscard]] std::int64_t ended_in_calls() const {
+    return raw()["ended_in_calls"].integer_or(0);
+  }
+  [[nodiscard]] std::int64_t failed() const { return raw()["failed"].integer_or(0); }
+  [[nodiscard]] std::vector<PoolInstanceView> instances() const {
+    return parts_in<PoolInstanceView>(raw()["instances"]);
+  }
+
+  [[nodiscard]] std::int64_t count_instances(std::string_view state) const {
+    std::int64_t count = 0;
+    for (const View instance : raw()["instances"].items()) {
+      count += PoolInstanceView(instance).state_name() == state ? 1 : 0;
+    }
+    return count;
   }
 };
 
@@ -265,6 +347,8 @@ public:
   }
   [[nodiscard]] std::string_view state_name() const { return raw()["state"].string(); }
   [[nodiscard]] CauseView cause() const { return CauseView(raw()["cause"]); }
+  [[nodiscard]] CrashView last_crash() const { return CrashView(raw()["last_crash"]); }
+  [[nodiscard]] PoolView pool() const { return PoolView(raw()["pool"]); }
   [[nodiscard]] std::string_view isolated_because() const {
     return raw()["isolated_because"].string();
   }

@@ -48,19 +48,18 @@ std::vector<EventGroup> group_events(bh::ReportView report) {
   return groups;
 }
 
-std::string event_time_shown(bh::ReportView report, bh::EventView event) {
+std::string time_shown(bh::ReportView report, double at_ms) {
   constexpr double century_ms = 3.2e12;
   const std::optional<std::int64_t> started = parse_utc(report.instance().started_at());
-  const double at_ms = event.at_ms();
   return started && at_ms >= 0 && at_ms < century_ms
              ? utc_text(*started + static_cast<std::int64_t>(at_ms))
-             : "+" + milliseconds_shown(event.at_ms());
+             : "+" + milliseconds_shown(at_ms);
 }
 
 std::string repeats_shown(bh::ReportView report, const EventGroup& group) {
-  return group.count == 1
-             ? ""
-             : fmt::format("{} times since {}", group.count, event_time_shown(report, group.first));
+  return group.count == 1 ? ""
+                          : fmt::format("{} times since {}", group.count,
+                                        time_shown(report, group.first.at_ms()));
 }
 
 } // namespace bulkhead

@@ -18,8 +18,8 @@ struct EventGroup {
 // In the order of their last events.
 std::vector<EventGroup> group_events(bh::ReportView report);
 
-// "2026-01-02T03:04:05Z". If the report does not say when it started, "+1.2 s".
-std::string event_time_shown(bh::ReportView report, bh::EventView event);
+// An `at_ms` as "2026-01-02T03:04:05Z". If the report does not say when it started, "+1.2 s".
+std::string time_shown(bh::ReportView report, double at_ms);
 
 // "7 times since 2026-01-02T03:04:05Z", or nothing for a single event.
 std::string repeats_shown(bh::ReportView report, const EventGroup& group);

@@ -145,12 +145,13 @@ private:
   [[nodiscard]] std::string box(const Spot& spot) const {
     const GraphNode& node = nodes_[spot.node];
     return fmt::format(
-        R"svg(<g data-state="{0}" transform="translate({1} {2})"><title>{3}</title>)svg"
+        R"svg(<g data-state="{0}"{8} transform="translate({1} {2})"><title>{3}</title>)svg"
         R"(<rect width="{4}" height="{5}" rx="6"/><text x="10" y="18">{6}</text>)"
         R"(<text class="state" x="10" y="34">{7}</text></g>)"
         "\n",
         escaped(node.state), spot.left(), spot.y - box_height / 2, escaped(node.name), box_width,
-        box_height, escaped(label_of(node.name)), escaped(node.caption));
+        box_height, escaped(label_of(node.name)), escaped(node.caption),
+        failing_mark(node.fails_every_call));
   }
 
   const std::vector<GraphNode>& nodes_;
@@ -163,7 +164,9 @@ private:
 
 GraphNode plugin_node(bh::PluginView plugin) {
   const std::string state = printable_line(plugin.state_name());
-  return {printable_line(plugin.id()), state, state + (plugin.is_required() ? ", required" : "")};
+  const bool fails = fails_every_call(plugin);
+  const char* const remark = fails ? ", failing" : plugin.is_required() ? ", required" : "";
+  return {printable_line(plugin.id()), state, state + remark, {}, fails};
 }
 
 std::string draw_graph(const std::vector<GraphNode>& nodes) {
@@ -184,7 +187,8 @@ std::string whole_graph(std::span<const bh::PluginView> plugins) {
       }
     }
   }
-  return nodes.empty() ? "" : draw_graph(nodes);
+  const auto has_arrow = [](const GraphNode& node) { return !node.sources.empty(); };
+  return std::ranges::any_of(nodes, has_arrow) ? draw_graph(nodes) : "";
 }
 
 } // namespace bulkhead::html

@@ -14,6 +14,7 @@ struct GraphNode {
   std::string state;
   std::string caption;
   std::vector<std::size_t> sources{}; // the nodes that its arrows come from
+  bool fails_every_call = false;
 };
 
 GraphNode plugin_node(bh::PluginView plugin);

@@ -1,4 +1,4 @@
-// The tables of the page.
+// The page's tables of plugins and events.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -6,30 +6,15 @@
 
 #include "report/rendering/event_groups.hpp"
 #include "report/rendering/html.hpp"
+#include "report/rendering/html_cells.hpp"
 #include "text/printable.hpp"
 #include "text/words.hpp"
 
 namespace bulkhead::html {
 namespace {
 
-// A table that is no longer than this is shown whole.
-constexpr std::size_t most_rows_unfolded = 12;
 constexpr std::size_t most_troubled_rows = 20;
 constexpr std::size_t busiest_rows = 5;
-
-// A browser is slow to lay out more.
-constexpr std::size_t most_rows = 2000;
-
-using Headings = std::vector<std::string>;
-
-std::string cell(const std::string& markup, std::string_view kind = "") {
-  return fmt::format(R"(<td class="{}">{}</td>)", kind, markup);
-}
-
-// A zero is left blank, so that the eye finds the rest.
-std::string count_cell(std::int64_t count) {
-  return cell(count != 0 ? std::to_string(count) : "", "number");
-}
 
 std::string time_cell(double time_ms) {
   return cell(time_ms >= 0.05 ? milliseconds_shown(time_ms) : "", "number");
@@ -46,26 +31,15 @@ std::string track_cell(const std::string& bars) {
   return cell(R"(<div class="track">)" + bars + "</div>", "wide");
 }
 
-std::string table(const Headings& headings, std::span<const std::string> rows) {
-  std::string markup = R"(<div class="scroll"><table><tr>)";
-  for (const std::string& heading : headings) {
-    markup += fmt::format("<th>{}</th>", heading);
-  }
-  markup += "</tr>\n";
-  for (const std::string& row : rows) {
-    markup += row;
-  }
-  return rows.empty() ? "" : markup + "</table></div>\n";
-}
-
 // The first `open` plugins, and the others folded. `cells` makes what follows a plugin's id.
 template <class Cells>
 std::string folded_table(const Headings& headings, std::span<const bh::PluginView> plugins,
                          std::size_t open, const std::string& summary, Cells cells) {
   std::vector<std::string> rows;
   for (const bh::PluginView plugin : plugins.first(std::min(plugins.size(), most_rows))) {
-    rows.push_back(fmt::format("<tr data-state=\"{}\">{}{}</tr>\n", text_of(plugin.state_name()),
-                               cell(text_of(plugin.id())), cells(plugin)));
+    rows.push_back(fmt::format("<tr data-state=\"{}\"{}>{}{}</tr>\n", text_of(plugin.state_name()),
+                               failing_mark(fails_every_call(plugin)), cell(text_of(plugin.id())),
+                               cells(plugin)));
   }
   std::string rest = table(headings, std::span(rows).subspan(open));
   if (rows.size() < plugins.size()) {
@@ -220,11 +194,11 @@ std::string event_table(bh::ReportView report) {
   for (const EventGroup& group : group_events(report)) {
     const std::string repeats = repeats_shown(report, group);
     rows.push_back(fmt::format(
-        "<tr>{}{}{}{}</tr>\n", cell(escaped(event_time_shown(report, group.last)), "number"),
+        "<tr>{}{}{}{}</tr>\n", cell(escaped(time_shown(report, group.last.at_ms())), "number"),
         cell(text_of(group.last.plugin()) + (group.last.is_said_by_plugin() ? " says" : ""),
              "name"),
         cell(text_of(group.last.code()), "number"),
-        cell(text_of(group.last.message()) + (repeats.empty() ? "" : note(repeats)))));
+        cell(prose_of(group.last.message()) + (repeats.empty() ? "" : note(repeats)))));
   }
   std::ranges::reverse(rows);
   const Headings headings{"Time, newest first", "Plugin", "Code", "Message"};

@@ -82,6 +82,7 @@ public:
     write_states();
     write_descriptors();
     write_usage();
+    write_pools();
     write_methods();
     return page_.finish();
   }
@@ -97,6 +98,7 @@ private:
   static bh::PluginView plugin_of(const Party& party) { return party.plugin; }
   static bh::QuotaView quota_of(const Party& party) { return party.plugin.fds(); }
   static bh::UsageView usage_of(const Party& party) { return party.usage; }
+  static bh::PoolView pool_of(const Party& party) { return party.plugin.pool(); }
   static bh::HelperUsageView helper_of(const Party& party) { return party.usage.helper(); }
 
   // The report has times in milliseconds.
@@ -191,6 +193,29 @@ private:
         }
       }
     }
+  }
+
+  void write_pools() {
+    write_each("pool_size", "The instances that a pool is to have.", pool_of, &bh::PoolView::size);
+    page_.begin("pool_instances", "gauge", "A pool's instances in each state.");
+    for (const Party& party : parties_) {
+      for (const char* const state : {"starting", "idle", "busy", "stopping", "spare"}) {
+        if (const bh::PoolView pool = pool_of(party)) {
+          page_.add(party.labels + "," + metric_label("state", state),
+                    static_cast<double>(pool.count_instances(state)));
+        }
+      }
+    }
+    write_each("pool_waiting_calls", "Calls that wait for a free instance.", pool_of,
+               &bh::PoolView::waiting_calls);
+    write_each("pool_started_total", "Instances that have started.", pool_of,
+               &bh::PoolView::started);
+    write_each("pool_recycled_total", "Instances that were recycled.", pool_of,
+               &bh::PoolView::recycled);
+    write_each("pool_ended_in_calls_total", "Instances that crashed or hung in a call.", pool_of,
+               &bh::PoolView::ended_in_calls);
+    write_each("pool_failed_total", "Instances that could not start, or ended outside a call.",
+               pool_of, &bh::PoolView::failed);
   }
 
   template <class Write> void for_each_method(Write write) const {

@@ -1,4 +1,5 @@
-// The report for a person: the verdict, a death, root causes, then all else.
+// The report for a person: the verdict, a death, root causes, crashes and failing calls, then all
+// else.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -17,6 +18,9 @@ namespace {
 constexpr std::size_t most_table_rows = 20;
 constexpr std::size_t most_frames_of_a_cause = 8;
 constexpr std::size_t most_cause_blocks = 10;
+constexpr std::size_t most_incident_blocks = 5;
+constexpr std::size_t most_frames_of_a_crash = 3;
+constexpr std::size_t most_failed_call_lines = 3;
 constexpr std::size_t most_event_lines = 20;
 
 // Text that may have several lines, each indented.
@@ -38,6 +42,7 @@ public:
     write_verdict();
     write_death();
     write_causes();
+    write_incidents();
     write_previous_death();
     write_events();
     write_plugins();
@@ -95,6 +100,42 @@ private:
     }
   }
 
+  // Calls are listed only here. In a healthy host some fail too, and one is always the slowest.
+  void write_incidents() {
+    const std::vector<bh::PluginView> plugins = plugins_with_incidents(report_);
+    const std::size_t told = std::min(plugins.size(), most_incident_blocks);
+    for (const bh::PluginView plugin : std::span(plugins).first(told)) {
+      text_ +=
+          fmt::format("\n  {} {}\n", printable_line(plugin.id()), incident_shown(report_, plugin));
+      if (has_earlier_crash(plugin)) {
+        text_ += indented(plugin.last_crash().message(), "    ");
+        write_backtrace(plugin.last_crash().backtrace(), most_frames_of_a_crash);
+      }
+      write_calls("latest failed calls", plugin.usage().failed_calls(), most_failed_call_lines);
+      if (const std::vector<bh::CallView> slowest = plugin.usage().slowest_calls();
+          !slowest.empty() && slowest.front().waited_ms() + slowest.front().ran_ms() >= 1000) {
+        write_calls("slowest call", slowest, 1);
+      }
+    }
+    if (told < plugins.size()) {
+      text_ += fmt::format("\n  ({} more with crashes or failing calls are on the page)\n",
+                           plugins.size() - told);
+    }
+  }
+
+  void write_calls(std::string_view label, const std::vector<bh::CallView>& calls,
+                   std::size_t most) {
+    text_ += calls.empty() ? "" : fmt::format("    {}:\n", label);
+    for (const bh::CallView call : std::span(calls).first(std::min(calls.size(), most))) {
+      const std::string files = join_names(all_shown(call.files()));
+      text_ +=
+          fmt::format("      {} from {}: {}; waited {}, ran {}{}{}\n",
+                      method_shown(call.service(), call.method()), printable_line(call.caller()),
+                      printable_line(call.status_name()), milliseconds_shown(call.waited_ms()),
+                      milliseconds_shown(call.ran_ms()), files.empty() ? "" : "; lent ", files);
+    }
+  }
+
   void write_config_cause(bh::CauseView cause, std::string_view indent) {
     text_ += indented(cause.message(), indent);
     write_labelled("fix", printable_line(cause.fix()), indent);
@@ -141,7 +182,7 @@ private:
       const bool recovery = event.code() == "lock_recovered";
       const std::string_view source = event.plugin().empty() ? event.code() : event.plugin();
       const std::string repeats = repeats_shown(report_, group);
-      text_ += fmt::format("  {}  {}{}: {}{}\n", event_time_shown(report_, event),
+      text_ += fmt::format("  {}  {}{}: {}{}\n", time_shown(report_, event.at_ms()),
                            recovery ? "recovered" : printable_line(source),
                            event.is_said_by_plugin() ? " says" : "",
                            printable_line(message.substr(0, message.find('\n'))),

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "report/rendering/event_groups.hpp"
 #include "text/printable.hpp"
 #include "text/words.hpp"
 
@@ -49,6 +50,32 @@ std::string age_shown(double milliseconds) {
          : seconds < 7200   ? fmt::format("{:.0f} min", seconds / 60)
          : seconds < 172800 ? fmt::format("{:.0f} h", seconds / 3600)
                             : fmt::format("{:.0f} days", seconds / 86400);
+}
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string all_failed_shown(bh::UsageView usage) {
+  return usage.calls() == 1 ? "its only call failed"
+                            : fmt::format("all {} calls failed", usage.calls());
+}
+
+// Only what is not zero, so that a pool at rest is "a pool of 4".
+void add_pool_remarks(std::vector<std::string>& parts, bh::PoolView pool) {
+  parts.push_back(fmt::format("a pool of {}", pool.size()));
+  if (const std::int64_t busy = pool.count_instances("busy")) {
+    parts.push_back(fmt::format("{} busy", busy));
+  }
+  if (const std::int64_t waiting = pool.waiting_calls()) {
+    parts.push_back(counted(waiting, "call") + " waiting");
+  }
+  if (const std::int64_t ended = pool.ended_in_calls()) {
+    parts.push_back(counted(ended, "instance") + " ended in a call");
+  }
+  if (const std::int64_t failed = pool.failed()) {
+    parts.push_back(counted(failed, "instance") + " failed");
+  }
 }
 
 } // namespace
@@ -101,6 +128,12 @@ std::string remarks(bh::PluginView plugin) {
     const char* const how = plugin.sandbox() ? "sandboxed" : "isolated";
     parts.push_back(why.empty() ? how : "isolated, since " + printable_line(why));
   }
+  if (plugin.pool()) {
+    add_pool_remarks(parts, plugin.pool());
+  }
+  if (fails_every_call(plugin)) {
+    parts.push_back(all_failed_shown(plugin.usage()));
+  }
   if (const std::int64_t denied = plugin.fds().denied()) {
     parts.push_back(
         fmt::format("{} requests for descriptors denied (limit {})", denied, plugin.fds().limit()));
@@ -110,9 +143,50 @@ std::string remarks(bh::PluginView plugin) {
                                 plugin.fds().limit()));
   }
   if (const std::int64_t restarts = plugin.restarts()) {
-    parts.push_back(fmt::format("{} restart{}", restarts, restarts == 1 ? "" : "s"));
+    parts.push_back(counted(restarts, "restart"));
   }
   return join_names(parts);
+}
+
+bool fails_every_call(bh::PluginView plugin) {
+  return plugin.runs() && plugin.usage().has_only_failed();
+}
+
+bool has_earlier_crash(bh::PluginView plugin) {
+  const bh::CrashView crash = plugin.last_crash();
+  const bh::CauseView cause = plugin.cause();
+  return crash &&
+         !(cause && cause.backtrace() == crash.backtrace() &&
+           (cause.code_name() == crash.code_name() || cause.code() == bh::CauseCode::crash_loop));
+}
+
+std::vector<bh::PluginView> plugins_with_incidents(bh::ReportView report) {
+  std::vector<bh::PluginView> plugins = report.plugins();
+  std::erase_if(plugins, [](bh::PluginView plugin) {
+    return !fails_every_call(plugin) && !has_earlier_crash(plugin);
+  });
+  std::ranges::stable_sort(plugins, std::greater(), [](bh::PluginView plugin) {
+    return std::pair(fails_every_call(plugin), plugin.last_crash().at_ms());
+  });
+  return plugins;
+}
+
+std::string incident_shown(bh::ReportView report, bh::PluginView plugin) {
+  if (!has_earlier_crash(plugin)) {
+    return "runs, but " + all_failed_shown(plugin.usage());
+  }
+  const bh::CrashView crash = plugin.last_crash();
+  const bool ended_itself =
+      crash.code() == bh::CauseCode::crashed || crash.code() == bh::CauseCode::exited;
+  const char* const what = plugin.pool()  ? "last lost an instance"
+                           : ended_itself ? "last crashed"
+                                          : "was last ended";
+  return fmt::format("{} at {}{}", what, time_shown(report, crash.at_ms()),
+                     plugin.runs() && !plugin.pool() ? ", and runs again" : "");
+}
+
+std::string method_shown(std::string_view service, std::string_view method) {
+  return printable_line(fmt::format("{}{}{}", service, service.empty() ? "" : ".", method));
 }
 
 std::vector<RootCause> root_causes(bh::ReportView report) {
@@ -174,7 +248,7 @@ Concern concern_of(bh::ReportView report, bh::PluginView plugin) {
     return Concern::has_cause;
   }
   if (state == bh::PluginState::starting || plugin.restarts() != 0 || plugin.fds().denied() != 0 ||
-      plugin.fds().likely_raw() != 0) {
+      plugin.fds().likely_raw() != 0 || plugin.last_crash() || fails_every_call(plugin)) {
     return Concern::strained;
   }
   return state == bh::PluginState::waiting ? Concern::waits : Concern::none;

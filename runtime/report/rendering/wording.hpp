@@ -25,6 +25,22 @@ std::string what_happened(bh::PluginView plugin);
 // What follows a plugin's state, such as "for search, isolated".
 std::string remarks(bh::PluginView plugin);
 
+// It runs, but calls to it have failed and none has succeeded.
+bool fails_every_call(bh::PluginView plugin);
+
+// Those that run though every call fails, or that have had a crash which is not their present
+// cause. The first kind comes first, and then the latest crash.
+std::vector<bh::PluginView> plugins_with_incidents(bh::ReportView report);
+
+// False if it has had none, or its cause tells of the same.
+bool has_earlier_crash(bh::PluginView plugin);
+
+// What follows the id of such a plugin, such as "last crashed at 2026-01-02T03:04:05Z".
+std::string incident_shown(bh::ReportView report, bh::PluginView plugin);
+
+// "png.convert"
+std::string method_shown(std::string_view service, std::string_view method);
+
 struct RootCause {
   bh::PluginView plugin;
   std::vector<bh::PluginView> blocked;

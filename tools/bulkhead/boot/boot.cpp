@@ -1,6 +1,4 @@
-// `boot` and `call`
-#include <bulkhead/cpp/report_view.hpp>
-
+// `boot`
 #include <atomic>
 #include <cstdio>
 
@@ -10,7 +8,6 @@
 #include "frame/signals.hpp"
 #include "service_status.hpp"
 #include "system/console.hpp"
-#include "system/exit_guard.hpp"
 #include "system/init.hpp"
 #include "system/service_manager.hpp"
 
@@ -23,15 +20,6 @@ LogFormat log_format(const Arguments& arguments) {
     throw bh::Exception(BH_ERROR_ARGUMENT, "--log-format takes `text` or `json`");
   }
   return name == "json" ? LogFormat::json : LogFormat::text;
-}
-
-// For the commands that run a plugin's code in this process.
-void fail_if_a_plugin_exits() {
-  os::guard_exit(exit_failed, [] {
-    print_error({BH_ERROR_FAILED, "the host was ended by a call of exit, without a shutdown",
-                 "if it has a home, `bulkhead report` names the plugin"});
-    flush_log();
-  });
 }
 
 // From the start of a configured host to its stop.
@@ -144,59 +132,6 @@ int boot(const Arguments& arguments) {
   return Daemon(host, arguments, std::move(manager)).run();
 }
 
-std::string read_stdin() {
-  std::string text;
-  for (int byte = 0; text.size() <= BH_VALUE_MAX_SIZE && (byte = std::getchar()) != EOF;) {
-    text += static_cast<char>(byte);
-  }
-  return text;
-}
-
-void warn_of_running_host(const std::string& home) {
-  const bh::Result<bh::Value> stored = bh::Host::load_report(home);
-  const bh::InstanceView last = stored ? bh::ReportView(*stored).instance() : bh::InstanceView();
-  if (last.is_running()) {
-    print_error({BH_ERROR_BUSY,
-                 "warning: process " + std::to_string(last.pid()) +
-                     " runs in this home already, and `call` boots a second host beside it",
-                 "use `bulkhead ctl call` to reach the one that runs"});
-  }
-}
-
-// Gives the reply.
-bh::Task<bh::Value> print_items(const bh::ItemCall& stream) {
-  while (const std::optional<bh::Value> item = *co_await stream.next()) {
-    print(bh::Host::to_json(*item) + "\n");
-  }
-  co_return co_await stream.reply();
-}
-
-int call(const Arguments& arguments) {
-  warn_of_running_host(arguments.get("--home"));
-  fail_if_a_plugin_exits();
-  const bh::Host host(host_options(arguments.get("--home")));
-  const std::string json = arguments.get("JSON", "null");
-  const bh::Result<bh::Value> value = host.context().from_json(json == "-" ? read_stdin() : json);
-  if (!value) {
-    throw unreadable_arguments(value.error());
-  }
-  configure(host, arguments).check();
-  const Signals signals(host);
-  if (host.boot() == BH_OUTCOME_FAILED) {
-    os::write_text(stderr, host.report_text());
-    return exit_failed;
-  }
-  const bh::ItemCall stream(host.context(), arguments.get("SERVICE"), arguments.get("METHOD"),
-                            *value);
-  const bh::Result<bh::Value> reply = host.wait(print_items(stream));
-  if (!reply) {
-    print_error(reply.error());
-    return exit_failed;
-  }
-  print(bh::Host::to_json(*reply, BH_JSON_INDENT) + "\n"); // whole, or an error
-  return exit_done;
-}
-
 } // namespace
 
 Commands boot_commands() {
@@ -209,12 +144,6 @@ Commands boot_commands() {
             {"--log-format", Parameter::optional, "How logs go to stderr: text, or json"},
             json_option()}),
        boot},
-      {"call", "Boot, make one call, and print its items and its reply",
-       with_config({{"SERVICE", Parameter::required, "The service"},
-                    {"METHOD", Parameter::required, "Its method"},
-                    {"JSON", Parameter::optional, "The arguments, or - to read them from stdin"},
-                    home_option()}),
-       call},
   };
 }
 

@@ -1,5 +1,6 @@
 #include "calls.hpp"
 
+#include <bulkhead/cpp/lending.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -12,6 +13,43 @@ namespace {
 // A stream may have no end, or be silent for a long time.
 constexpr std::size_t most_checked_items = 16;
 constexpr std::uint32_t parts_of_the_timeout = 20;
+
+// The arguments of one call, with a small file in the host's home for each placeholder. A schema
+// does not say what a method does with a file, so each is lent for reading and writing.
+class SampleFiles {
+public:
+  explicit SampleFiles(const bh::Host& host) : host_(host) {}
+
+  // The result is valid while this exists.
+  bh::Value fill_in(bh::View sample) {
+    if (sample.file() != nullptr) {
+      return make_file();
+    }
+    bh::Value copy = sample.is(BH_LIST)  ? bh::list()
+                     : sample.is(BH_MAP) ? bh::map()
+                                         : bh::Value(sample);
+    for (const bh::View item : sample.items()) {
+      copy.push(fill_in(item));
+    }
+    for (const bh_member& member : sample.members()) {
+      copy.add(bh::View(member.key).string(), fill_in(member.value));
+    }
+    return copy;
+  }
+
+private:
+  bh::Value make_file() {
+    const std::string path = fmt::format("{}/sample-{}", host_.context().home(), files_.size());
+    const bh::File& file = files_.emplace_back(*host_.wait(
+        bh::Files(host_.context())
+            .open(path, BH_OPEN_READ | BH_OPEN_WRITE | BH_OPEN_CREATE | BH_OPEN_TRUNCATE)));
+    host_.wait(file.write(0, "sample\n")).check();
+    return bh::Lending(host_.context()).lend(file, BH_LEND_READ | BH_LEND_WRITE);
+  }
+
+  const bh::Host& host_;
+  std::vector<bh::File> files_;
+};
 
 void check_against(const CheckedPlugin& checked, const CheckCall& call, const char* schema,
                    const char* name, bh::View value) {
@@ -102,7 +140,11 @@ CheckCalls plan_calls(const CheckedPlugin& checked, bh::View description, bool m
   return plan;
 }
 
-CheckAnswer make_call(const bh::Host& host, const CheckedPlugin& checked, const CheckCall& call) {
+CheckAnswer make_call(const bh::Host& host, const CheckedPlugin& checked,
+                      const CheckCall& planned) {
+  SampleFiles files(host);
+  const CheckCall call{planned.service, planned.method, files.fill_in(planned.arguments),
+                       planned.described};
   if (call.described["yields"].is_null() && call.described["takes"].is_null()) {
     return {{}, host.call(call.service, call.method, call.arguments, checked.timeout_ms)};
   }

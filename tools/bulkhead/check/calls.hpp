@@ -29,7 +29,7 @@ struct CheckAnswer {
 };
 
 // A method that yields gets a part of the timeout, and is cancelled after its first items.
-CheckAnswer make_call(const bh::Host& host, const CheckedPlugin& checked, const CheckCall& call);
+CheckAnswer make_call(const bh::Host& host, const CheckedPlugin& checked, const CheckCall& planned);
 
 // Reports an answer that contradicts the method's description.
 void check_answer(const CheckedPlugin& checked, const CheckCall& call, const CheckAnswer& whole);

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/pinned.hpp"
+#include "faults.hpp"
 #include "frame/duration.hpp"
 #include "frame/output.hpp"
 #include "sandbox.hpp"
@@ -17,8 +18,6 @@
 namespace bulkhead::cli {
 namespace {
 
-// A child's lines that begin with this are its findings. The others are the plugin's own output.
-constexpr std::string_view finding_mark = "bulkhead-check:";
 constexpr std::size_t most_kept_output = 1 << 20;
 
 std::string path_text(const std::filesystem::path& path) {
@@ -76,6 +75,7 @@ CheckedPlugin checked_plugin_of(const Arguments& arguments, bh::Context context)
       .skipped_methods = arguments.all("--skip"),
       .sandbox = grants_argument(context, arguments.get("--sandbox", "true")),
       .calls_all = arguments.has("--call-all"),
+      .is_isolated = arguments.has("--isolate"),
       .timeout_ms = std::max(duration_option(arguments, "--timeout", "4s"), 2U),
       .fault = {}};
   for (const std::string& call : arguments.all("--call")) {
@@ -94,7 +94,7 @@ CheckedPlugin checked_plugin_of(const Arguments& arguments, bh::Context context)
   std::mutex mutex;
   checked.fault = [&](std::string_view code, const std::string& message) {
     const std::lock_guard lock(mutex);
-    print(fmt::format("\n{}{} {}\n", finding_mark, code, printable_line(message)));
+    print(finding_line(code, message));
     // After these, going on would only mean waiting for the same again.
     if (code == "blocked_loop" || code == "unanswered" || code == "stuck_job") {
       std::_Exit(exit_failed);
@@ -104,14 +104,9 @@ CheckedPlugin checked_plugin_of(const Arguments& arguments, bh::Context context)
     confine_trial(checked, bh::ReportView(plan.report));
   }
   trial.run(checked);
-  print(fmt::format("\n{}done \n", finding_mark));
+  print(finding_line("done", ""));
   std::_Exit(exit_done);
 }
-
-struct TrialOutput {
-  std::string text;
-  bh_exit ending{};
-};
 
 bh::Task<TrialOutput> run_trial_process(bh::Context context, const bh::SpawnOptions& options) {
   const bh::Child child = *co_await bh::Spawner(context).start(options);
@@ -136,45 +131,9 @@ bh::Task<TrialOutput> run_trial_process(bh::Context context, const bh::SpawnOpti
   co_return std::move(output);
 }
 
-// Each {code, message}. What the sandbox has refused is no fault, and goes to `denials`.
-bh::Value faults_in(const TrialOutput& output, std::set<std::string>& denials) {
-  std::set<std::pair<std::string, std::string>> found;
-  std::string last_line;
-  bool done = false;
-  for (std::string_view rest = output.text; !rest.empty();) {
-    std::string_view line = rest.substr(0, rest.find('\n'));
-    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
-    if (!line.starts_with(finding_mark)) {
-      last_line = line.empty() ? last_line : printable_line(line.substr(0, 300));
-      continue;
-    }
-    line.remove_prefix(finding_mark.size());
-    const std::string_view code = line.substr(0, line.find(' '));
-    if (code == "done") {
-      done = true;
-    } else if (code == "denied") {
-      denials.emplace(line.substr(std::min(code.size() + 1, line.size())));
-    } else {
-      found.emplace(code, line.substr(std::min(code.size() + 1, line.size())));
-    }
-  }
-  const bh_exit& how = output.ending;
-  if (!done && (found.empty() || how.status != exit_failed)) {
-    const std::string end = (how.flags & BH_EXIT_TIMED_OUT) != 0 ? "never ended"
-                            : how.signal != 0 ? fmt::format("died of signal {}", how.signal)
-                                              : fmt::format("exited with status {}", how.status);
-    found.emplace("crashed",
-                  "its process " + end + (last_line.empty() ? "" : "; last output: " + last_line));
-  }
-  bh::Value list = bh::list();
-  for (const auto& [code, message] : found) {
-    list.push(bh::map({{"code", code}, {"message", message}}));
-  }
-  return list;
-}
-
-bh::Value run_trial(const bh::Host& host, const Arguments& arguments, const CheckedPlugin& checked,
-                    const Trial& trial, std::set<std::string>& denials) {
+std::vector<CheckFault> run_trial(const bh::Host& host, const Arguments& arguments,
+                                  const CheckedPlugin& checked, const Trial& trial,
+                                  std::set<std::string>& denials) {
   const ScratchHome home;
   std::vector<std::string> command{os::command_path(), "check", checked.library, "--trial",
                                    trial.name};
@@ -187,6 +146,9 @@ bh::Value run_trial(const bh::Host& host, const Arguments& arguments, const Chec
   if (checked.calls_all) {
     command.emplace_back("--call-all");
   }
+  if (checked.is_isolated) {
+    command.emplace_back("--isolate");
+  }
   command.insert(command.end(), {"--home", checked.home.empty() ? home.path() : checked.home});
   const std::uint64_t deadline_ms = 60'000 + std::uint64_t{100} * checked.timeout_ms;
   const bh::SpawnOptions options{
@@ -196,6 +158,38 @@ bh::Value run_trial(const bh::Host& host, const Arguments& arguments, const Chec
       .wait_ms = 0,
       .timeout_ms = static_cast<std::uint32_t>(std::min<std::uint64_t>(deadline_ms, INT32_MAX))};
   return faults_in(*host.wait(run_trial_process(host.context(), options)), denials);
+}
+
+// A process that dies cannot say where, but a host can say it of its helper. So such a trial is
+// repeated with the plugin in one. If it crashes there too, the fault is what a report would have.
+void gather_evidence(std::vector<CheckFault>& faults, const bh::Host& host,
+                     const Arguments& arguments, CheckedPlugin checked, const Trial& trial) {
+  const auto death = std::ranges::find_if(faults, &CheckFault::lacks_evidence);
+  if (death == faults.end() || trial.needs != Trial::Needs::nothing ||
+      plan_of(checked).runs_in_helper) {
+    return;
+  }
+  checked.is_isolated = true;
+  std::set<std::string> denials;
+  for (CheckFault& again : run_trial(host, arguments, checked, trial, denials)) {
+    if (again.code == death->code && !again.backtrace.empty()) {
+      *death = std::move(again);
+      return;
+    }
+  }
+}
+
+// Null if the trial can be run.
+const char* reason_to_skip(const CheckedPlugin& checked, const Trial& trial) {
+  if (trial.needs != Trial::Needs::nothing && checked.is_python()) {
+    return "not for a plugin in Python";
+  }
+  if (trial.needs != Trial::Needs::own_process || !plan_of(checked).runs_in_helper) {
+    return nullptr;
+  }
+  return plan_of(checked).must_be_isolated
+             ? "not for a plugin in a helper"
+             : "not beside an isolated provider, unless with --sandbox false";
 }
 
 int check(const Arguments& arguments) {
@@ -217,19 +211,17 @@ int check(const Arguments& arguments) {
   std::size_t fault_count = 0;
   std::set<std::string> denials;
   for (const Trial& trial : trials()) {
-    const char* const skipped = trial.needs != Trial::Needs::nothing && checked.is_python()
-                                    ? "not for a plugin in Python"
-                                : trial.needs == Trial::Needs::own_process && plan.runs_in_helper
-                                    ? "not beside an isolated provider, unless with --sandbox false"
-                                    : nullptr;
-    if (skipped != nullptr) {
+    if (const char* const skipped = reason_to_skip(checked, trial)) {
       print(json ? "" : fmt::format("{:6} {} ({})\n", "-", trial.name, skipped));
       continue;
     }
-    const bh::Value faults = run_trial(host, arguments, checked, trial, denials);
-    std::string text = fmt::format("{:6} {}\n", faults.size() == 0 ? "ok" : "FAULT", trial.name);
-    for (const bh::View fault : faults.items()) {
-      text += fmt::format("         {}: {}\n", fault["code"].string(), fault["message"].string());
+    std::vector<CheckFault> found = run_trial(host, arguments, checked, trial, denials);
+    gather_evidence(found, host, arguments, checked, trial);
+    std::string text = fmt::format("{:6} {}\n", found.empty() ? "ok" : "FAULT", trial.name);
+    bh::Value faults = bh::list();
+    for (const CheckFault& fault : found) {
+      text += fault.as_text();
+      faults.push(fault.as_value());
     }
     print(json ? "" : text);
     fault_count += faults.size();
@@ -279,6 +271,7 @@ Commands check_commands() {
         {"--sandbox", Parameter::optional,
          "The grants to try, as in a config, such as '{read: [/srv]}' (default: none); or `false`"},
         {"--call-all", Parameter::flag, "Call its described methods even where it is not confined"},
+        {"--isolate", Parameter::flag, "Run it in a helper, as with `isolation: process`"},
         {"--with", Parameter::optional, "A config file with real providers of what it needs", true},
         {"--timeout", Parameter::optional,
          "For a start, a stop or a call (default: 4s); a callback gets half"},

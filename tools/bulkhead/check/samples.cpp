@@ -41,6 +41,9 @@ public:
     if (type == "integer" || type == "number") {
       return make_number(schema);
     }
+    if (type == "file") {
+      return bh::lend(-1);
+    }
     if (type == "string") {
       return make_text(schema);
     }
@@ -112,6 +115,20 @@ private:
   int parts_left_ = most_sample_parts;
 };
 
+// Two files never compare equal.
+bool is_same_sample(bh::View one, bh::View other) {
+  if (one.file() != nullptr && other.file() != nullptr) {
+    return true;
+  }
+  if (!one.is(BH_MAP) || !other.is(BH_MAP)) {
+    return one == other;
+  }
+  return one.size() == other.size() &&
+         std::ranges::all_of(one.members(), [&](const bh_member& member) {
+           return is_same_sample(member.value, other[bh::View(member.key).string()]);
+         });
+}
+
 } // namespace
 
 std::vector<bh::Value> samples_of(bh::View schema) {
@@ -121,7 +138,8 @@ std::vector<bh::Value> samples_of(bh::View schema) {
   }
   if (samples.empty()) {
     samples.push_back(SampleMaker(schema, false).make(schema, 0));
-    if (bh::Value full = SampleMaker(schema, true).make(schema, 0); full != samples.front()) {
+    if (bh::Value full = SampleMaker(schema, true).make(schema, 0);
+        !is_same_sample(full, samples.front())) {
       samples.push_back(std::move(full));
     }
   }

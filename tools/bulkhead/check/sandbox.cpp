@@ -42,6 +42,8 @@ bh::Value sandbox_of(const CheckedPlugin& checked) {
   for (const char* const key : {"services", "topics", "provides"}) {
     grant(sandbox, key, {"*"});
   }
+  // A plugin that was built with a sanitizer does not load without its library.
+  grant(sandbox, "env", {"LD_PRELOAD", "ASAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"});
   if (checked.is_python()) {
     grant(sandbox, "modules", {directory_part(checked.library)});
   }
@@ -99,7 +101,7 @@ std::optional<std::vector<std::string>> trial_environment(const CheckedPlugin& c
   // The trial's process needs these itself, or passes them on to a helper.
   grant(sandbox, "env",
         {"PATH", "LANG", "LC_*", "TZ", "PYTHON*", "PYENV_*", "VIRTUAL_ENV", "BULKHEAD_*",
-         "LD_LIBRARY_PATH", "QEMU_*", "ASAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"});
+         "LD_LIBRARY_PATH", "QEMU_*"});
   std::erase_if(*entries, [&](std::string_view entry) {
     const std::string_view name = entry.substr(0, entry.find('='));
     return std::ranges::none_of(sandbox["env"].items(), [&](bh::View item) {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "faults.hpp"
 #include "samples.hpp"
 #include "sandbox.hpp"
 
@@ -64,8 +65,9 @@ CheckPlan make_check_plan(const CheckedPlugin& checked) {
   const auto is_isolated_provider = [](bh::PluginView each) {
     return each.id() != checked_id && each.is_isolated();
   };
+  plan.must_be_isolated = checked.is_isolated || entry.pool();
   plan.runs_in_helper =
-      checked.is_python() ||
+      checked.is_python() || plan.must_be_isolated ||
       (entry.sandbox() && std::ranges::any_of(planned.plugins(), is_isolated_provider));
   plan.calls = plan_calls(checked, plan.description, plan.is_confined || checked.calls_all);
   return plan;
@@ -129,7 +131,7 @@ CheckHost::CheckHost(const CheckedPlugin& checked, Stress stress, int instance)
   // A library is confined with its whole process, whatever the folder that it lies in says.
   bh::Value keys =
       plan_of(checked).runs_in_helper
-          ? bh::map({{"sandbox", sandbox_of(checked)}})
+          ? bh::map({{"sandbox", sandbox_of(checked)}, {"isolation", "process"}})
           : bh::map({{"sandbox", false}, {"memory_limit", "off"}, {"cpu_limit", "off"}});
   if (stress == Stress::no_descriptors) {
     keys.set("fds", bh::map({{"reserve", 0}, {"limit", 0}}));
@@ -189,7 +191,8 @@ void CheckHost::call_services() const {
                      fmt::format("a call of {}.{} was never answered", call.service, call.method));
     }
     // A plugin in a helper does not take this process with it.
-    if (answer.reply.status() == BH_ERROR_UNAVAILABLE) {
+    if (const bh_status status = answer.reply.status();
+        status == BH_ERROR_UNAVAILABLE || status == BH_ERROR_CRASHED || status == BH_ERROR_HUNG) {
       report_death();
     }
     // An answer that rests on a stand-in's null says nothing about the plugin.
@@ -201,12 +204,15 @@ void CheckHost::call_services() const {
 
 void CheckHost::report_death() const {
   const bh::Value latest = plugin();
-  const bh::CauseView cause = bh::PluginView(latest).cause();
-  const auto code = cause.code();
-  if (code == bh::CauseCode::crashed || code == bh::CauseCode::exited ||
-      code == bh::CauseCode::heartbeat_missed) {
-    checked_.fault(code == bh::CauseCode::heartbeat_missed ? "blocked_loop" : "crashed",
-                   std::string(cause.message()));
+  const bh::CrashView crash = bh::PluginView(latest).last_crash();
+  for (const auto& [cause, fault] : {std::pair(bh::CauseCode::crashed, "crashed"),
+                                     {bh::CauseCode::exited, "crashed"},
+                                     {bh::CauseCode::heartbeat_missed, "blocked_loop"},
+                                     {bh::CauseCode::call_timeout, "unanswered"},
+                                     {bh::CauseCode::abandoned_job, "stuck_job"}}) {
+    if (crash.code() == cause) {
+      checked_.fault(fault, with_frames(crash.message(), crash.backtrace()));
+    }
   }
 }
 
@@ -224,6 +230,7 @@ void CheckHost::finish() const {
   report_death();
   host_.stop();
   host_.run(BH_PHASE_STOPPED);
+  report_death();
   const bh::Value report = host_.report();
   for (const bh::DenialView denial :
        bh::ReportView(report).plugin(checked_id).sandbox().denials()) {

@@ -12,7 +12,8 @@ struct CheckPlan {
   bh::Value description;
   bh::Value config;
   bool is_confined = false;
-  bool runs_in_helper = false; // with a sandbox of its own, and not in the trial's process
+  bool must_be_isolated = false; // by --isolate, or as a pool
+  bool runs_in_helper = false;   // with a sandbox of its own, and not in the trial's process
   CheckCalls calls{};
 };
 

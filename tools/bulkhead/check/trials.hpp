@@ -15,8 +15,9 @@ struct CheckedPlugin {
   bh::Value config;             // null for one that fits its schema
   bh::Value calls;              // each {method, arguments}
   std::vector<std::string> skipped_methods;
-  bh::Value sandbox;      // the grants to try, or `true` or `false`
-  bool calls_all = false; // also where it is not confined
+  bh::Value sandbox;        // the grants to try, or `true` or `false`
+  bool calls_all = false;   // also where it is not confined
+  bool is_isolated = false; // it is to run in a helper
   std::uint32_t timeout_ms = 0;
 
   // Reports a fault: its code, and a sentence. [any thread]

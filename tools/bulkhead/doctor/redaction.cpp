@@ -16,6 +16,18 @@ bh::Value only_counts(bh::View details) {
   return counts;
 }
 
+bh::Value without_file_names(bh::View calls) {
+  bh::Value list = bh::list();
+  for (const bh::View call : calls.items()) {
+    bh::Value files = bh::list();
+    while (files.size() < call["files"].items().size()) {
+      files.push("[withheld]");
+    }
+    list.push(call.is(BH_MAP) ? bh::Value(call).set("files", files) : bh::Value());
+  }
+  return list;
+}
+
 } // namespace
 
 bh::Value Redaction::clean(bh::View value) const {
@@ -30,6 +42,8 @@ bh::Value Redaction::clean(bh::View value) const {
     const std::string_view key = bh::View(member.key).string();
     if (key == "details") {
       copy.add(key, clean(only_counts(member.value)));
+    } else if (key == "slowest_calls" || key == "failed_calls") {
+      copy.add(key, clean(without_file_names(member.value)));
     } else if (withhold_messages && (key == "message" || key == "fix" || key == "last_words")) {
       copy.add(key, "[withheld]");
     } else {

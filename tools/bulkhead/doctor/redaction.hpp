@@ -18,6 +18,7 @@ struct Redaction {
 
   // Every string without secrets, and without the home's path, which often has the user's name.
   // Of a plugin's `details` only the numbers and truths stay, since the rest may be anything.
+  // The names of lent files are withheld: they are the user's documents.
   [[nodiscard]] bh::Value clean(bh::View value) const;
 };
 

@@ -58,6 +58,7 @@ inline Parameter json_option() {
 }
 
 Commands boot_commands();
+Commands call_commands();
 Commands lock_commands();
 Commands run_commands();
 Commands session_commands();

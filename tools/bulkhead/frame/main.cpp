@@ -21,6 +21,7 @@ Commands all_commands() {
   Commands all;
   for (const Commands& some : {
            boot_commands(),
+           call_commands(),
            status_commands(),
            top_commands(),
            ctl_commands(),

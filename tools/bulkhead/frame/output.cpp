@@ -4,8 +4,10 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "command.hpp"
 #include "replaced.hpp"
 #include "system/console.hpp"
+#include "system/exit_guard.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -63,6 +65,14 @@ void flush_log() {
   if (daemon_log != nullptr) {
     daemon_log->flush();
   }
+}
+
+void fail_if_a_plugin_exits() {
+  os::guard_exit(exit_failed, [] {
+    print_error({BH_ERROR_FAILED, "the host was ended by a call of exit, without a shutdown",
+                 "if it has a home, `bulkhead report` names the plugin"});
+    flush_log();
+  });
 }
 
 bh::HostOptions host_options(std::string home, std::uint32_t flags, bh_log_level level) {

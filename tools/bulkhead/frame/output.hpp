@@ -25,6 +25,9 @@ void begin_daemon_log(LogFormat format);
 // Call it before the process ends. It returns within a second.
 void flush_log();
 
+// For the commands that run a plugin's code in this process.
+void fail_if_a_plugin_exits();
+
 // Options for a runtime that logs to stderr. BULKHEAD_LOG overrides the level.
 bh::HostOptions host_options(std::string home, std::uint32_t flags = BH_HOST_NO_STORED_REPORT,
                              bh_log_level level = BH_LOG_WARNING);

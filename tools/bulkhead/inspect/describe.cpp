@@ -23,9 +23,10 @@ std::string settings_text(bh::View schema) {
 
 std::string service_text(bh::View service) {
   std::string text =
-      "\n" + titled(fmt::format("service {}, version {}{}", service["service"].string(),
+      "\n" + titled(fmt::format("service {}, version {}{}{}", service["service"].string(),
                                 service["version"].integer_or(0),
-                                service["shared"].bool_or(false) ? ", shared" : ""),
+                                service["shared"].bool_or(false) ? ", shared" : "",
+                                service["takes_files"].bool_or(false) ? ", takes files" : ""),
                     service);
   for (const bh::View method : service["methods"].items()) {
     text += "  " + titled(method["name"].string(), method);

@@ -49,7 +49,7 @@ std::string phrase_at(bh::View given, bh::View root, int depth) {
       const bool has_items =
           name.string() == "array" && schema["items"].is(BH_MAP) && depth < deepest_shown_schema;
       return has_items ? "array of " + phrase_at(schema["items"], root, depth + 1)
-                       : std::string(name.string());
+                       : std::string(name.string() == "file" ? "lent file" : name.string());
     });
   } else if (depth < deepest_shown_schema) {
     add_each(forms.items(), [&](bh::View form) { return phrase_at(form, root, depth + 1); });

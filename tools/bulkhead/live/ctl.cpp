@@ -4,11 +4,14 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "calls_table.hpp"
+#include "frame/call_options.hpp"
 #include "frame/duration.hpp"
 #include "frame/output.hpp"
 #include "problems.hpp"
 #include "running_host.hpp"
 #include "system/console.hpp"
+#include "system/inspection.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -99,26 +102,34 @@ int reload_host(const Arguments& arguments) {
   });
 }
 
-int call_running_host(const Arguments& arguments) {
-  std::string json = arguments.get("JSON", "null");
-  if (json == "-") {
-    json.clear();
-    for (int byte = 0; json.size() <= BH_VALUE_MAX_SIZE && (byte = std::getchar()) != EOF;) {
-      json += static_cast<char>(byte);
+// The host opens them, so one of this command's own descriptors needs another name.
+bh::Value files_for_host(const std::vector<FileOption>& files) {
+  bh::Value list = bh::list();
+  for (const FileOption& file : files) {
+    const std::optional<unsigned> descriptor = file.descriptor;
+    const std::string path = descriptor ? os::path_for_others(*descriptor) : file.path;
+    if (path.empty()) {
+      throw bh::Exception(BH_ERROR_UNSUPPORTED,
+                          "on this system, a running host cannot open this command's streams",
+                          "lend a file, or use `bulkhead call`");
     }
+    const char* const access = !file.is_written ? "read" : descriptor ? "append" : "write";
+    list.push(bh::map({{"key", file.key}, {"path", path}, {"access", access}}));
   }
-  bh::Result<bh::Value> value = bh::Host::from_json(json);
-  if (!value) {
-    throw unreadable_arguments(value.error());
-  }
+  return list;
+}
+
+int call_running_host(const Arguments& arguments) {
+  const CallOptions options = read_call_options(arguments);
   const bh::Value request =
       bh::map({{"command", "call"},
                {"service", arguments.get("SERVICE")},
                {"method", arguments.get("METHOD")},
-               {"arguments", std::move(*value)},
+               {"arguments", options.arguments},
+               {"lend", files_for_host(options.files)},
                {"timeout_ms", duration_option(arguments, "--timeout", "30s")}});
-  const bh::Result<bh::Value> reply = running_host(arguments).send(request, [](bh::View item) {
-    print(bh::Host::to_json(item) + "\n");
+  const bh::Result<bh::Value> reply = running_host(arguments).send(request, [&](bh::View item) {
+    options.print_result(bh::Host::to_json(item) + "\n");
     return true;
   });
   // A provider's BH_ERROR_ARGUMENT is a failed call, not a misuse of this command.
@@ -126,8 +137,15 @@ int call_running_host(const Arguments& arguments) {
     print_error(reply.error());
     return exit_failed;
   }
-  print_json(*reply);
+  options.print_result(bh::Host::to_json(*reply, BH_JSON_INDENT | BH_JSON_ESCAPE_STRAY_BYTES) +
+                       "\n");
   return exit_done;
+}
+
+int list_host_calls(const Arguments& arguments) {
+  return ask_and_print(arguments,
+                       bh::map({{"command", "calls"}, {"id", optional_text(arguments, "ID")}}),
+                       calls_table);
 }
 
 int list_host_services(const Arguments& arguments) {
@@ -165,12 +183,18 @@ int follow_host_events(const Arguments& arguments) {
 int trace_host_calls(const Arguments& arguments) {
   const bh::Value request = bh::map({{"command", "trace"},
                                      {"id", optional_text(arguments, "ID")},
+                                     {"slower_ms", duration_option(arguments, "--slower", "0s")},
                                      {"values", arguments.has("--values")}});
   return follow_items(arguments, request, [](bh::View call) {
     std::string line = fmt::format(
         "{}  {} -> {}  {}.{}  {}  {:.3f} ms", member_text(call, "at"), member_text(call, "caller"),
         printable_line(call["provider"].string_or("-")), member_text(call, "service"),
         member_text(call, "method"), member_text(call, "status"), call["ms"].double_or(0));
+    // A host of 1.1 does not say.
+    if (const bh::CallView times(call); call.find("ran_ms") != nullptr) {
+      line += fmt::format(" (waited {:.3f}, ran {:.3f})", times.waited_ms(), times.ran_ms());
+      line += times.files().empty() ? "" : "  lent: " + lent_files_text(times);
+    }
     for (const std::string_view key : {"arguments", "reply", "error"}) {
       if (const bh_value* const value = call.find(key)) {
         line += fmt::format("  {}: {}", key, json_text(value));
@@ -205,12 +229,13 @@ Commands ctl_commands() {
       {"ctl reload", "Read the config again, wait for the result, and say what changed",
        with_running_host(), reload_host},
       {"ctl call", "Call a service of the running host, and print its items and its reply",
-       with_running_host(
-           {{"SERVICE", Parameter::required, "The service"},
-            {"METHOD", Parameter::required, "Its method"},
-            {"JSON", Parameter::optional, "The arguments, or - to read them from stdin"},
-            {"--timeout", Parameter::optional, "How long to wait for the reply; 30s by default"}}),
+       with_running_host(with_call(
+           {{"--timeout", Parameter::optional, "How long to wait for the reply; 30s by default"}})),
        call_running_host},
+      {"ctl calls", "List the calls under way, oldest first, with the time waited and run",
+       with_running_host(
+           {{"ID", Parameter::optional, "Only the calls that this plugin makes or serves"}}),
+       list_host_calls},
       {"ctl services", "List the services and their providers", with_running_host(),
        list_host_services},
       {"ctl events", "Print events as they are published",
@@ -219,6 +244,8 @@ Commands ctl_commands() {
       {"ctl trace", "Print calls as they complete",
        with_running_host(
            {{"ID", Parameter::optional, "Only the calls that this plugin makes or serves"},
+            {"--slower", Parameter::optional,
+             "Only the calls that take at least this long, such as 1s"},
             {"--values", Parameter::flag, "Show arguments and replies, without known secrets"}}),
        trace_host_calls},
       {"ctl log-level", "Set the least level that is logged",

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "frame/output.hpp"
+#include "notes.hpp"
 #include "problems.hpp"
 #include "running_host.hpp"
 #include "text/headline.hpp"
@@ -19,6 +20,7 @@ struct HostVerdict {
   bh::Value pid{};
   bh::Value plugin{}; // that a death or a stuck loop points to
   bh::Value problems = bh::list();
+  bh::Value notes = bh::list();
 };
 
 bh::Value text_or_null(std::string_view text) {
@@ -72,7 +74,8 @@ HostVerdict verdict_with_problems(std::string_view word, bh::ReportView report) 
   return {.word = std::string(word),
           .message = summary_shown(report),
           .pid = report.instance().pid(),
-          .problems = problems_in(report)};
+          .problems = problems_in(report),
+          .notes = report.instance().is_running() ? notes_in(report) : bh::list()};
 }
 
 HostVerdict verdict_of_running(bh::ReportView report) {
@@ -151,7 +154,8 @@ HostVerdict find_verdict(const Arguments& arguments) {
 std::string verdict_text(const HostVerdict& verdict) {
   std::string text = printable_line(verdict.word + ": " + verdict.message);
   text += verdict.pid.is_null() ? "\n" : fmt::format(" (process {})\n", verdict.pid.integer_or(0));
-  return text + fix_line("  ", verdict.fix) + problems_text(verdict.problems);
+  return text + fix_line("  ", verdict.fix) + problems_text(verdict.problems) +
+         notes_text(verdict.notes);
 }
 
 int show_status(const Arguments& arguments) {
@@ -162,7 +166,8 @@ int show_status(const Arguments& arguments) {
                         {"fix", verdict.fix},
                         {"pid", verdict.pid},
                         {"plugin", verdict.plugin},
-                        {"problems", verdict.problems}}));
+                        {"problems", verdict.problems},
+                        {"notes", verdict.notes}}));
   } else {
     print(verdict_text(verdict));
   }
@@ -184,7 +189,7 @@ bh::Value measurements_in(bh::View report) {
   };
   bh::Value plugins = bh::list();
   for (const bh::View plugin : report["plugins"].items()) {
-    plugins.push(pick(plugin, {"id", "state", "restarts", "fds", "usage"}));
+    plugins.push(pick(plugin, {"id", "state", "restarts", "fds", "usage", "pool"}));
   }
   bh::Value measurements = pick(
       report, {"outcome", "instance", "boot_ms", "descriptors", "latency_bounds_us", "host_usage"});

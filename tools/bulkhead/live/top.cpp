@@ -23,7 +23,8 @@ public:
 
   // If it throws, the rows stay as they were.
   void sample() {
-    bh::Value report = *ask_for_report(arguments_);
+    bh::Value report =
+        *running_host(arguments_).send(bh::map({{"command", "report"}, {"process_cpu", true}}));
     require_turning_loop(report);
     const auto now = std::chrono::steady_clock::now();
     const std::chrono::duration<double, std::milli> elapsed = now - std::exchange(sampled_at_, now);

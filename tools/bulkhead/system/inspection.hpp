@@ -1,4 +1,4 @@
-// What `bulkhead check` needs to know about a library, and about its own process.
+// What `bulkhead` needs to know about a library, and about its own process.
 #pragma once
 
 #include <cstdint>
@@ -21,6 +21,10 @@ std::uint32_t thread_count();
 // This process's, each "NAME=value". Nothing on a system without a sandbox, where a program needs
 // more of it and can read all else anyway.
 std::optional<std::vector<std::string>> environment_to_filter();
+
+// The path by which another process can open one of this one's descriptors. Empty on a system that
+// has none.
+std::string path_for_others(unsigned descriptor);
 
 // The running program.
 std::string command_path();

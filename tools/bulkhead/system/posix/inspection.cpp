@@ -88,6 +88,10 @@ std::optional<std::vector<std::string>> environment_to_filter() {
   return entries;
 }
 
+std::string path_for_others(unsigned descriptor) {
+  return "/proc/" + std::to_string(::getpid()) + "/fd/" + std::to_string(descriptor);
+}
+
 std::string command_path() {
   return std::filesystem::read_symlink("/proc/self/exe");
 }

@@ -47,6 +47,10 @@ std::optional<std::vector<std::string>> environment_to_filter() {
   return std::nullopt;
 }
 
+std::string path_for_others(unsigned /*descriptor*/) {
+  return {};
+}
+
 std::string command_path() {
   return program_path();
 }

@@ -1,0 +1,60 @@
+#include "control/calls_under_way.hpp"
+
+#include <map>
+#include <unordered_set>
+
+#include "report/building/usage.hpp"
+#include "services/call.hpp"
+
+namespace bulkhead::control {
+namespace {
+
+constexpr std::size_t most_listed_calls = 200;
+
+struct ListedCall {
+  CallRecord record;
+  const Compartment* provider; // null while it has none
+  bool is_running;
+};
+
+} // namespace
+
+Value list_calls_under_way(const ReportSources& sources, std::string_view id) {
+  // A stream's last items may wait for their caller after a reload has removed their provider.
+  std::unordered_set<const Compartment*> existing;
+  for (const auto& [number, compartment] : sources.shared.compartments) {
+    existing.insert(compartment);
+  }
+  const std::uint64_t now_ns = sources.shared.loop.now_ns();
+  std::multimap<std::uint64_t, ListedCall> oldest; // by when they began
+  std::size_t count = 0;
+  const auto consider = [&](const HandleObject& operation) {
+    const auto* const call = dynamic_cast<const Call*>(&operation);
+    if (call == nullptr || call->finished()) {
+      return;
+    }
+    const Party* const provider = existing.contains(call->provider()) ? call->provider() : nullptr;
+    if (!id.empty() && id != call->caller().id() && (provider == nullptr || id != provider->id())) {
+      return;
+    }
+    ListedCall listed{{}, provider, call->is_being_served()};
+    call->describe(listed.record, now_ns);
+    const std::uint64_t began_ns = listed.record.began_ns;
+    oldest.emplace(began_ns, std::move(listed));
+    if (++count > most_listed_calls) {
+      oldest.erase(std::prev(oldest.end()));
+    }
+  };
+  for (const auto& [number, caller] : sources.shared.compartments) {
+    caller->for_each(HandleObject::Kind::operation, consider);
+  }
+  Value calls = bh::list();
+  for (const auto& [began_ns, call] : oldest) {
+    calls.push(describe_call(sources, call.record)
+                   .add("provider", call.provider != nullptr ? Value(call.provider->id()) : Value())
+                   .add("state", call.is_running ? "running" : "waiting"));
+  }
+  return bh::map({{"calls", calls}, {"left_out", count - oldest.size()}});
+}
+
+} // namespace bulkhead::control
