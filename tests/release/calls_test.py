@@ -77,7 +77,7 @@ class AfterACrash(CopierCase):
         self.ask("ctl", "call", "copier", "crash", "--lend", f"input={document}", status=1)
         self.call("copier", "echo")
         status = self.ask("status").stdout
-        self.assertRegex(status, r"note: c: last crash at \S+Z: it crashed with SIGSEGV")
+        self.assertRegex(status, r"note: c: last crash at \S+Z: it crashed with signal 11")
         self.assertIn(f"note: c: last call that crashed: copier.crash with {document}\n", status)
         host.terminate()
         host.wait()
@@ -117,7 +117,7 @@ class AfterACrash(CopierCase):
         pool = self.write("pool.yaml", {"plugins": [{"id": "checked", "use": str(self.library), "instances": 2}]})
         for options in [[], ["--with", pool]]:
             fault = self.first_fault(self.library, "--call", "crash", *options)
-            self.assertRegex(fault["message"], "^it crashed with SIGSEGV")
+            self.assertRegex(fault["message"], "^it crashed with signal 11")
             self.assertRegex(fault["backtrace"][0], "^parse_header ")
 
     def test_check_has_the_telling_part_of_a_sanitizers_report(self):

@@ -143,7 +143,7 @@ class Page(CopierCase):
         self.assertRegex(" ".join(methods["copier.doze"]), r"^1  (\d{3} ms|[\d.]+ s) ≤ \d+ s ≤ \d+ s$")
         self.assertEqual([row[3] for row in tables["failed-calls"]], ["crashed", "argument"])
         self.assertIn(str(document), tables["failed-calls"][0][6])
-        self.assertIn("copier@pool.doze", [row[2] for row in tables["slowest-calls"][:2]])
+        self.assertIn("copier.doze", [row[2] for row in tables["slowest-calls"][:2]])
         self.assertEqual((page["active"], page["clipped"], page["overflow"]), (0, 0, False))
 
     def test_text_stays_text_in_every_field(self):

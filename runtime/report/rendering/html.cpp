@@ -64,7 +64,6 @@ std::string folded(const std::string& summary, const std::string& markup) {
 
 namespace {
 
-constexpr std::size_t most_frames_unfolded = 8;
 constexpr std::size_t most_causes_unfolded = 8;
 constexpr std::size_t most_incidents_unfolded = 4;
 constexpr std::size_t most_causes_on_page = 500;
@@ -114,7 +113,7 @@ th, td { padding: .15rem .8rem .15rem 0; border-bottom: 1px solid var(--line); v
 td:first-child { width: 18%; }
 td.state, td.number { white-space: nowrap; }
 td.bad { color: var(--bad); }
-td.details { width: 30%; }
+td.details { width: 24%; }
 td p, td summary { margin: 0; padding: 0; }
 td.name { min-width: 7rem; }
 td[title] { min-width: 10rem; }
@@ -144,9 +143,10 @@ std::string preformatted(std::string_view label, const std::string& markup) {
 std::string backtrace_block(const std::vector<std::string_view>& frames) {
   std::string inner;
   std::string outer;
+  const std::size_t unfolded = count_telling_frames(frames);
   std::size_t count = 0;
   for (const std::string& frame : all_shown(frames)) {
-    (++count <= most_frames_unfolded ? inner : outer) += escaped(frame) + "\n";
+    (++count <= unfolded ? inner : outer) += escaped(frame) + "\n";
   }
   return preformatted("Backtrace:", inner) +
          (outer.empty() ? "" : folded("The outer frames", "<pre>" + outer + "</pre>"));

@@ -19,7 +19,6 @@ constexpr std::size_t most_table_rows = 20;
 constexpr std::size_t most_frames_of_a_cause = 8;
 constexpr std::size_t most_cause_blocks = 10;
 constexpr std::size_t most_incident_blocks = 5;
-constexpr std::size_t most_frames_of_a_crash = 3;
 constexpr std::size_t most_failed_call_lines = 3;
 constexpr std::size_t most_event_lines = 20;
 
@@ -109,11 +108,13 @@ private:
           fmt::format("\n  {} {}\n", printable_line(plugin.id()), incident_shown(report_, plugin));
       if (has_earlier_crash(plugin)) {
         text_ += indented(plugin.last_crash().message(), "    ");
-        write_backtrace(plugin.last_crash().backtrace(), most_frames_of_a_crash);
+        const std::vector<std::string_view> frames = plugin.last_crash().backtrace();
+        write_backtrace(frames, count_telling_frames(frames));
       }
       write_calls("latest failed calls", plugin.usage().failed_calls(), most_failed_call_lines);
       if (const std::vector<bh::CallView> slowest = plugin.usage().slowest_calls();
-          !slowest.empty() && slowest.front().waited_ms() + slowest.front().ran_ms() >= 1000) {
+          !slowest.empty() && slowest.front().status_name() == "ok" &&
+          slowest.front().waited_ms() + slowest.front().ran_ms() >= 1000) {
         write_calls("slowest call", slowest, 1);
       }
     }

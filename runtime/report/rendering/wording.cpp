@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "report/rendering/event_groups.hpp"
@@ -62,8 +63,8 @@ std::string all_failed_shown(bh::UsageView usage) {
 }
 
 // Only what is not zero, so that a pool at rest is "a pool of 4".
-void add_pool_remarks(std::vector<std::string>& parts, bh::PoolView pool) {
-  parts.push_back(fmt::format("a pool of {}", pool.size()));
+std::string pool_shown(bh::PoolView pool) {
+  std::vector<std::string> parts;
   if (const std::int64_t busy = pool.count_instances("busy")) {
     parts.push_back(fmt::format("{} busy", busy));
   }
@@ -76,6 +77,16 @@ void add_pool_remarks(std::vector<std::string>& parts, bh::PoolView pool) {
   if (const std::int64_t failed = pool.failed()) {
     parts.push_back(counted(failed, "instance") + " failed");
   }
+  return fmt::format("a pool of {}{}", pool.size(),
+                     parts.empty() ? "" : " (" + join_names(parts) + ")");
+}
+
+// A frame ends in its module, as in "(search.so+0x11a9)".
+bool is_frame_of_runtime_or_system(std::string_view frame) {
+  const std::string_view module = frame.substr(frame.rfind('(') + 1);
+  return std::ranges::any_of(
+      std::array{"bulkhead", "libbulkhead", "libuv", "libc.", "libstdc++", "ld-"},
+      [module](const char* name) { return module.starts_with(name); });
 }
 
 } // namespace
@@ -129,7 +140,7 @@ std::string remarks(bh::PluginView plugin) {
     parts.push_back(why.empty() ? how : "isolated, since " + printable_line(why));
   }
   if (plugin.pool()) {
-    add_pool_remarks(parts, plugin.pool());
+    parts.push_back(pool_shown(plugin.pool()));
   }
   if (fails_every_call(plugin)) {
     parts.push_back(all_failed_shown(plugin.usage()));
@@ -185,7 +196,16 @@ std::string incident_shown(bh::ReportView report, bh::PluginView plugin) {
                      plugin.runs() && !plugin.pool() ? ", and runs again" : "");
 }
 
+std::size_t count_telling_frames(const std::vector<std::string_view>& frames) {
+  constexpr std::size_t most = 8;
+  const auto outermost =
+      std::find_if_not(frames.rbegin(), frames.rend(), is_frame_of_runtime_or_system);
+  const auto count = static_cast<std::size_t>(frames.rend() - outermost);
+  return std::min(count != 0 ? count : frames.size(), most);
+}
+
 std::string method_shown(std::string_view service, std::string_view method) {
+  service = service.substr(0, service.find('@'));
   return printable_line(fmt::format("{}{}{}", service, service.empty() ? "" : ".", method));
 }
 

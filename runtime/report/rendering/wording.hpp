@@ -38,7 +38,11 @@ bool has_earlier_crash(bh::PluginView plugin);
 // What follows the id of such a plugin, such as "last crashed at 2026-01-02T03:04:05Z".
 std::string incident_shown(bh::ReportView report, bh::PluginView plugin);
 
-// "png.convert"
+// How many of a backtrace's inner frames to show at first: at most eight, and none of those by
+// which the system and the runtime came to call the plugin.
+std::size_t count_telling_frames(const std::vector<std::string_view>& frames);
+
+// "png.convert", also for a call to `png@id`.
 std::string method_shown(std::string_view service, std::string_view method);
 
 struct RootCause {
