@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import subprocess
 
 from jsonschema import Draft202012Validator
 
@@ -47,12 +46,11 @@ class UnderWay(CopierCase):
 
     def test_a_trace_of_slow_calls_tells_waiting_from_running(self):
         self.start(self.copier(instances=1))
-        trace = self.launch(COMMAND, "ctl", "trace", "--slower", "250ms", "--json", "--home", self.home, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-        self.assertIn("following", trace.stderr.readline())
+        trace = self.trace("--slower", "250ms")
         self.call("copier", "echo")
         self.call("copier", "doze")
-        items = iter(lambda: json.loads(trace.stdout.readline()), None)
-        slow = next(item for item in items if item["method"] == "doze" or self.assertGreaterEqual(item["ms"], 250))
+        while (slow := json.loads(trace.stdout.readline()))["method"] != "doze":
+            self.assertGreaterEqual(slow["ms"], 250)
         self.assertGreaterEqual(slow["ran_ms"], 299)
         self.assertAlmostEqual(slow["waited_ms"] + slow["ran_ms"], slow["ms"], delta=0.01)
 
@@ -81,7 +79,8 @@ class AfterACrash(CopierCase):
         self.assertIn(f"note: c: last call that crashed: copier.crash with {document}\n", status)
         host.terminate()
         host.wait()
-        self.assertRegex(self.ask("report").stdout, rf"(?s)c last lost an instance at .*parse_header.*copier.crash from @host: crashed; .*lent {document}\n")
+        expected = rf"(?s)c last lost an instance at .*parse_header.*copier.crash from @host: crashed; .*lent {document}\n"
+        self.assertRegex(self.ask("report").stdout, expected)
         report = self.ask_json("report")
         Draft202012Validator(closed(REPORT)).validate(report)
 
@@ -93,7 +92,8 @@ class AfterACrash(CopierCase):
         self.assertIn("copier.crash", self.ask("report", "--html").stdout)
 
     def test_no_counter_goes_back(self):
-        self.start(self.copier("pool", instances=1, recycle={"calls": 2}), self.copier("helper", isolation="process", restart="always", restart_delay="1ms"))
+        self.start(self.copier("pool", instances=1, recycle={"calls": 2}),
+                   self.copier("helper", isolation="process", restart="always", restart_delay="1ms"))
         highest = {}
 
         def look():

@@ -21,6 +21,12 @@ class CopierCase(HostCase):
     def copier(self, name="c", **keys):
         return {"id": name, "use": str(self.library), "shared": "copier", **keys}
 
+    def trace(self, *options):
+        words = [COMMAND, "ctl", "trace", *options, "--json", "--home", self.home]
+        follower = self.launch(*words, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        self.assertIn("following", follower.stderr.readline())
+        return follower
+
     def begin_call(self, address, method, *options):
         words = [COMMAND, "ctl", "call", address, method, *options, "--timeout", "1h", "--home", self.home]
         return self.launch(*words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)

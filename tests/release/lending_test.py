@@ -35,6 +35,14 @@ class Lending(CopierCase):
                 ended = subprocess.run([*words, "copier", "copy", *lent], stdin=source, stdout=target, stderr=subprocess.PIPE, text=True)
             self.assertEqual((ended.stderr, self.target.read_text()), ("10\n", "first, some words"))
 
+    def test_a_lent_pipe_waits_for_its_writer(self):
+        self.start(self.copier(isolation="process"))
+        lent = ["--lend", "input=/dev/stdin", "--lend-write", f"output={self.target}"]
+        words = [COMMAND, "ctl", "call", "copier", "copy", *lent, "--home", self.home]
+        with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as caller:
+            eventually(lambda: caller.poll() is not None or self.ask_json("ctl", "calls")["calls"])
+            self.assertEqual(caller.communicate("late")[0], "4\n")
+
     def test_a_refused_request_destroys_nothing(self):
         os.link(self.target, self.directory / "alias")
         for words in self.both_commands():
@@ -59,8 +67,7 @@ class Lending(CopierCase):
 
     def test_a_file_in_a_reply_or_a_trace_is_a_text_and_is_not_kept_open(self):
         commands = self.both_commands(isolation="process")
-        trace = self.launch(COMMAND, "ctl", "trace", "--values", "--json", "--home", self.home, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-        self.assertIn("following", trace.stderr.readline())
+        trace = self.trace("--values")
         shown = {"n": 1, "input": "[lent file]"}
         for words in commands:
             self.assertEqual(json.loads(run(*words, "copier", "echo", '{"n": 1}', "--lend", f"input={self.source}").stdout), shown)
