@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 
+#include "report/rendering/event_groups.hpp"
 #include "text/printable.hpp"
 #include "text/words.hpp"
 
@@ -49,6 +51,42 @@ std::string age_shown(double milliseconds) {
          : seconds < 7200   ? fmt::format("{:.0f} min", seconds / 60)
          : seconds < 172800 ? fmt::format("{:.0f} h", seconds / 3600)
                             : fmt::format("{:.0f} days", seconds / 86400);
+}
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string all_failed_shown(bh::UsageView usage) {
+  return usage.calls() == 1 ? "its only call failed"
+                            : fmt::format("all {} calls failed", usage.calls());
+}
+
+// Only what is not zero, so that a pool at rest is "a pool of 4".
+std::string pool_shown(bh::PoolView pool) {
+  std::vector<std::string> parts;
+  if (const std::int64_t busy = pool.count_instances("busy")) {
+    parts.push_back(fmt::format("{} busy", busy));
+  }
+  if (const std::int64_t waiting = pool.waiting_calls()) {
+    parts.push_back(counted(waiting, "call") + " waiting");
+  }
+  if (const std::int64_t ended = pool.ended_in_calls()) {
+    parts.push_back(counted(ended, "instance") + " ended in a call");
+  }
+  if (const std::int64_t failed = pool.failed()) {
+    parts.push_back(counted(failed, "instance") + " failed");
+  }
+  return fmt::format("a pool of {}{}", pool.size(),
+                     parts.empty() ? "" : " (" + join_names(parts) + ")");
+}
+
+// A frame ends in its module, as in "(search.so+0x11a9)".
+bool is_frame_of_runtime_or_system(std::string_view frame) {
+  const std::string_view module = frame.substr(frame.rfind('(') + 1);
+  return std::ranges::any_of(
+      std::array{"bulkhead", "libbulkhead", "libuv", "libc.", "libstdc++", "ld-"},
+      [module](const char* name) { return module.starts_with(name); });
 }
 
 } // namespace
@@ -101,6 +139,12 @@ std::string remarks(bh::PluginView plugin) {
     const char* const how = plugin.sandbox() ? "sandboxed" : "isolated";
     parts.push_back(why.empty() ? how : "isolated, since " + printable_line(why));
   }
+  if (plugin.pool()) {
+    parts.push_back(pool_shown(plugin.pool()));
+  }
+  if (fails_every_call(plugin)) {
+    parts.push_back(all_failed_shown(plugin.usage()));
+  }
   if (const std::int64_t denied = plugin.fds().denied()) {
     parts.push_back(
         fmt::format("{} requests for descriptors denied (limit {})", denied, plugin.fds().limit()));
@@ -110,9 +154,59 @@ std::string remarks(bh::PluginView plugin) {
                                 plugin.fds().limit()));
   }
   if (const std::int64_t restarts = plugin.restarts()) {
-    parts.push_back(fmt::format("{} restart{}", restarts, restarts == 1 ? "" : "s"));
+    parts.push_back(counted(restarts, "restart"));
   }
   return join_names(parts);
+}
+
+bool fails_every_call(bh::PluginView plugin) {
+  return plugin.runs() && plugin.usage().has_only_failed();
+}
+
+bool has_earlier_crash(bh::PluginView plugin) {
+  const bh::CrashView crash = plugin.last_crash();
+  const bh::CauseView cause = plugin.cause();
+  return crash &&
+         !(cause && cause.backtrace() == crash.backtrace() &&
+           (cause.code_name() == crash.code_name() || cause.code() == bh::CauseCode::crash_loop));
+}
+
+std::vector<bh::PluginView> plugins_with_incidents(bh::ReportView report) {
+  std::vector<bh::PluginView> plugins = report.plugins();
+  std::erase_if(plugins, [](bh::PluginView plugin) {
+    return !fails_every_call(plugin) && !has_earlier_crash(plugin);
+  });
+  std::ranges::stable_sort(plugins, std::greater(), [](bh::PluginView plugin) {
+    return std::pair(fails_every_call(plugin), plugin.last_crash().at_ms());
+  });
+  return plugins;
+}
+
+std::string incident_shown(bh::ReportView report, bh::PluginView plugin) {
+  if (!has_earlier_crash(plugin)) {
+    return "runs, but " + all_failed_shown(plugin.usage());
+  }
+  const bh::CrashView crash = plugin.last_crash();
+  const bool ended_itself =
+      crash.code() == bh::CauseCode::crashed || crash.code() == bh::CauseCode::exited;
+  const char* const what = plugin.pool()  ? "last lost an instance"
+                           : ended_itself ? "last crashed"
+                                          : "was last ended";
+  return fmt::format("{} at {}{}", what, time_shown(report, crash.at_ms()),
+                     plugin.runs() && !plugin.pool() ? ", and runs again" : "");
+}
+
+std::size_t count_telling_frames(const std::vector<std::string_view>& frames) {
+  constexpr std::size_t most = 8;
+  const auto outermost =
+      std::find_if_not(frames.rbegin(), frames.rend(), is_frame_of_runtime_or_system);
+  const auto count = static_cast<std::size_t>(frames.rend() - outermost);
+  return std::min(count != 0 ? count : frames.size(), most);
+}
+
+std::string method_shown(std::string_view service, std::string_view method) {
+  service = service.substr(0, service.find('@'));
+  return printable_line(fmt::format("{}{}{}", service, service.empty() ? "" : ".", method));
 }
 
 std::vector<RootCause> root_causes(bh::ReportView report) {
@@ -174,7 +268,7 @@ Concern concern_of(bh::ReportView report, bh::PluginView plugin) {
     return Concern::has_cause;
   }
   if (state == bh::PluginState::starting || plugin.restarts() != 0 || plugin.fds().denied() != 0 ||
-      plugin.fds().likely_raw() != 0) {
+      plugin.fds().likely_raw() != 0 || plugin.last_crash() || fails_every_call(plugin)) {
     return Concern::strained;
   }
   return state == bh::PluginState::waiting ? Concern::waits : Concern::none;
