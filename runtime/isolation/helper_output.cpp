@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "os/location.hpp"
+#include "text/sanitizers.hpp"
 
 namespace bulkhead {
 namespace {
@@ -10,16 +11,23 @@ namespace {
 constexpr std::size_t longest_output_line = 16 * 1024;
 constexpr std::size_t last_lines_kept = 8;
 
-// A sanitizer's report says what happened in its first lines and in its summary, and then goes on
-// for a page. One that is further back than this did not end the process.
 constexpr std::size_t first_lines_of_a_report = 8;
+
+// One that is further back than this did not end the process.
 constexpr std::size_t longest_report_lines = 200;
 
+bool begins_python_stack(std::string_view line) {
+  return line.ends_with("(most recent call first):");
+}
+
 bool begins_report(std::string_view line) {
-  const auto has = [line](std::string_view words) { return line.find(words) != line.npos; };
-  return (has("Sanitizer: ") && (has("ERROR: ") || has("WARNING: "))) ||
-         line.starts_with("Fatal Python error: ") || line.ends_with("(most recent call first):") ||
-         (line.starts_with("thread '") && has(" panicked at "));
+  return begins_sanitizer_report(line) || line.starts_with("Fatal Python error: ") ||
+         (line.starts_with("thread '") && line.find(" panicked at ") != line.npos);
+}
+
+// Python lists every thread, and a stack tells nothing if this is its innermost frame.
+bool is_idle_python_frame(std::string_view line) {
+  return line.ends_with(" in _worker") || line.ends_with(" in main") || line.ends_with(" in wait");
 }
 
 std::string indented(const auto& lines) {
@@ -74,17 +82,31 @@ void HelperOutput::add_line(std::string_view line) {
 }
 
 void HelperOutput::add_to_report(const std::string& line) {
-  // Python prints a heading for each thread, so only another kind of heading begins anew.
-  if (++lines_since_report_ > longest_report_lines ||
-      (begins_report(line) && !line.ends_with("first):"))) {
+  if (++lines_since_report_ > longest_report_lines || begins_report(line)) {
     report_.clear();
+    skips_stack_ = false;
   }
-  if (report_.empty() && !begins_report(line)) {
+  if (begins_python_stack(line)) {
+    heading_ = line;
+    lines_since_report_ = report_.empty() ? 0 : lines_since_report_;
+    return;
+  }
+  if (!heading_.empty()) {
+    skips_stack_ = is_idle_python_frame(line);
+    if (!skips_stack_ && heading_.starts_with("Current thread")) {
+      report_.clear();
+    }
+    if (!skips_stack_ && report_.size() < first_lines_of_a_report) {
+      report_.push_back(heading_);
+    }
+    heading_.clear();
+  }
+  if (skips_stack_ || (report_.empty() && !begins_report(line))) {
     return;
   }
   lines_since_report_ = report_.empty() ? 0 : lines_since_report_;
   if (report_.size() < first_lines_of_a_report ||
-      (report_.size() == first_lines_of_a_report && line.starts_with("SUMMARY: "))) {
+      (report_.size() == first_lines_of_a_report && is_sanitizer_summary(line))) {
     report_.push_back(line);
   }
 }
@@ -111,7 +133,7 @@ std::string HelperOutput::last_lines() const {
   if (report_.empty() || is_among_last_lines) {
     return "\nits last output:" + indented(last_lines_);
   }
-  const bool has_summary = report_.back().starts_with("SUMMARY: ");
+  const bool has_summary = is_sanitizer_summary(report_.back());
   return "\nits last output:" + indented(report_) +
          (has_summary ? "" : "\n  ..." + indented(last_lines_));
 }

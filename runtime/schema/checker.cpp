@@ -17,7 +17,7 @@ std::size_t steps_for(std::size_t value_size) {
 } // namespace
 
 std::optional<Mismatch> Checker::find_mismatch(const Schema& schema, View value) {
-  const std::size_t steps = steps_for(*measure_value(value));
+  const std::size_t steps = steps_for(*measure_with_files(value));
   if (Evaluation(workspace_, steps, WholeDoubles::all).fits(schema.root(), *value.raw())) {
     return std::nullopt;
   }

@@ -174,6 +174,14 @@ Result<std::size_t> measure_value(View value) {
   return extent.size();
 }
 
+Result<std::size_t> measure_with_files(View value) {
+  Extent extent{.most_files = BH_VALUE_MAX_FILES};
+  if (!extent.measure(value)) {
+    return extent.error();
+  }
+  return extent.size();
+}
+
 Result<std::size_t> count_lent_files(View value) {
   Extent extent{.most_files = BH_VALUE_MAX_FILES};
   if (!extent.measure(value)) {

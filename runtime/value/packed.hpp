@@ -13,7 +13,8 @@ namespace bulkhead {
 // It refuses lent files.
 Result<std::size_t> measure_value(View value);
 
-// The same for the arguments or the reply of a call. Gives how many files it lends.
+// The same for the arguments or the reply of a call. The second gives how many files it lends.
+Result<std::size_t> measure_with_files(View value);
 Result<std::size_t> count_lent_files(View value);
 
 // Calls `visit` with each value of the type BH_LENT_FILE in a well-formed value.

@@ -251,17 +251,10 @@ void pools() {
   const rlimit no_core_dumps{};
   ::setrlimit(RLIMIT_CORE, &no_core_dumps);
   const test::TemporaryDirectory root;
-  const char* const only = std::getenv("ONLY");                                       // TMP
-  const auto wants = [&](char c) { return only == nullptr || std::strchr(only, c); }; // TMP
-  if (wants('f'))                                                                     // TMP
     compare_fresh_processes(root / "home");
-  if (wants('b')) // TMP
     compare_batches(root / "home");
-  if (wants('l')) // TMP
     compare_lending(root);
-  if (wants('e')) // TMP
     compare_large_echo(root / "home");
-  if (wants('i')) // TMP
     measure_idle_helpers(root / "home");
 }
 

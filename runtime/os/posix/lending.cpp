@@ -39,6 +39,33 @@ bool is_memory_file(std::intptr_t number) {
          std::string_view(start.data(), start.size()) == "/memfd:";
 }
 
+// A receiver expects a pipe to wait for it, whatever its lender does. A file that may not be opened
+// anew is shared as it is, unless that would give more than was lent.
+Result<void> narrow(Descriptor& file, std::uint32_t access, int flags, mode_t type,
+                    std::int64_t position) {
+  const bool allows_more = access_in(flags) != access;
+  if (!S_ISREG(type) && !allows_more && !(S_ISFIFO(type) && (flags & O_NONBLOCK) != 0)) {
+    return {};
+  }
+  Descriptor own = open_anew(file, access, flags);
+  if (const int failure = errno;
+      !own && ((failure != EACCES && failure != ENOENT && failure != ENXIO) ||
+               (allows_more && !(access == BH_LEND_WRITE && is_memory_file(file.get()))))) {
+    return system_error(failure, "cannot lend a file, since it cannot be opened anew");
+  }
+  if (own && !S_ISREG(type)) {
+    ::fcntl(own.get(), F_SETFL, flags & ~O_NONBLOCK);
+  }
+  const bool is_shared = !own;
+  if (own) {
+    file = std::move(own);
+  }
+  if (S_ISREG(type) && (position > 0 || is_shared)) {
+    ::lseek(file.get(), position, SEEK_SET);
+  }
+  return {};
+}
+
 } // namespace
 
 Result<FileToLend> copy_to_lend(const bh_lent_file& lent, Narrowing narrowing) {
@@ -66,19 +93,10 @@ Result<FileToLend> copy_to_lend(const bh_lent_file& lent, Narrowing narrowing) {
                                 : lent.position != BH_LENDERS_POSITION
                                     ? lent.position
                                     : ::lseek(file.get(), 0, SEEK_CUR);
-  const bool allows_more = access_in(flags) != lent.access;
-  if (narrowing == Narrowing::now && (is_regular || allows_more)) {
-    if (Descriptor own = open_anew(file, lent.access, flags)) {
-      file = std::move(own);
-    } else if (const int failure = errno;
-               (failure != EACCES && failure != ENOENT) ||
-               (allows_more && !(lent.access == BH_LEND_WRITE && is_memory_file(file.get())))) {
-      return system_error(failure, "cannot lend a file, since it cannot be opened anew");
-    }
-    if (!is_regular) {
-      ::fcntl(file.get(), F_SETFL, flags);
-    } else if (position > 0) {
-      ::lseek(file.get(), position, SEEK_SET);
+  if (narrowing == Narrowing::now) {
+    Result<void> narrowed = narrow(file, lent.access, flags, status.st_mode, position);
+    if (!narrowed) {
+      return narrowed.error();
     }
   }
   return FileToLend{SystemFile::adopt(file.release(), (flags & O_APPEND) != 0),

@@ -8,6 +8,7 @@
 #include "frame/command.hpp"
 #include "frame/replaced.hpp"
 #include "text/printable.hpp"
+#include "text/sanitizers.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -41,12 +42,6 @@ CheckFault fault_from(std::string_view code, std::string_view text) {
   return fault;
 }
 
-bool begins_sanitizer_report(std::string_view line) {
-  const auto has = [line](std::string_view words) { return line.find(words) != line.npos; };
-  return has("Sanitizer: ") && (has("ERROR: ") || has("WARNING: "));
-}
-
-// A sanitizer says what happened in its first lines and its summary, and then goes on for a page.
 CheckFault fault_of_death(const bh_exit& how, std::span<const std::string_view> output) {
   const bool timed_out = (how.flags & BH_EXIT_TIMED_OUT) != 0;
   std::string message = timed_out ? "its process never ended"
@@ -60,7 +55,7 @@ CheckFault fault_of_death(const bh_exit& how, std::span<const std::string_view> 
                              : std::min(output.size(), output_lines_shown));
   message += tail.empty() ? "" : "\nits last output:";
   for (std::size_t index = 0; index < tail.size(); ++index) {
-    if (index < output_lines_shown || tail[index].starts_with("SUMMARY: ")) {
+    if (index < output_lines_shown || is_sanitizer_summary(tail[index])) {
       message += "\n  " + printable_line(tail[index].substr(0, longest_output_line));
     }
   }
