@@ -21,7 +21,7 @@
 namespace bulkhead::bench {
 namespace {
 
-const int pool_turns = std::getenv("TURNS") ? std::atoi(std::getenv("TURNS")) : 9; // TMP
+constexpr int pool_turns = 9;
 
 struct RiskyBenchHost : test::TestHost {
   RiskyBenchHost(const std::string& home, const std::string& keys, int copies = 1)
@@ -251,11 +251,11 @@ void pools() {
   const rlimit no_core_dumps{};
   ::setrlimit(RLIMIT_CORE, &no_core_dumps);
   const test::TemporaryDirectory root;
-    compare_fresh_processes(root / "home");
-    compare_batches(root / "home");
-    compare_lending(root);
-    compare_large_echo(root / "home");
-    measure_idle_helpers(root / "home");
+  compare_fresh_processes(root / "home");
+  compare_batches(root / "home");
+  compare_lending(root);
+  compare_large_echo(root / "home");
+  measure_idle_helpers(root / "home");
 }
 
 } // namespace bulkhead::bench

@@ -59,7 +59,7 @@ test_binaries += shared_module(
 foreach name : ['flooder', 'responder', 'source', 'strict']
   test_binaries += shared_module(name, name + '.c', name_prefix: '', dependencies: bulkhead_plugin_dep)
 endforeach
-risky_builds = {'risky': [], 'risky-2': '-DVARIANT=2'} + (on_windows ? {} : {'risky-threaded': '-DLOADS_THREAD'})
+risky_builds = {'risky': [], 'risky-2': '-DRISKY_VERSION=2'} + (on_windows ? {} : {'risky-threaded': '-DLOADS_THREAD'})
 foreach name, definitions : risky_builds
   test_binaries += shared_module(
     name,

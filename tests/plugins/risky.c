@@ -4,7 +4,7 @@
  * `job: true` the act runs in a job. Most replies are {pid, version, count}: `count` is how many
  * calls it has had, and is handed over in an upgrade.
  *
- * Its start fails while the file that its config names as `blocker` exists. With VARIANT, its
+ * Its start fails while the file that its config names as `blocker` exists. With RISKY_VERSION, its
  * version is that number. With LOADS_THREAD, loading it starts a thread. */
 #include <bulkhead/ext/timer.h>
 #include <bulkhead/ext/upgrade.h>
@@ -22,8 +22,8 @@
 #include <unistd.h>
 #endif
 
-#ifndef VARIANT
-#define VARIANT 1
+#ifndef RISKY_VERSION
+#define RISKY_VERSION 1
 #endif
 
 /* So that a backtrace can name a function. */
@@ -150,7 +150,7 @@ static void BH_CALL act(void* user, bh_job* job) {
 static void BH_CALL answer(void* user, const bh_error* error) {
   task* const work = user;
   const bh_member members[] = {{bh_string("pid"), bh_integer(own_process())},
-                               {bh_string("version"), bh_integer(VARIANT)},
+                               {bh_string("version"), bh_integer(RISKY_VERSION)},
                                {bh_string("count"), bh_integer(work->self->count)},
                                {bh_string("text"), bh_sized_string(work->text, work->text_size)}};
   const bh_value reply = bh_map(members, 4);
@@ -256,7 +256,7 @@ BH_PLUGIN_ENTRY(risky) {
   static const bh_plugin plugin = {.size = sizeof plugin,
                                    .abi_version = BH_ABI_VERSION,
                                    .id = "risky",
-                                   .version = VARIANT == 1 ? "1" : "2",
+                                   .version = RISKY_VERSION == 1 ? "1" : "2",
                                    .provides = services,
                                    .create = create,
                                    .start = start,

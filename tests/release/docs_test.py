@@ -161,7 +161,7 @@ class Samples(Case):
         self.assertGreater(count, 5)
 
     def test_the_programs_build_and_print_what_their_comments_say(self):
-        for name in ["README.md", "docs/guides/embedding.md", "docs/guides/plugins.md"]:
+        for name in ["README.md", "docs/guides/embedding.md", "docs/guides/plugins.md", "docs/guides/lending.md"]:
             (script,) = [block for block in blocks(SOURCE / name, "sh") if "$(pkg-config" in block]
             printed = self.shell(script, self.files_of(SOURCE / name))
             for line in re.findall(r"  # (.*)", script):
