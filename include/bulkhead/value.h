@@ -48,10 +48,9 @@ typedef struct bh_value {
     int64_t integer; /* also a bool, as 0 or 1 */
     double real;
     const char* string;
-    const uint8_t* bytes;
+    const uint8_t* bytes; /* also the address of a bh_lent_file */
     const struct bh_value* items;
     const bh_member* members;
-    const bh_lent_file* file;
   } as;
 } bh_value;
 
@@ -135,7 +134,7 @@ static inline bh_value bh_map(const bh_member* members, size_t count) {
 
 static inline bh_value bh_lend(const bh_lent_file* file) {
   bh_value value = bh_typed(BH_LENT_FILE, 0);
-  value.as.file = file;
+  value.as.bytes = (const uint8_t*)file;
   return value;
 }
 
@@ -170,7 +169,8 @@ static inline double bh_double_or(const bh_value* value, double otherwise) {
 }
 
 static inline const bh_lent_file* bh_file_or_null(const bh_value* value) {
-  return value && value->type == BH_LENT_FILE ? value->as.file : NULL;
+  const void* const file = value && value->type == BH_LENT_FILE ? value->as.bytes : NULL;
+  return (const bh_lent_file*)file;
 }
 
 /* For values that come from the runtime: only their strings are sure to end in NUL. */

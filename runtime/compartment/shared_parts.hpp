@@ -27,6 +27,9 @@ public:
   virtual void job_added(std::uint64_t call) = 0;
   virtual void job_removed(std::uint64_t call) = 0;
 
+  // The host's call has been cancelled, or has timed out, there or here. [loop thread]
+  virtual void call_abandoned(std::uint64_t call) = 0;
+
 protected:
   ~JobObserver() = default;
 };

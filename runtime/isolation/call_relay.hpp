@@ -35,8 +35,6 @@ public:
   void carry_out(std::uint64_t id, const std::function<Result<void>(void*, bh_handle*)>& begin);
   static void BH_CALL answer(void* user, const bh_error* error, const bh_value* value);
 
-  [[nodiscard]] bool is_unanswered(std::uint64_t id) const { return incoming_.contains(id); }
-
   // True the first time that it is asked about a call from the other side.
   bool begins(std::uint64_t id);
 

@@ -130,7 +130,7 @@ bool is_same_value(const bh_value& left, const bh_value& right, StepBudget& budg
                                 return is_same_value(one, other, budget);
                               });
   case BH_MAP: return are_same_members(View(left).members(), View(right).members(), budget);
-  case BH_LENT_FILE: return left.as.file == right.as.file;
+  case BH_LENT_FILE: return bh_file_or_null(&left) == bh_file_or_null(&right);
   default: return true;
   }
 }

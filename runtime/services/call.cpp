@@ -403,6 +403,9 @@ void Call::give_up(Error error) {
   if (request_.handle() != BH_NO_HANDLE) {
     abandoned_.note(server(), request_.handle());
     request_.owner().remove(request_);
+    if (JobObserver* const jobs = caller().shared().job_observer; jobs != nullptr) {
+      jobs->call_abandoned(id_in_host_);
+    }
   }
   end(std::move(error));
 }

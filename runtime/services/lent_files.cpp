@@ -27,9 +27,9 @@ Result<void> LentFiles::take_from(PackedValue& value, os::Narrowing narrowing) {
   Result<void> outcome;
   for_each_lent_file(*value.raw(), [&](const bh_value& each) {
     Result<LentFile::Reference> file =
-        outcome ? file_for_receiver(*each.as.file, narrowing) : outcome.error();
+        outcome ? file_for_receiver(*bh_file_or_null(&each), narrowing) : outcome.error();
     if (file) {
-      const_cast<bh_value&>(each).as.file = made.emplace_back(std::move(*file)).get();
+      const_cast<bh_value&>(each) = bh_lend(made.emplace_back(std::move(*file)).get());
     } else {
       outcome = file.error();
     }

@@ -99,9 +99,9 @@ private:
 std::size_t encoded_size_of_children(const bh_value& value, FilesInValue* files) {
   if (value.type == BH_LENT_FILE) {
     if (files != nullptr) {
-      files->push_back(value.as.file);
+      files->push_back(bh_file_or_null(&value));
     }
-    return sizeof value.as.file->position;
+    return sizeof(bh_lent_file::position);
   }
   std::size_t size = 0;
   for (const bh_value& item : View(value).items()) {

@@ -62,7 +62,7 @@ public:
       add_text({value.size != 0 ? value.as.string : "", value.size});
       add_numbers('\0');
     } else if (type == BH_LENT_FILE) {
-      add_numbers(type, value.as.file->access, value.as.file->position);
+      add_numbers(type, bh_file_or_null(&value)->access, bh_file_or_null(&value)->position);
     } else {
       add_numbers(type, value.size);
       add_children(value);

@@ -107,7 +107,8 @@ private:
       return refuse(BH_ERROR_ARGUMENT,
                     "a lent file can only be in the arguments or the reply of a call");
     }
-    if (value.as.file == nullptr || value.as.file->size < sizeof(bh_lent_file)) {
+    if (const bh_lent_file* const file = bh_file_or_null(&value);
+        file == nullptr || file->size < sizeof(bh_lent_file)) {
       return refuse(BH_ERROR_ARGUMENT, "a lent file is null, or lacks its `size`");
     }
     return ++files <= most_files || refuse(BH_ERROR_TOO_LARGE, "a value lends more than 16 files");
@@ -203,11 +204,12 @@ bh_value* export_value(View value) {
   if (extent.files != 0) {
     bh_value* room = block + 2 + extent.block_values();
     for_each_lent_file(block[1], [&](const bh_value& each) {
-      if (each.as.file->retain != nullptr) {
-        return each.as.file->retain(each.as.file);
+      const bh_lent_file* const file = bh_file_or_null(&each);
+      if (file->retain != nullptr) {
+        return file->retain(file);
       }
-      const_cast<bh_value&>(each).as.file =
-          new (std::exchange(room, room + values_for_a_file)) bh_lent_file(*each.as.file);
+      const_cast<bh_value&>(each) =
+          bh_lend(new (std::exchange(room, room + values_for_a_file)) bh_lent_file(*file));
     });
   }
   return block + 1;
@@ -219,8 +221,8 @@ void free_exported_value(bh_value* value) {
   }
   if (value[-1].as.integer != 0) {
     for_each_lent_file(*value, [](const bh_value& each) {
-      if (each.as.file->retain != nullptr) {
-        each.as.file->release(each.as.file);
+      if (const bh_lent_file* const file = bh_file_or_null(&each); file->retain != nullptr) {
+        file->release(file);
       }
     });
   }

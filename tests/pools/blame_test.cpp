@@ -1,6 +1,8 @@
 // Which call ended a helper, what its caller is told, and what the report keeps of it.
 #include <boost/test/unit_test.hpp>
 
+#include <thread>
+
 #include "pools/risky_host.hpp"
 
 using namespace bulkhead::test;
@@ -115,6 +117,15 @@ BOOST_AUTO_TEST_CASE(a_plugin_whose_abandoned_job_never_returns_is_ended) {
     BOOST_CHECK_EQUAL(host.plugin("risky")["last_crash"]["code"].string(), "abandoned_job");
     BOOST_CHECK_EQUAL(static_cast<bool>(host.ask("pid")), !host.pool().is_null());
   }
+}
+
+BOOST_AUTO_TEST_CASE(so_it_is_if_the_helper_sees_the_timeout_before_the_host_does) {
+  RiskyHost host("isolation: process, stop_timeout: 40ms");
+  host.begin("sleep", yaml("{ms: 600000, job: true}"), 500);
+  host.pass(100);
+  std::this_thread::sleep_for(std::chrono::milliseconds(800));
+  host.wait_for([&] { return !host.plugin("risky")["last_crash"].is_null(); });
+  BOOST_CHECK_EQUAL(host.plugin("risky")["last_crash"]["code"].string(), "abandoned_job");
 }
 
 BOOST_AUTO_TEST_CASE(an_abandoned_job_that_ends_in_time_costs_nothing) {

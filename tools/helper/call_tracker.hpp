@@ -32,8 +32,6 @@ public:
   // On the one thread of a process that has just been forked.
   void continue_after_fork(CallBoard& board);
 
-  void call_abandoned(std::uint64_t call);
-
   // Whether it was abandoned, and one of its jobs has not ended yet.
   [[nodiscard]] bool still_works_on(std::uint64_t call) const { return abandoned_.contains(call); }
 
@@ -44,6 +42,7 @@ private:
   void job_returned(std::size_t slot) override;
   void job_added(std::uint64_t call) override;
   void job_removed(std::uint64_t call) override;
+  void call_abandoned(std::uint64_t call) override;
   void fault_began() override;
   void fault_recorded() override;
   std::optional<std::uint32_t> thread_to_examine() override;

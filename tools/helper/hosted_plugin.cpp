@@ -114,9 +114,6 @@ void HostedPlugin::send_other_calls_to_host() {
 }
 
 void HostedPlugin::receive(const Frame& frame) {
-  if (frame.type() == MessageType::abandon && relay_.is_unanswered(frame.number(0))) {
-    tracker_.call_abandoned(frame.number(0));
-  }
   if (relay_.receive(frame, sender_) || handover_.receive(frame)) {
     return;
   }

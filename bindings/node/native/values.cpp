@@ -105,7 +105,7 @@ Napi::Value to_javascript(Napi::Env env, const bh_value& value) {
     return list;
   }
   case BH_MAP: return object_from(env, {value.as.members, value.size});
-  case BH_LENT_FILE: return receive_file(env, *value.as.file);
+  case BH_LENT_FILE: return receive_file(env, *bh_file_or_null(&value));
   default: return env.Null();
   }
 }

@@ -349,6 +349,12 @@ PoolTemplate& PoolModule::wanted_template() const {
   return upgrade_ ? upgrade_->wanted() : *current_;
 }
 
+// That of an upgrade to this pool is for its first instance, and is gone soon after that has
+// started.
+const Handover* PoolModule::handover_for_next_start() const {
+  return upgrade_ ? upgrade_->handover() : started_ == 0 ? plugin_.handover : nullptr;
+}
+
 // Null if it cannot have one now.
 PoolInstance* PoolModule::add_instance() {
   PoolTemplate& source = wanted_template();
@@ -389,7 +395,6 @@ void PoolModule::fill() {
       break;
     }
     next->want();
-    next->handover = upgrade_ ? upgrade_->handover() : plugin_.handover;
   }
   for (PoolInstance& instance : instances_) {
     if (instance.stage() == Stage::loaded && !instance.is_dismissed() &&
@@ -398,6 +403,7 @@ void PoolModule::fill() {
       review_soon();
     }
     if (instance.stage() == Stage::loaded && !instance.is_dismissed() && !instance.is_spare()) {
+      instance.handover = handover_for_next_start();
       instance.start();
     }
   }

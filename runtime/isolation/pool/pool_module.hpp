@@ -69,6 +69,7 @@ private:
   void update_self_report();
   void hand_out_calls();
   [[nodiscard]] PoolTemplate& wanted_template() const;
+  [[nodiscard]] const Handover* handover_for_next_start() const;
   [[nodiscard]] std::uint32_t size() const { return plugin_.settings().pool.size(); }
 
   const HelperOptions& options_;
