@@ -60,10 +60,14 @@ if not get_option('sandbox').require(can_have_sandbox, error_message: 'it needs 
   add_project_arguments('-DBULKHEAD_WITHOUT_SANDBOX', language: 'cpp')
 endif
 
+# Only Boost's headers are used, which are the same for every system. A cross build has them on its path.
+boost_headers = dependency('boost', version: '>= 1.74', required: not cpp.has_header('boost/beast/http/parser.hpp'), include_type: 'system')
+
 subdir('include')
 subdir('runtime')
 subdir('plugins')
 subdir('bindings/python')
+subdir('tools/mcp')
 subdir('tools/helper')
 subdir('abi')
 subdir('bindings/rust')

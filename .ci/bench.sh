@@ -14,13 +14,19 @@ build_isolation_peers() {
 bench() {
   prepare_tests build
   meson compile -C build bench
-  if [[ $# == 0 || " $* " =~ \ (boot|locks|node)\  ]]; then
+  if [[ $# == 0 || " $* " =~ \ (boot|locks|node|programs)\  ]]; then
     install_peers build
   elif [[ " $* " == *" sessions"* ]]; then
     need nodejs
   fi
   if [[ $# == 0 || " $* " == *" isolation "* ]]; then
     build_isolation_peers
+  fi
+  if [[ $# == 0 || " $* " == *" programs "* ]]; then
+    build_self_contained
+    rm -rf build/peers/bench && mkdir build/peers/bench
+    install_node_package "$(pack_node build-package/abi build)" build/peers/bench
+    cp tests/bench/mcp_calls.mjs build/peers/bench
   fi
   if [[ $# == 0 || " $* " == *" node "* ]]; then
     build_self_contained

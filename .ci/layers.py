@@ -42,6 +42,7 @@ ALLOWED_OUTSIDE: dict[str, set[str]] = {
     "include": set(),
     "plugins": {"text"},
     "tools/bulkhead": {"base", "text"},
+    "tools/mcp": set(),
     "tools/bulkhead/system": {"base", "text", "os"},
 }
 

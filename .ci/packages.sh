@@ -25,6 +25,7 @@ declare -A needs_of_test=(
   [release-examples]="rustc"
   [release-formats]="python3-jsonschema"
   [release-install]="cmake dpkg-dev libglib2.0-dev"
+  [release-mcp]="@peers"
   [release-metrics]="@prometheus"
   [release-page]="dbus-x11 chromium"
   [release-python]="python3-pip python3-venv"

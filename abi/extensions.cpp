@@ -24,6 +24,7 @@ const void* find_extension(const Compartment& asker, std::string_view id) {
       {BH_EXT_PROVIDERS, &providers_extension},
       {BH_EXT_UPGRADE, &upgrade_extension},
       {BH_EXT_LENDING, &lending_extension},
+      {BH_EXT_DESCRIPTION, &description_extension},
   };
   for (const auto& [its_id, table] : extensions) {
     if (its_id == id) {

@@ -3,6 +3,7 @@
 
 #include <bulkhead/ext/data.h>
 #include <bulkhead/ext/datagram.h>
+#include <bulkhead/ext/description.h>
 #include <bulkhead/ext/fs.h>
 #include <bulkhead/ext/fs_job.h>
 #include <bulkhead/ext/items.h>
@@ -28,6 +29,7 @@ namespace bulkhead::abi {
 
 extern const bh_data_ext data_extension;
 extern const bh_datagram_ext datagram_extension;
+extern const bh_description_ext description_extension;
 extern const bh_fs_ext fs_extension;
 extern const bh_fs_job_ext fs_job_extension;
 extern const bh_items_ext items_extension;

@@ -9,6 +9,7 @@ abi_sources = files(
   'edge.cpp',
   'ext/data.cpp',
   'ext/datagram.cpp',
+  'ext/description.cpp',
   'ext/fs.cpp',
   'ext/fs_job.cpp',
   'ext/items.cpp',
@@ -59,7 +60,7 @@ bulkhead_static_dep = declare_dependency(link_with: bulkhead_static, dependencie
 meson.override_dependency('bulkhead', bulkhead_dep)
 meson.override_dependency('bulkhead-static', bulkhead_static_dep)
 
-helper_dependencies = [runtime_headers_dep]
+helper_dependencies = [runtime_headers_dep, mcp_dep]
 helper_library = static_library(
   'helper',
   helper_sources,

@@ -122,7 +122,8 @@ private:
   ProtectedPlaces protected_places_;
   const PluginParts plugin_parts_{*this,        services_,  events_,
                                   crash_guard_, libraries_, protected_places_};
-  HelperIsolator isolator_{{options_.helper, options_.own_binary, options_.python, own_.quota}};
+  HelperIsolator isolator_{
+      {options_.helper, options_.own_binary, options_.python, own_.quota, host_}};
   Supervisor supervisor_{plugin_parts_, catalog_, isolator_, *this,
                          (options_.flags & BH_HOST_SAFE_MODE) != 0};
   RunningConfig config_{*this, plugin_parts_, catalog_, supervisor_};

@@ -21,7 +21,7 @@ subdir('plugins')
 #
 # The topics are linked into a few Boost.Test programs.
 folders_of_programs = {
-  'test-runtime': ['authors', 'boot', 'budget', 'chaos', 'descriptions', 'doctor', 'examples', 'fairness', 'isolation', 'pools', 'restrictions', 'sandbox', 'services', 'spawn', 'supervision'],
+  'test-runtime': ['authors', 'boot', 'budget', 'chaos', 'descriptions', 'doctor', 'examples', 'fairness', 'isolation', 'pools', 'programs', 'restrictions', 'sandbox', 'services', 'spawn', 'supervision'],
   'test-files': ['fs', 'lock', 'credentials', 'sessions', 'text', 'value'],
   'test-yaml': ['yaml'], # apart, since `./dev test --newest` runs it alone
 }

@@ -74,6 +74,10 @@ typedef struct bh_method {
   const char* reply;     /* a schema */
   const char* yields;    /* the schema of each item that it yields; null if it yields none */
   const char* takes;     /* likewise for the items that it takes. Implies BH_SERVICE_TAKES_ITEMS */
+
+  /* Since 1.2. */
+  const char* details; /* all that a caller should know, in up to 64 KiB and any number of lines */
+  const char* annotations; /* the text of a JSON object, for tools. The runtime only passes it on */
 } bh_method;
 
 /* A service that a plugin or the host provides. */

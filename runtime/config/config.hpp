@@ -4,6 +4,7 @@
 
 #include <bulkhead/context.h>
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <optional>
@@ -61,10 +62,31 @@ struct PoolSettings {
   bool operator==(const PoolSettings&) const = default;
 };
 
+// The key `run`.
+struct ProgramCommand {
+  std::vector<std::string> command;
+  std::string directory; // absolute: where it runs, and where its relative paths start
+
+  bool operator==(const ProgramCommand&) const = default;
+};
+
+// A value of the key `env`.
+struct Variable {
+  std::string text; // the value, or the name of a credential
+  bool is_credential = false;
+
+  bool operator==(const Variable&) const = default;
+};
+
+using Variables = std::map<std::string, Variable>;
+
 // A change of any of these restarts the plugin.
 struct PluginSettings {
-  std::string use;  // as written
+  std::string use;  // as written; for a program, the first word of its command
   std::string path; // absolute, if `use` is a library
+  Rare<ProgramCommand> program;
+  std::string python; // an absolute path or a name on the PATH; empty for the host's choice
+  Variables env;
   Isolation isolation = Isolation::none;
   std::optional<std::uint32_t> reserve;
   std::optional<std::uint32_t> limit;
@@ -84,6 +106,10 @@ struct PluginSettings {
 
   [[nodiscard]] bool isolated() const { return isolation == Isolation::process; }
   [[nodiscard]] bool is_python() const { return path.ends_with(".py"); }
+  [[nodiscard]] bool is_built_in() const { return path.empty() && !program; }
+  [[nodiscard]] bool takes_credentials() const {
+    return std::ranges::any_of(env, [](const auto& each) { return each.second.is_credential; });
+  }
 
   bool operator==(const PluginSettings&) const = default;
 };
@@ -111,8 +137,9 @@ struct PluginPolicy {
   std::uint32_t restart_delay_ms = 100;
   std::int32_t rank = 0;
   bool starts_on_demand = false;
-  std::uint32_t hold_calls_ms = BH_FOREVER; // which stands for `off`
-  bh_log_level log_level = 0;               // 0 for the host's
+  std::uint32_t idle_timeout_ms = BH_FOREVER; // which stands for `off`
+  std::uint32_t hold_calls_ms = BH_FOREVER;   // likewise
+  bh_log_level log_level = 0;                 // 0 for the host's
   std::string place; // such as "bulkhead.yaml:21"; empty if it is not from a file
   std::shared_ptr<const SettingPlaces> setting_places; // null if no layer has a `config` for it
   Waivers waivers;

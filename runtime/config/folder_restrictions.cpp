@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "config/program_files.hpp"
 #include "config/restrictions.hpp"
 #include "os/file.hpp"
 #include "os/location.hpp"
@@ -19,7 +20,15 @@ public:
   explicit FolderContent(const std::string& folder) : folder_(folder) {}
 
   bool has(const PluginConfig& plugin) {
-    const std::string& library = plugin.settings.path;
+    if (plugin.settings.program) {
+      return std::ranges::any_of(code_of_program(plugin.settings),
+                                 [&](const std::string& file) { return has(plugin, file); });
+    }
+    return !plugin.settings.path.empty() && has(plugin, plugin.settings.path);
+  }
+
+private:
+  bool has(const PluginConfig& plugin, const std::string& library) {
     for (const std::string& directory : {os::real_path(os::parent_directory(library)),
                                          os::parent_directory(os::real_path(library))}) {
       if (directory == folder_ || (!plugin.policy.discovered && is_meant_for(directory))) {
@@ -33,7 +42,6 @@ public:
     return file && files_.contains({file->device, file->inode});
   }
 
-private:
   // A plugin that another folder has brought goes by that one.
   [[nodiscard]] bool is_meant_for(const std::string& directory) const {
     return is_within(std::span(&folder_, 1), directory) ||
@@ -96,8 +104,7 @@ void apply_folder_restrictions(Config& config) {
   for (const PluginFolder& folder : config.folders) {
     FolderContent content(folder.path);
     for (PluginConfig& plugin : config.plugins) {
-      inherit_restrictions(plugin, folder.defaults.settings,
-                           [&] { return !plugin.settings.path.empty() && content.has(plugin); });
+      inherit_restrictions(plugin, folder.defaults.settings, [&] { return content.has(plugin); });
     }
   }
 }

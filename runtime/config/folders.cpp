@@ -9,6 +9,7 @@
 
 #include "config/folder_restrictions.hpp"
 #include "config/keys.hpp"
+#include "config/python_plugins.hpp"
 #include "config/restrictions.hpp"
 #include "os/file.hpp"
 #include "os/library.hpp"
@@ -134,8 +135,10 @@ public:
       }
       if (std::optional<LibraryName> name = LibraryName::of(file)) {
         libraries.push_back({file, *std::move(name)});
-      } else {
-        skipped_.push_back(fmt::format("{} (not a *{})", file, os::library_suffix));
+      } else if (file.ends_with(".py")) {
+        libraries.push_back({file, {file.substr(0, file.size() - 3), {}}});
+      } else if (file != "__pycache__") {
+        skipped_.push_back(fmt::format("{} (not a *{} or *.py)", file, os::library_suffix));
       }
     }
     const auto first_new = static_cast<std::ptrdiff_t>(config_.plugins.size());
@@ -158,11 +161,15 @@ private:
     LibraryName name;
   };
 
-  // Of a library's names the plainest counts, and of its versions the highest.
+  // Of a library's names the plainest counts, and of its versions the highest. A library has
+  // its id before a plugin in Python does.
   static bool is_preferred(const Library& one, const Library& other) {
     const auto rank = [](const LibraryName& name) {
       return std::tuple(name.stem.size(), name.stem, !name.version.empty());
     };
+    if (one.file.ends_with(".py") != other.file.ends_with(".py")) {
+      return other.file.ends_with(".py");
+    }
     return rank(one.name) != rank(other.name) ? rank(one.name) < rank(other.name)
                                               : one.name.version > other.name.version;
   }
@@ -170,7 +177,9 @@ private:
   void consider(const Library& library) {
     const std::string path = *os::absolute_path(library.file, folder_);
     const std::string id = library.name.id();
-    const auto [chosen, is_first] = file_of_stem_.emplace(library.name.stem, library.file);
+    const bool is_python = library.file.ends_with(".py");
+    const auto [chosen, is_first] =
+        file_of_stem_.emplace(is_python ? library.file : library.name.stem, library.file);
     const auto skip = [&](const std::string& why) {
       skipped_.push_back(fmt::format("{} ({})", library.file, why));
       config_.skipped_libraries.emplace(id, discovered_entry(id, path));
@@ -179,7 +188,9 @@ private:
       if (os::file_name(*known) != library.file) {
         skip("the same file as " + os::file_name(*known));
       }
-    } else if (os::lacks_export(path, "bh_plugin_entry")) {
+    } else if (is_python && (library.file.starts_with('_') || !defines_python_plugin(path))) {
+      skip("no plugin: it has no subclass of bulkhead.Plugin, or its name begins with `_`");
+    } else if (!is_python && os::lacks_export(path, "bh_plugin_entry")) {
       skip("no plugin: it does not export bh_plugin_entry");
     } else if (!is_first) {
       skip("another version of " + chosen->second);
@@ -215,7 +226,8 @@ void discover_plugins(const std::string& folder, Config& config) {
 // The keys of an entry that a folder may give to all of its plugins.
 std::vector<std::string_view> default_keys() {
   std::vector<std::string_view> names(entry_keys().names().begin(), entry_keys().names().end());
-  std::erase_if(names, [](std::string_view name) { return name == "id" || name == "use"; });
+  std::erase_if(
+      names, [](std::string_view name) { return name == "id" || name == "use" || name == "run"; });
   return names;
 }
 
@@ -263,7 +275,7 @@ void read_folder_with_defaults(const ConfigNode& folder, const Origin& origin,
   refuse_mistyped_folder(folder, path, std::span(config.folders).first(earlier_folders));
   const auto apply = [&](PluginConfig& plugin) {
     entry_keys().read_known(folder, origin, plugin);
-    settle_entry(folder, plugin.settings);
+    settle_entry(folder, plugin);
     plugin.policy.from_optional_layer = plugin.policy.from_optional_layer || origin.optional;
   };
   PluginFolder& record = record_of_folder(path, config);

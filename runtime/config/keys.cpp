@@ -8,6 +8,7 @@
 #include "config/folders.hpp"
 #include "config/key_kinds.hpp"
 #include "config/pool_keys.hpp"
+#include "config/process_keys.hpp"
 #include "config/restrictions.hpp"
 #include "config/sandbox_keys.hpp"
 #include "config/setting_places.hpp"
@@ -65,6 +66,7 @@ Key<PluginConfig> use_key() {
           key_kinds::schema_of("string").set("minLength", 1),
           [](const ConfigNode& node, const Origin& origin, PluginConfig& plugin) {
             plugin.settings.use = node.text();
+            plugin.settings.program.reset();
             plugin.settings.path =
                 os::looks_like_path(plugin.settings.use)
                     ? os::library_meant(os::without_parent_steps(node.path(origin.directory)))
@@ -76,7 +78,7 @@ Key<PluginConfig> use_key() {
           [](const PluginConfig& plugin) {
             const std::string& use =
                 plugin.settings.path.empty() ? plugin.settings.use : plugin.settings.path;
-            return use.empty() ? Value() : Value(use);
+            return use.empty() || plugin.settings.program ? Value() : Value(use);
           }};
 }
 
@@ -168,7 +170,7 @@ Key<Config> version_key() {
 }
 
 Key<Config> plugin_folders_key() {
-  return {"plugin_folders", "Each library in these folders becomes an optional, isolated plugin.",
+  return {"plugin_folders", "Each plugin in these folders becomes an optional, isolated entry.",
           plugin_folders_schema(), read_plugin_folders,
           [](const Config&) { return Value(); }}; // what it found is among the plugins
 }
@@ -216,6 +218,9 @@ const KeyTable<PluginConfig>& entry_keys() {
   static const KeyTable<PluginConfig> keys{
       id_key(),
       use_key(),
+      run_key(),
+      python_key(),
+      env_key(),
       texts("needs", &PluginSettings::needs,
             "Ids of plugins that must be up first, on top of the services in its manifest."),
       texts("wants", &PluginSettings::wants,
@@ -225,6 +230,8 @@ const KeyTable<PluginConfig>& entry_keys() {
       bind_key(),
       choice("start", &PluginPolicy::starts_on_demand,
              "Whether it starts with the host, or at the first call to it.", {"boot", "on-demand"}),
+      duration_or_off("idle_timeout", &PluginPolicy::idle_timeout_ms,
+                      "With `start: on-demand`: how long it runs without a call, or `off`."),
       duration_or_off("hold_calls", &PluginPolicy::hold_calls_ms,
                       "How long a call may wait while it restarts, or `off`."),
       own_config_key(),
@@ -266,18 +273,32 @@ const KeyTable<PluginConfig>& entry_keys() {
   return keys;
 }
 
-void settle_entry(const ConfigNode& entry, PluginSettings& settings) {
+void settle_entry(const ConfigNode& entry, PluginConfig& plugin) {
+  PluginSettings& settings = plugin.settings;
+  check_process_keys(entry, settings);
+  if (entry["idle_timeout"] && plugin.policy.idle_timeout_ms != BH_FOREVER &&
+      !plugin.policy.starts_on_demand) {
+    entry["idle_timeout"].refuse("is only for a plugin that starts on demand",
+                                 "add `start: on-demand`");
+  }
   if (settings.reserve && settings.limit && *settings.reserve > *settings.limit) {
     const ConfigNode fds = entry["fds"];
     fds["reserve"].refuse(
         fmt::format("is above the limit: {} against {}", *settings.reserve, *settings.limit));
   }
-  if (settings.is_python() && !settings.isolated()) {
-    entry.refuse("is a plugin in Python, which runs only in a process of its own",
+  if (entry["recycle"] && settings.memory_limit != 0 &&
+      settings.pool.recycle_memory >= settings.memory_limit) {
+    entry["recycle"].refuse(
+        "has a `memory` that is never reached, since `memory_limit` comes first", "lower it");
+  }
+  if ((settings.is_python() || settings.program) && !settings.isolated()) {
+    entry.refuse(fmt::format("is {}, which runs only in a process of its own",
+                             settings.program ? "a program" : "a plugin in Python"),
                  "remove `isolation`");
   }
   for (const auto& [what, is_set, without] :
        {std::tuple("a sandbox", settings.sandbox.has_value(), "sandbox: false"),
+        {"`env`", !settings.env.empty(), "env: {NAME: null}"},
         {"a `memory_limit`", settings.memory_limit != 0, "memory_limit: off"},
         {"a `cpu_limit`", settings.cpu_percent != 0, "cpu_limit: off"},
         {"`instances`", settings.pool.instances != 0, "instances: off"},
@@ -307,7 +328,7 @@ Value config_schema() {
        {"description",
         "A whole config, or one layer of it. A key whose value is null counts as "
         "absent, unless it restricts. The runtime checks more than a schema can, such as that ids "
-        "differ, and that some layer gives each plugin a `use`."}});
+        "differ, and that some layer gives each plugin a `use` or a `run`."}});
   const Value keys = top_level_keys().schema();
   for (const auto& [keyword, value] : keys.members()) {
     schema.add(View(keyword).string(), View(value));

@@ -12,7 +12,7 @@ const KeyTable<PluginConfig>& entry_keys();
 
 // After an entry's keys have been read: checks what no single key can, and adds what they imply.
 // It throws as ConfigNode does, and so does the next.
-void settle_entry(const ConfigNode& entry, PluginSettings& settings);
+void settle_entry(const ConfigNode& entry, PluginConfig& plugin);
 
 std::string read_id(const ConfigNode& node);
 

@@ -16,10 +16,14 @@
 namespace bulkhead {
 namespace {
 
+bool names_its_code(const ConfigNode& entry) {
+  return entry["use"] || entry["run"];
+}
+
 void note_waivers(const ConfigNode& entry, PluginConfig& plugin) {
   Waivers& waivers = plugin.policy.waivers;
   const View keys = entry.value();
-  if (!keys["use"].is_null()) {
+  if (names_its_code(entry)) {
     waivers = {}; // they were about another library
   }
   for (const bh_member& member : keys.members()) {
@@ -104,12 +108,12 @@ private:
   PluginConfig& plugin_for(const ConfigNode& entry, const std::string& id) {
     if (const auto found = earlier_.find(id); found != earlier_.end()) {
       PluginConfig& plugin = config_.plugins[found->second];
-      if (plugin.policy.discovered && entry["use"]) {
+      if (plugin.policy.discovered && names_its_code(entry)) {
         displace(plugin, found->second < from_earlier_layers_);
       }
       return plugin;
     }
-    if (entry["use"]) {
+    if (names_its_code(entry)) {
       PluginConfig& plugin = config_.plugins.emplace_back();
       plugin.id = id;
       return plugin;
@@ -124,7 +128,7 @@ private:
       ids.emplace_back(plugin.id);
     }
     entry.refuse(fmt::format("has no `use`, and no earlier layer or plugin folder has `{}`", id),
-                 "add `use` or correct the id" + nearest_hint(id, ids));
+                 "add `use` or `run`, or correct the id" + nearest_hint(id, ids));
   }
 
   // An entry takes the id of a folder's plugin. What an earlier layer has denied that id stays. In
@@ -142,7 +146,7 @@ private:
 
   void read(const ConfigNode& entry, PluginConfig& plugin) const {
     entry_keys().read_known(entry, origin_, plugin);
-    settle_entry(entry, plugin.settings);
+    settle_entry(entry, plugin);
     note_waivers(entry, plugin);
     plugin.policy.from_optional_layer = plugin.policy.from_optional_layer || origin_.optional;
   }

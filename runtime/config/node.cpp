@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "config/keys.hpp"
 #include "os/location.hpp"
 #include "text/paths.hpp"
 #include "text/printable.hpp"
@@ -13,6 +14,31 @@
 #include "text/words.hpp"
 
 namespace bulkhead {
+namespace {
+
+// For a key that is not misspelt, but misplaced. Empty for any other.
+std::string hint_of_other_level(std::string_view key, std::span<const std::string_view> here) {
+  if (key.find(':') != std::string_view::npos) {
+    return "; a colon needs a space behind it";
+  }
+  if (std::ranges::count(entry_keys().names(), key) != 0) {
+    return "; it belongs in a plugin's entry, beside `id`";
+  }
+  if (std::ranges::count(top_level_keys().names(), key) != 0) {
+    return "; it belongs at the top level, beside `plugins`";
+  }
+  const Value entry = entry_keys().schema();
+  for (const auto& [name, schema] : entry["properties"].members()) {
+    const View own = View(schema)["anyOf"].is_null() ? View(schema) : View(schema)["anyOf"].at(0);
+    if (own["properties"].find(key) != nullptr &&
+        std::ranges::count(here, View(name).string()) != 0) {
+      return fmt::format("; indent it under `{}`", View(name).string());
+    }
+  }
+  return {};
+}
+
+} // namespace
 
 ConfigNode ConfigNode::child(View value, std::size_t place_index) const {
   const bool placed = place_ != nullptr && place_index < place_->children.size();
@@ -63,9 +89,11 @@ void ConfigNode::expect_map(std::span<const std::string_view> keys) const {
   for (std::size_t index = 0; index < value_.members().size(); ++index) {
     const std::string_view key = View(value_.members()[index].key).string();
     if (std::ranges::find(keys, key) == keys.end() && !key.starts_with("x-")) {
+      const std::string elsewhere = hint_of_other_level(key, keys);
       refuse_at(child({}, index * 2).place_,
                 fmt::format("unknown key `{}` in {}{}", printable_line(key.substr(0, 80)), name(),
-                            nearest_hint(key, keys, "the nearest valid key is")),
+                            elsewhere.empty() ? nearest_hint(key, keys, "the nearest valid key is")
+                                              : elsewhere),
                 "use one of " + join_names({keys.begin(), keys.end()}, keys.size()));
     }
   }

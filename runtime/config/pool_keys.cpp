@@ -25,7 +25,9 @@ Value count_or_words_schema(std::uint32_t most, std::initializer_list<Value> wor
 std::uint32_t read_count(const ConfigNode& node, std::uint32_t most, std::string_view words) {
   const std::int64_t given = node.value().integer_or(0);
   if (given < 1 || given > most) {
-    node.refuse(fmt::format("must be a whole number from 1 to {}, {}", most, words));
+    node.refuse(fmt::format("must be a whole number from 1 to {}, {}", most, words),
+                node.value().string().find_first_of("0123456789") == 0 ? "write it without quotes"
+                                                                       : "");
   }
   return static_cast<std::uint32_t>(given);
 }
@@ -49,7 +51,7 @@ std::uint32_t PoolSettings::size() const {
 }
 
 Key<PluginConfig> instances_key() {
-  return key_kinds::field(
+  return key_kinds::restricting(key_kinds::field(
       "instances", &PoolSettings::instances,
       "How many processes share its calls: a number, `cores`, or `off`.",
       count_or_words_schema(PoolSettings::most_instances, {"cores", "off"}),
@@ -63,7 +65,7 @@ Key<PluginConfig> instances_key() {
         return count == PoolSettings::one_for_each_core ? Value("cores")
                : count == 0                             ? Value("off")
                                                         : Value(count);
-      });
+      }));
 }
 
 Key<PluginConfig> concurrency_key() {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "config/credentials_files.hpp"
+#include "config/program_files.hpp"
 #include "config/python_path.hpp"
 #include "os/location.hpp"
 #include "text/paths.hpp"
@@ -99,9 +100,14 @@ ProtectedPlaces ProtectedPlaces::of(const Config& config, const std::string& hom
     }
   }
   std::set<std::string> libraries;
+  std::set<std::string> interpreters{own_code.python};
   std::set<std::string> writable;
   for (const auto& [id, settings, policy] : config.plugins) {
     libraries.insert(settings.path);
+    interpreters.insert(settings.python);
+    if (settings.program) {
+      std::ranges::move(code_of_program(settings), std::inserter(libraries, libraries.end()));
+    }
     if (settings.sandbox) {
       writable.insert(settings.sandbox->write.begin(), settings.sandbox->write.end());
       std::ranges::copy_if(settings.sandbox->listen, std::inserter(writable, writable.end()),
@@ -113,8 +119,9 @@ ProtectedPlaces ProtectedPlaces::of(const Config& config, const std::string& hom
   }
   libraries.insert(own_code.files.begin(), own_code.files.end());
   libraries.erase("");
-  if (!writable.empty() && !own_code.python.empty()) {
-    for (const std::string& directory : guess_python_path(own_code.python)) {
+  interpreters.erase("");
+  for (const std::string& python : writable.empty() ? std::set<std::string>() : interpreters) {
+    for (const std::string& directory : guess_python_path(python)) {
       all.add_python_path(os::ResolvedPath::of(directory));
     }
   }

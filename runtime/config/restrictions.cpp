@@ -11,9 +11,9 @@
 namespace bulkhead {
 namespace {
 
-constexpr std::array<std::string_view, 11> restricting_keys{
-    "disabled", "isolation",    "sandbox",     "memory_limit", "cpu_limit",   "fds",
-    "max_jobs", "max_children", "concurrency", "recycle",      "call_timeout"};
+constexpr std::array<std::string_view, 12> restricting_keys{
+    "disabled", "isolation",    "sandbox",     "memory_limit", "cpu_limit",    "fds",
+    "max_jobs", "max_children", "concurrency", "recycle",      "call_timeout", "env"};
 
 // A misspelt one counts too. It makes its plugin fail, and must go on doing so.
 bool is_access_setting(const bh_member& setting) {
@@ -69,7 +69,7 @@ bool may_restrict(const ConfigNode& entry) {
 
 void isolate_if_restricted(PluginSettings& settings) {
   if (settings.sandbox || settings.memory_limit != 0 || settings.cpu_percent != 0 ||
-      settings.pool) {
+      settings.pool || !settings.env.empty()) {
     settings.isolation = Isolation::process;
   }
 }
@@ -83,6 +83,11 @@ void keep_restrictions(PluginConfig& fallback, const PluginConfig& latest) {
   settings.isolation = std::max(settings.isolation, latest.settings.isolation);
   keep_sandbox(settings, latest.settings);
   keep_limits(settings, latest.settings);
+  std::erase_if(settings.env, [&](const auto& each) {
+    const auto same = latest.settings.env.find(each.first);
+    return each.second.is_credential &&
+           (same == latest.settings.env.end() || same->second != each.second);
+  });
   for (const bh_member& setting : latest.settings.config.members()) {
     if (is_access_setting(setting)) {
       settings.config.set(View(setting.key).string(), View(setting.value));

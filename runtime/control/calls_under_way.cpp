@@ -5,6 +5,7 @@
 
 #include "report/building/usage.hpp"
 #include "services/call.hpp"
+#include "supervisor/life/instance_pool.hpp"
 
 namespace bulkhead::control {
 namespace {
@@ -14,7 +15,7 @@ constexpr std::size_t most_listed_calls = 200;
 struct ListedCall {
   CallRecord record;
   const Compartment* provider; // null while it has none
-  bool is_running;
+  const char* state;
 };
 
 } // namespace
@@ -28,6 +29,13 @@ Value list_calls_under_way(const ReportSources& sources, std::string_view id) {
   const std::uint64_t now_ns = sources.shared.loop.now_ns();
   std::multimap<std::uint64_t, ListedCall> oldest; // by when they began
   std::size_t count = 0;
+  const auto add = [&](ListedCall listed) {
+    const std::uint64_t began_ns = listed.record.began_ns;
+    oldest.emplace(began_ns, std::move(listed));
+    if (++count > most_listed_calls) {
+      oldest.erase(std::prev(oldest.end()));
+    }
+  };
   const auto consider = [&](const HandleObject& operation) {
     const auto* const call = dynamic_cast<const Call*>(&operation);
     if (call == nullptr || call->finished()) {
@@ -37,14 +45,20 @@ Value list_calls_under_way(const ReportSources& sources, std::string_view id) {
     if (!id.empty() && id != call->caller().id() && (provider == nullptr || id != provider->id())) {
       return;
     }
-    ListedCall listed{{}, provider, call->is_being_served()};
+    ListedCall listed{{}, provider, call->is_being_served() ? "running" : "waiting"};
     call->describe(listed.record, now_ns);
-    const std::uint64_t began_ns = listed.record.began_ns;
-    oldest.emplace(began_ns, std::move(listed));
-    if (++count > most_listed_calls) {
-      oldest.erase(std::prev(oldest.end()));
-    }
+    add(std::move(listed));
   };
+  for (const PluginNode* const plugin : sources.supervisor.plugins()) {
+    const InstancePool* const pool =
+        plugin->remote() != nullptr ? plugin->remote()->pool() : nullptr;
+    for (CallRecord& record :
+         pool != nullptr ? pool->abandoned_calls() : std::vector<CallRecord>()) {
+      if (id.empty() || id == plugin->id() || id == record.caller.text()) {
+        add({std::move(record), plugin, "abandoned"});
+      }
+    }
+  }
   for (const auto& [number, caller] : sources.shared.compartments) {
     caller->for_each(HandleObject::Kind::operation, consider);
   }
@@ -52,7 +66,7 @@ Value list_calls_under_way(const ReportSources& sources, std::string_view id) {
   for (const auto& [began_ns, call] : oldest) {
     calls.push(describe_call(sources, call.record)
                    .add("provider", call.provider != nullptr ? Value(call.provider->id()) : Value())
-                   .add("state", call.is_running ? "running" : "waiting"));
+                   .add("state", call.state));
   }
   return bh::map({{"calls", calls}, {"left_out", count - oldest.size()}});
 }

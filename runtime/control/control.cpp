@@ -122,7 +122,7 @@ std::string Control::party_named_in(View request) const {
 Value Control::report(View request) const {
   Value whole = build_report(sources_);
   if (request["process_cpu"].bool_or(false)) {
-    whole.add("process_cpu_ms", measure_process_cpu(whole));
+    whole.add("process_cpu_ms", measure_process_cpu(supervisor_));
   }
   return whole;
 }

@@ -1,25 +1,27 @@
 #include "control/process_cpu.hpp"
 
-#include <bulkhead/cpp/report_view.hpp>
-
 #include "os/helper.hpp"
+#include "supervisor/life/instance_pool.hpp"
 
 namespace bulkhead::control {
 
-Value measure_process_cpu(View report) {
+Value measure_process_cpu(const Supervisor& supervisor) {
   Value times = bh::map();
-  const auto measure = [&](std::optional<std::int64_t> pid) {
-    if (!pid) {
-      return;
-    }
-    if (const std::uint64_t cpu_ns = os::cpu_ns_of(static_cast<std::uint32_t>(*pid)); cpu_ns != 0) {
-      times.add(std::to_string(*pid), static_cast<double>(cpu_ns) / 1e6);
-    }
-  };
-  for (const bh::PluginView plugin : bh::ReportView(report).plugins()) {
-    measure(plugin.pid());
-    for (const bh::PoolInstanceView instance : plugin.pool().instances()) {
-      measure(instance.pid() != plugin.pid() ? instance.pid() : std::nullopt);
+  for (const PluginNode* const plugin : supervisor.plugins()) {
+    const auto measure = [&](std::uint32_t process) {
+      if (const std::uint64_t own_ns = process != 0 ? os::cpu_ns_of(process) : 0; own_ns != 0) {
+        const std::uint64_t below_ns =
+            plugin->settings().program ? os::usage_below(process).cpu_ns : 0;
+        times.add(std::to_string(process), static_cast<double>(own_ns + below_ns) / 1e6);
+      }
+    };
+    if (RemoteProcess* const helper = plugin->remote()) {
+      measure(helper->process_id());
+      if (const InstancePool* const pool = helper->pool()) {
+        for (const InstancePool::Instance& instance : pool->instances()) {
+          measure(instance.process_id);
+        }
+      }
     }
   }
   return times;

@@ -2,11 +2,12 @@
 // which is too seldom for `top`, and not at all from a helper whose loop is busy.
 #pragma once
 
-#include "base/result.hpp"
+#include "supervisor/supervisor.hpp"
 
 namespace bulkhead::control {
 
-// A map from the id of each helper process in `report` to its CPU time in milliseconds.
-Value measure_process_cpu(View report);
+// A map from the id of each helper process to its CPU time in milliseconds, with that of its
+// program.
+Value measure_process_cpu(const Supervisor& supervisor);
 
 } // namespace bulkhead::control

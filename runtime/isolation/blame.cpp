@@ -24,8 +24,6 @@ std::vector<bh_handle> unanswered_calls_of(const Plugin& plugin) {
 
 Error error_for_culprit(const Blame& blame, const std::string& id, std::size_t culprits) {
   const Cause& cause = blame.cause;
-  const bool has_hung =
-      cause.code == CauseCode::heartbeat_missed || cause.code == CauseCode::call_timeout;
   std::string reason = culprits == 1
                            ? fmt::format("{} ended in this call: {}", id, cause.error.reason)
                            : fmt::format("{} ended in one of {} calls, of which this is one: {}",
@@ -35,10 +33,16 @@ Error error_for_culprit(const Blame& blame, const std::string& id, std::size_t c
        ++index) {
     reason += "\n  at " + cause.backtrace[index];
   }
-  return {has_hung ? BH_ERROR_HUNG : BH_ERROR_CRASHED, std::move(reason), cause.error.fix};
+  return {status_of_culprit(cause.code), std::move(reason), cause.error.fix};
 }
 
 } // namespace
+
+bh_status status_of_culprit(CauseCode code) {
+  const bool has_hung = code == CauseCode::heartbeat_missed || code == CauseCode::call_timeout ||
+                        code == CauseCode::abandoned_job;
+  return has_hung ? BH_ERROR_HUNG : BH_ERROR_CRASHED;
+}
 
 std::vector<std::uint64_t> running_calls(const CallBoard& board) {
   std::vector<std::uint64_t> calls;

@@ -24,4 +24,7 @@ struct Blame {
   void fail_calls_of(Plugin& plugin) const;
 };
 
+// BH_ERROR_HUNG or BH_ERROR_CRASHED.
+bh_status status_of_culprit(CauseCode code);
+
 } // namespace bulkhead

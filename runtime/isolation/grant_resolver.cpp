@@ -39,6 +39,7 @@ bool is_python_module(const std::string& path) {
 GrantResolver::GrantResolver(const HelperLaunch& launch, Warn warn)
     : launch_(launch), warn_(std::move(warn)) {
   rules_.spawn = launch.spawn;
+  rules_.runs_program = launch.runs_program;
   rules_.forks = launch.limits.forks;
   rules_.explain = launch.explain;
   rules_.libraries = launch.libraries;

@@ -14,6 +14,9 @@ public:
                                                std::shared_ptr<const KeptCode> code) override;
   std::unique_ptr<Module> make_pool_module(Plugin& plugin,
                                            std::shared_ptr<const KeptCode> code) override;
+  [[nodiscard]] std::string interpreter_for(const PluginSettings& settings) const override {
+    return bulkhead::interpreter_for(options_, settings);
+  }
   [[nodiscard]] Quota& helper_quota() const override { return options_.quota; }
   [[nodiscard]] const HelperOptions& options() const { return options_; }
 

@@ -7,8 +7,8 @@
 #include <cstdlib>
 
 #include "config/data_directory.hpp"
+#include "config/program_files.hpp"
 #include "config/protected_places.hpp"
-#include "os/process.hpp"
 #include "supervisor/life/plugin.hpp"
 
 namespace bulkhead {
@@ -17,6 +17,7 @@ namespace {
 constexpr std::array launch_flags{std::pair("--sandbox", &HelperLaunch::sandboxed),
                                   std::pair("--best-effort", &HelperLaunch::best_effort),
                                   std::pair("--spawn", &HelperLaunch::spawn),
+                                  std::pair("--program", &HelperLaunch::runs_program),
                                   std::pair("--explain", &HelperLaunch::explain),
                                   std::pair("--dry-run", &HelperLaunch::dry_run)};
 
@@ -35,31 +36,6 @@ constexpr std::array launch_lists{std::pair("--code-copy", &HelperLaunch::code_c
                                   std::pair("--secret", &HelperLaunch::secrets),
                                   std::pair("--python-library", &HelperLaunch::python_libraries),
                                   std::pair("--python-project", &HelperLaunch::python_projects)};
-
-// Without the first four the helper itself might not start. The others say nothing secret.
-constexpr std::array variables_for_all{
-    "LD_LIBRARY_PATH", "QEMU_LD_PREFIX", "SystemRoot", "SYSTEMROOT", "TZ", "LANG",
-    "LANGUAGE",        "LC_*",           "USER",       "LOGNAME"};
-
-// Those that decide which interpreter runs, and where it finds its modules. The sandbox replaces
-// HOME.
-constexpr std::array variables_for_python{"PATH",
-                                          "HOME",
-                                          "PYENV_ROOT",
-                                          "PYENV_VERSION",
-                                          "VIRTUAL_ENV",
-                                          "CONDA_PREFIX",
-                                          "PYTHONHOME",
-                                          "PYTHONPATH",
-                                          "PYTHONUSERBASE",
-                                          "PYTHONNOUSERSITE",
-                                          "PYTHONUTF8",
-                                          "PYTHONIOENCODING",
-                                          "PYTHONUNBUFFERED",
-                                          "PYTHONHASHSEED",
-                                          "PYTHONOPTIMIZE",
-                                          "PYTHONWARNINGS",
-                                          "PYTHONDONTWRITEBYTECODE"};
 
 } // namespace
 
@@ -101,6 +77,12 @@ HelperLaunch HelperLaunch::of(const Plugin& plugin) {
   }
   if (!plugin.settings().path.empty()) {
     launch.libraries.push_back(plugin.settings().path);
+  }
+  if (plugin.settings().program) {
+    launch.runs_program = true;
+    if (Result<std::string> program = locate_program(plugin.settings())) {
+      launch.libraries.push_back(*std::move(program));
+    }
   }
   const Value extensions = plugin.shared().host_extensions.libraries();
   for (const bh_member& extension : extensions.members()) {
@@ -167,24 +149,6 @@ HelperLaunch HelperLaunch::from_arguments(std::span<char* const> arguments) {
     }
   }
   return launch;
-}
-
-std::vector<std::string> helper_environment(const Plugin& plugin) {
-  std::vector<std::string> entries = os::current_environment();
-  if (const Rare<SandboxGrants>& grants = plugin.settings().sandbox) {
-    std::vector<std::string> names = grants->env;
-    names.insert(names.end(), variables_for_all.begin(), variables_for_all.end());
-    if (plugin.settings().is_python()) {
-      names.insert(names.end(), variables_for_python.begin(), variables_for_python.end());
-    }
-    if (grants->spawn) {
-      names.emplace_back("PATH");
-    }
-    std::erase_if(entries, [&](std::string_view entry) {
-      return !is_granted(names, entry.substr(0, entry.find('=')));
-    });
-  }
-  return entries;
 }
 
 } // namespace bulkhead

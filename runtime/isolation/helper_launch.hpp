@@ -24,6 +24,7 @@ struct HelperLaunch {
   bool sandboxed = false;
   bool best_effort = false;
   bool spawn = false;
+  bool runs_program = false; // which is among `libraries`
   bool explain = false;
   bool dry_run = false;
   std::string home;
@@ -49,8 +50,5 @@ struct HelperLaunch {
   static HelperLaunch from_arguments(std::span<char* const> arguments);
   [[nodiscard]] std::vector<std::string> arguments() const;
 };
-
-// The host's, or in a sandbox what is granted of it.
-std::vector<std::string> helper_environment(const Plugin& plugin);
 
 } // namespace bulkhead

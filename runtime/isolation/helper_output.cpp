@@ -11,6 +11,7 @@ namespace {
 constexpr std::size_t longest_output_line = 16 * 1024;
 constexpr std::size_t last_lines_kept = 8;
 
+constexpr std::size_t lines_before_a_report = 2;
 constexpr std::size_t first_lines_of_a_report = 8;
 
 // One that is further back than this did not end the process.
@@ -82,6 +83,11 @@ void HelperOutput::add_line(std::string_view line) {
 }
 
 void HelperOutput::add_to_report(const std::string& line) {
+  if (report_.empty() && heading_.empty() && !skips_stack_) {
+    const auto count =
+        static_cast<std::ptrdiff_t>(std::min(last_lines_.size(), lines_before_a_report + 1));
+    before_report_.assign(last_lines_.end() - count, last_lines_.end() - 1);
+  }
   if (++lines_since_report_ > longest_report_lines || begins_report(line)) {
     report_.clear();
     skips_stack_ = false;
@@ -134,7 +140,7 @@ std::string HelperOutput::last_lines() const {
     return "\nits last output:" + indented(last_lines_);
   }
   const bool has_summary = is_sanitizer_summary(report_.back());
-  return "\nits last output:" + indented(report_) +
+  return "\nits last output:" + indented(before_report_) + indented(report_) +
          (has_summary ? "" : "\n  ..." + indented(last_lines_));
 }
 

@@ -41,9 +41,10 @@ private:
   std::string partial_line_;
   std::deque<std::string> last_lines_;
   std::vector<std::string> report_;
-  std::string heading_;      // of a stack that Python is about to print
-  bool skips_stack_ = false; // the one that it prints now
-  std::size_t lines_since_report_ = 0; // since its first
+  std::vector<std::string> before_report_; // the plugin's own last words
+  std::string heading_;                    // of a stack that Python is about to print
+  bool skips_stack_ = false;               // the one that it prints now
+  std::size_t lines_since_report_ = 0;     // since its first
   std::vector<StackFrame> frames_;
 };
 

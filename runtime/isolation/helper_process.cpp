@@ -6,6 +6,7 @@
 
 #include "isolation/blame.hpp"
 #include "isolation/frame_files.hpp"
+#include "isolation/helper_environment.hpp"
 #include "isolation/helper_launch.hpp"
 #include "os/file.hpp"
 #include "os/helper.hpp"
@@ -72,11 +73,15 @@ Result<void> run_by_python(std::vector<std::string>& arguments, const std::strin
   if (is_sandboxed) {
     arguments.insert(arguments.begin(), "-S"); // no .pth file runs before the sandbox is there
   }
-  arguments.insert(arguments.begin(), interpreter_of(python));
+  arguments.insert(arguments.begin(), python);
   return {};
 }
 
 } // namespace
+
+std::string interpreter_for(const HelperOptions& options, const PluginSettings& settings) {
+  return settings.python.empty() ? interpreter_of(options.python) : settings.python;
+}
 
 ProtectedPlaces::OwnCode code_behind_helpers(const HelperOptions& options, bool runs_python) {
   ProtectedPlaces::OwnCode code{{options.own_binary, os::program_path()}, {}};
@@ -135,13 +140,13 @@ void HelperProcess::spawn() {
   command.arguments = launch.arguments();
   command.arguments.insert(command.arguments.begin(), {*program, plugin_.id()}); // an id for `ps`
   if (plugin_.settings().is_python()) {
-    if (const Result<void> changed =
-            run_by_python(command.arguments, options_.python, launch.sandboxed);
+    if (const Result<void> changed = run_by_python(
+            command.arguments, interpreter_for(options_, plugin_.settings()), launch.sandboxed);
         !changed) {
       return spawned(changed.error());
     }
   }
-  command.environment = helper_environment(plugin_);
+  command.environment = helper_environment(plugin_.settings());
   if (origin_.forks != 0) {
     command.environment.emplace_back(
         "LD_BIND_NOW=1"); // or each instance would look its symbols up anew
@@ -155,7 +160,9 @@ void HelperProcess::spawned(Result<os::Spawned> made) {
   if (!made) {
     slots_ = {};
     Error error = made.error();
-    if (plugin_.settings().is_python() && error.fix.empty()) {
+    if (plugin_.settings().is_python() && !plugin_.settings().python.empty()) {
+      error.fix = "make that environment, or correct its `python`";
+    } else if (plugin_.settings().is_python() && error.fix.empty()) {
       error.fix = "install Python 3.10 or later, or name its interpreter in BULKHEAD_PYTHON";
     }
     return listener_.ended(std::move(error));

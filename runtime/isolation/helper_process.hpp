@@ -14,6 +14,7 @@ struct HelperOptions {
   std::string own_binary; // the library or program that holds the runtime
   std::string python;     // the interpreter for plugins in Python; empty for the default
   Quota& quota;           // what a helper's descriptors in this process are charged to
+  Party& host;            // it asks for the credentials in an entry's `env`
   mutable FrameNames frame_names{};
 };
 
@@ -28,6 +29,9 @@ struct HelperOrigin {
   // For one of those: it takes the place of spawning.
   std::function<Result<os::Spawned>()> fork{};
 };
+
+// The one that runs a plugin in Python whose entry has these settings.
+std::string interpreter_for(const HelperOptions& options, const PluginSettings& settings);
 
 // The host's own code, and all that it runs in order to start a helper.
 ProtectedPlaces::OwnCode code_behind_helpers(const HelperOptions& options, bool runs_python);
@@ -55,6 +59,9 @@ public:
   // Its output is logged under the plugin's id.
   HelperProcess(const HelperOptions& options, Plugin& plugin, Listener& listener,
                 HelperOrigin origin);
+
+  // Null while it is not connected.
+  [[nodiscard]] CallBoard* board() const;
 
   [[nodiscard]] bool is_running() const { return process_ != nullptr; }
 
@@ -118,7 +125,6 @@ private:
   void begin_frame(std::size_t size) override;
   void pass_files(const FilesInValue& files) override;
   void write(std::string_view bytes) override;
-  [[nodiscard]] CallBoard* board() const;
   void disconnect();
   std::size_t write_to_ring(std::string_view bytes);
   void take_turn();

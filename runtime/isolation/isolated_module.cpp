@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include "config/keys.hpp"
+#include "config/program_files.hpp"
 #include "isolation/blame.hpp"
 #include "isolation/lock_relay.hpp"
+#include "os/helper.hpp"
 #include "os/library.hpp"
 #include "text/printable.hpp"
 #include "text/quantities.hpp"
@@ -13,6 +15,8 @@ namespace bulkhead {
 namespace {
 
 constexpr std::uint32_t longest_exit_wait_ms = 1000;
+
+constexpr std::size_t most_sources = 16'384;
 
 // Smaller ones are never what does not fit.
 constexpr std::uint64_t smallest_checked_arguments = std::uint64_t{256} * 1024;
@@ -53,6 +57,11 @@ void IsolatedModule::continue_from(IsolatedModule& parent) {
 }
 
 void IsolatedModule::load() {
+  if (plugin_.settings().program && standby_ != Standby::kept) {
+    if (const Result<std::string> found = locate_program(plugin_.settings()); !found) {
+      return plugin_.loaded(found.error());
+    }
+  }
   lifetime_ = new HelperLifetime(*this);
   plugin_.add(*lifetime_);
   if (std::exchange(standby_, Standby::no) == Standby::kept) {
@@ -76,12 +85,26 @@ void IsolatedModule::connected() {
 }
 
 void IsolatedModule::send_entry() {
+  if (has_entry_ || plugin_.settings().env.empty()) {
+    return send_load({});
+  }
+  variables_.emplace(options_.host, plugin_, [this](const Result<Value>& variables) {
+    if (plugin_.stage() == Stage::loading && !dead_) {
+      variables ? send_load(*variables)
+                : plugin_.fail({CauseCode::start_failed, CausePhase::load, variables.error()});
+    }
+  });
+}
+
+void IsolatedModule::send_load(View variables) {
+  const Rare<ProgramCommand>& program = plugin_.settings().program;
   has_entry_ = true;
   helper_->send(MessageType::load,
                 {text_field(plugin_.context()->home),
                  number_field(plugin_.log().level_of(plugin_.id())),
                  entry_keys().write({plugin_.id(), plugin_.settings(), plugin_.policy}),
-                 plugin_.shared().host_extensions.libraries()});
+                 plugin_.shared().host_extensions.libraries(), variables,
+                 text_field(program ? std::string_view(program->directory) : "")});
 }
 
 void IsolatedModule::approve_sandbox(const Frame& description) {
@@ -259,11 +282,8 @@ void IsolatedModule::receive_stage(const Frame& frame) {
     process_id_ = frame.small(1);
     break;
   case MessageType::sandboxed: approve_sandbox(frame); break;
-  case MessageType::loaded:
-    if (plugin_.stage() == Stage::loading) {
-      plugin_.loaded(share(as_proxy(manifest_from(frame.value(0)))));
-    }
-    break;
+  case MessageType::loaded: take_manifest(frame); break;
+  case MessageType::described: take_description(frame); break;
   case MessageType::started:
     if (plugin_.stage() == Stage::starting) {
       answer_hook();
@@ -296,6 +316,40 @@ void IsolatedModule::receive_stage(const Frame& frame) {
   }
 }
 
+void IsolatedModule::take_manifest(const Frame& frame) {
+  if (plugin_.stage() != Stage::loading) {
+    return;
+  }
+  if (frame.value(1).items().size() > most_sources) {
+    Frame::refuse("it has named more than 16,384 files that it has loaded");
+  }
+  if (plugin_.is_only_read) {
+    for (const View path : frame.value(1).items()) {
+      plugin_.sources.emplace_back(path.string());
+    }
+  }
+  plugin_.loaded(share(as_proxy(plugin_.settings().program ? provisional_manifest(plugin_.id())
+                                                           : manifest_from(frame.value(0)))));
+}
+
+void IsolatedModule::take_description(const Frame& frame) {
+  if (plugin_.is_open()) {
+    Manifest told = manifest_from(frame.value(0));
+    std::erase_if(told.description.services, [](const ServiceDescription& service) {
+      return service.summary.empty() && service.methods.empty();
+    });
+    plugin_.describe(std::move(told.version), std::move(told.description)).check();
+  }
+}
+
+std::string IsolatedModule::last_output() {
+  if (!helper_) {
+    return {};
+  }
+  helper_->log_waiting_output();
+  return helper_->output().last_lines();
+}
+
 // Once the plugin's code runs there, the helper may report only what the plugin could say itself.
 void IsolatedModule::take_failure(const Frame& frame) {
   const auto code = static_cast<CauseCode>(frame.number(0, bh::Names<CauseCode>::all.size() - 1));
@@ -307,6 +361,14 @@ void IsolatedModule::take_failure(const Frame& frame) {
   Cause cause{code, static_cast<CausePhase>(frame.number(1, bh::Names<CausePhase>::all.size() - 1)),
               frame.error(2).value_or(Error{})};
   helper_->log_waiting_output();
+  if (plugin_.settings().program && code == CauseCode::gave_up) {
+    const bh_status status = std::exchange(cause.error.status, BH_ERROR_FAILED);
+    return fail_and_terminate({.code = status == BH_ERROR_CRASHED   ? CauseCode::crashed
+                                       : status == BH_ERROR_CORRUPT ? CauseCode::bad_message
+                                                                    : CauseCode::exited,
+                               .error = std::move(cause.error),
+                               .is_of_program = true});
+  }
   if (!cause.error.reason.empty()) {
     // A secret that a bh_error has cut short is recognised only while nothing follows it.
     cause.error = plugin_.log().redact(cause.error, plugin_.id());
@@ -329,6 +391,12 @@ void IsolatedModule::take_usage(const Frame& frame) {
   add(totals.helper_cpu_ns, 6);
   add(totals.helper_loop_ns, 7);
   add(totals.job_ns, 8);
+  if (plugin_.settings().program && process_id_ != 0 && is_live(plugin_.stage())) {
+    const os::ProcessUsage program = os::usage_below(process_id_);
+    usage_.memory_bytes += program.memory_bytes;
+    totals.helper_cpu_ns += program.cpu_ns - std::min(programs_cpu_ns_, program.cpu_ns);
+    programs_cpu_ns_ = std::max(programs_cpu_ns_, program.cpu_ns);
+  }
 }
 
 // ---- Its end ----
@@ -350,12 +418,13 @@ void IsolatedModule::heartbeat_missed() {
 }
 
 void IsolatedModule::end_for_timeout(bh_handle call) {
-  end_with_backtrace(call, {CauseCode::call_timeout,
-                            {BH_ERROR_TIMEOUT,
-                             fmt::format("a call ran for its `call_timeout` of {}, so it was ended",
-                                         duration_text(plugin_.settings().pool.call_timeout_ms)),
-                             "raise its `call_timeout`, or report this to the plugin's author"},
-                            {call}});
+  end_with_backtrace(
+      call, {CauseCode::call_timeout,
+             {BH_ERROR_TIMEOUT,
+              fmt::format("a call ran for its `call_timeout` of {}, so it was ended",
+                          duration_text(plugin_.settings().pool.call_timeout_ms)),
+              "raise its `call_timeout`, or report this to the plugin's author"},
+             call != CallBoard::no_call ? std::vector{call} : std::vector<std::uint64_t>()});
 }
 
 void IsolatedModule::end_with_backtrace(std::uint64_t call, Verdict verdict) {
@@ -365,7 +434,10 @@ void IsolatedModule::end_with_backtrace(std::uint64_t call, Verdict verdict) {
   heartbeat_.stop();
   verdict.shows_frames = helper_->end_with_backtrace(call);
   if (!verdict.shows_frames && verdict.code == CauseCode::call_timeout) {
-    verdict.error.reason += "; it was waiting, and none of the plugin's code was running for it";
+    verdict.error.reason +=
+        plugin_.settings().program
+            ? ""
+            : "; it was waiting, and none of the plugin's code was running for it";
   }
   verdict.may_be_from_outside = !verdict.shows_frames; // such as SIGSTOP
   verdict_ = std::move(verdict);
@@ -433,15 +505,16 @@ void IsolatedModule::fail_and_terminate(Verdict verdict) {
   }
   plugin_.queue.resume_everything();
   if (observer_ != nullptr) {
-    observer_->helper_lost(helper_->has_said_all());
+    observer_->helper_lost(verdict.is_of_program || helper_->has_said_all());
   }
   const HelperOutput& output = helper_->output();
   Blame blame{{verdict.code, phase(), std::move(verdict.error),
                verdict.shows_frames ? options_.frame_names.describe(output.frames())
                                     : std::vector<std::string>()},
-              output.crash_report(),
-              verdict.suspects.empty() ? helper_->running_calls() : std::move(verdict.suspects),
-              observer_ != nullptr,
+              verdict.is_of_program ? output.last_lines() : output.crash_report(),
+              verdict.suspects.empty() && !verdict.is_of_program ? helper_->running_calls()
+                                                                 : std::move(verdict.suspects),
+              observer_ != nullptr || verdict.is_of_program,
               verdict.may_be_from_outside};
   blame.fail_calls_of(plugin_);
   blame.cause.error.reason += output.last_lines();

@@ -4,6 +4,7 @@
 #include "isolation/code_fetch.hpp"
 #include "isolation/handover_relay.hpp"
 #include "isolation/heartbeat.hpp"
+#include "isolation/helper_environment.hpp"
 #include "isolation/sandbox_gate.hpp"
 #include "isolation/send_window.hpp"
 #include "isolation/status_relay.hpp"
@@ -56,7 +57,7 @@ public:
 
   [[nodiscard]] HelperProcess& helper() { return helper_.value(); }
 
-  // Ends the helper since this call has run for too long.
+  // Ends the helper since this call has run for too long, or with `no_call` one of them has.
   void end_for_timeout(bh_handle call);
 
   // Its template's warden has ended it for this.
@@ -86,6 +87,7 @@ private:
     std::vector<std::uint64_t> suspects{}; // as in Blame
     bool shows_frames = true;
     bool may_be_from_outside = false;
+    bool is_of_program = false; // the helper has reported the end of its program
   };
 
   void kill() noexcept override;
@@ -98,6 +100,8 @@ private:
   void end_kept(std::function<void()> ended) override;
   [[nodiscard]] HelperUsage usage() const override { return usage_; }
   [[nodiscard]] std::uint32_t process_id() const override { return process_id_; }
+
+  [[nodiscard]] std::string last_output() override;
 
   void connected() override;
   void received(const Frame& frame) override;
@@ -115,6 +119,9 @@ private:
   static IsolatedModule& of(void* self) { return *static_cast<IsolatedModule*>(self); }
   static Manifest as_proxy(Manifest manifest);
   void send_entry();
+  void send_load(View variables);
+  void take_manifest(const Frame& frame);
+  void take_description(const Frame& frame);
   void approve_sandbox(const Frame& description);
   void pass_on(const bh_request& request);
   void send_in_lane(MessageType type, std::initializer_list<View> fields);
@@ -143,6 +150,7 @@ private:
   std::optional<HelperProcess> helper_;
   std::optional<HandoverRelay> handover_;
   std::optional<CodeFetch> code_fetch_;
+  std::optional<VariableLookup> variables_;
   Standby standby_ = Standby::no;
   std::function<void()> kept_process_ended_;
   CallRelay::Send send_ = [this](MessageType type, auto fields) { send_in_lane(type, fields); };
@@ -161,6 +169,7 @@ private:
   std::optional<Verdict> verdict_;
   std::uint32_t process_id_ = 0;
   HelperUsage usage_;
+  std::uint64_t programs_cpu_ns_ = 0;
   Heartbeat heartbeat_{plugin_.loop().timers(), *this, plugin_.settings().heartbeat_timeout_ms};
   Timer exit_deadline_{plugin_.loop().timers(), [this] { helper_->terminate(); }};
 };

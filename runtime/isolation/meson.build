@@ -6,6 +6,7 @@ runtime_sources += files(
   'grant_resolver.cpp',
   'handover_relay.cpp',
   'heartbeat.cpp',
+  'helper_environment.cpp',
   'helper_isolator.cpp',
   'helper_launch.cpp',
   'helper_output.cpp',

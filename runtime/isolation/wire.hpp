@@ -20,7 +20,7 @@ namespace bulkhead {
 
 enum class MessageType : std::int64_t {
   // To the helper.
-  load,  // home, log level, the entry of the config, the host's extensions
+  load,  // home, log level, the entry of the config, the host's extensions, variables, directory
   start, //
   stop,  //
   end,   // destroy the instance, if there is one, and exit
@@ -42,7 +42,8 @@ enum class MessageType : std::int64_t {
   hello,     // release, process id
   sandboxed, // what is enforced, paths to read, paths to write, single files, places
   denied,    // what, the key that would grant it, the item
-  loaded,    // manifest
+  loaded,    // manifest, the further files that it was made from
+  described, // manifest, with another description
   started,   //
   failed,    // code, phase, error
   stopped,   //

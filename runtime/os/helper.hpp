@@ -48,6 +48,12 @@ void measure_own_memory();
 // The CPU time of all threads of a process, or 0 if that cannot be known. On Linux, 0 is this one.
 std::uint64_t cpu_ns_of(std::uint32_t process);
 
+// Of all that a process has started, and they in turn. The time includes those that were reaped.
+ProcessUsage usage_below(std::uint32_t process);
+
+// For this process and its children. Call it while no other thread reads the environment.
+void set_variable(const std::string& name, const std::string& value);
+
 // How many cores this process may run on.
 std::uint32_t usable_cores();
 

@@ -37,6 +37,9 @@ struct Command {
 
 std::vector<std::string> current_environment();
 
+// The absolute path of the file that the command would run.
+Result<std::string> locate(const Command& command);
+
 // Such as "SIGSEGV (segmentation fault)", or "status 3".
 std::string describe_exit(const bh_exit& ending);
 

@@ -65,6 +65,7 @@ struct SandboxRules {
   std::vector<std::string> connect_paths;
   std::vector<std::string> listen_paths;
   bool spawn = false;
+  bool runs_program = false; // the helper may have one child, which may not have any
   bool explain = false;
   std::uint32_t forks = 0; // for a template: how many instances it may have
 
@@ -74,6 +75,8 @@ struct SandboxRules {
 
   // Those of HOME and TMPDIR that it is to have as they are.
   std::vector<std::string> kept_variables;
+
+  [[nodiscard]] bool may_execute() const { return spawn || runs_program; }
 };
 
 // For each kind of rule, why the system cannot enforce it. Empty where it does.

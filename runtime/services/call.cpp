@@ -402,6 +402,7 @@ void Call::give_up(Error error) {
   caller().outgoing().arguments.give_back(std::exchange(charged_bytes_, 0));
   if (request_.handle() != BH_NO_HANDLE) {
     abandoned_.note(server(), request_.handle());
+    server().party->request_abandoned(request_.handle(), *this);
     request_.owner().remove(request_);
     if (JobObserver* const jobs = caller().shared().job_observer; jobs != nullptr) {
       jobs->call_abandoned(id_in_host_);

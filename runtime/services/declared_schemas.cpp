@@ -54,7 +54,18 @@ void DeclaredSchemas::add(const std::string& service, const std::string& method,
                           const std::optional<std::string>& arguments,
                           const std::optional<std::string>& item) {
   if (arguments || item) {
-    services_[service].try_emplace(method, checker_, arguments, item);
+    const auto [place, is_new] = services_[service].try_emplace(method, checker_, arguments, item);
+    if (!is_new) {
+      place->second.declare(arguments, item);
+    }
+  }
+}
+
+void DeclaredSchemas::forget_schemas() {
+  for (auto& [service, methods] : services_) {
+    for (auto& [name, method] : methods) {
+      method.declare({}, {});
+    }
   }
 }
 

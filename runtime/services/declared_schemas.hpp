@@ -23,6 +23,11 @@ public:
                  std::optional<std::string> item)
       : checker_(checker), arguments_{std::move(arguments)}, item_{std::move(item)} {}
 
+  void declare(std::optional<std::string> arguments, std::optional<std::string> item) {
+    arguments_ = {std::move(arguments)};
+    item_ = {std::move(item)};
+  }
+
   Result<void> admit_arguments(PackedValue& arguments);
   Result<void> admit_item(PackedValue& item);
 
@@ -46,6 +51,9 @@ public:
   void add(const std::string& service, const std::string& method,
            const std::optional<std::string>& arguments, const std::optional<std::string>& item);
   void clear() { services_.clear(); }
+
+  // The methods stay, since calls refer to them, and declare nothing until they are added again.
+  void forget_schemas();
 
   // Null if the method has declared nothing. It lasts until `clear`.
   [[nodiscard]] DeclaredMethod* find(std::string_view service, std::string_view method);

@@ -68,6 +68,9 @@ public:
   // As `list` in ext/providers.h.
   [[nodiscard]] Value describe(std::string_view service) const;
 
+  // Has every call look its method up again.
+  void methods_changed() { ++edition_; }
+
   // Changes whenever `find` may give another answer.
   [[nodiscard]] std::uint64_t edition() const { return edition_; }
 

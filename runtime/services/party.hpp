@@ -17,6 +17,7 @@
 namespace bulkhead {
 
 class AbandonedRequest;
+class Call;
 class CallQueue;
 class Completion;
 class DeclaredSchemas;
@@ -152,6 +153,9 @@ public:
   // A large reply of its own now waits for `caller`.
   virtual void reply_waits(Backpressure& backpressure, Party& caller, UnreadReply& reply,
                            std::size_t bytes) = 0;
+
+  // The caller has stopped waiting for a request that it has.
+  virtual void request_abandoned(bh_handle, const Call&) noexcept {}
 
   // Whether it is to be told that `caller` has abandoned a request.
   [[nodiscard]] virtual bool awaits_abandonment_by(const Party& caller) const = 0;

@@ -30,6 +30,7 @@ Candidate with_services_of(const PluginSettings& settings, const PluginPolicy& p
   candidate.rank = policy.rank;
   candidate.standing = std::max(candidate.standing, standing_of(policy));
   candidate.library = settings.path;
+  candidate.takes_credentials = settings.takes_credentials();
   candidate.sandbox = settings.sandbox ? &*settings.sandbox : nullptr;
   return candidate;
 }
@@ -179,6 +180,9 @@ void Supervisor::swap_settings(PluginNode& plugin, const PluginSettings& setting
     plugin.reconfigure(settings);
   }
   plugin.adopt_manifest(std::move(manifest));
+  if (plugin.state() == ReportedState::idle) {
+    plugin.offers().hold_for(*plugin.manifest());
+  }
   planned_ = planned_ && plugin.planned_.manifest_edition == plugin.manifest_edition();
   if (settings.isolated()) {
     plugin.placement.where = Placement::Where::configured;
@@ -207,7 +211,7 @@ void Supervisor::welcome(PluginNode& plugin) {
   decide_probation(plugin);
   plugin.claims = claim_store_.find(plugin.id());
   // It will never be loaded, but what a built-in plugin provides is known anyway.
-  if (plugin.claims.empty() && plugin.settings().path.empty() &&
+  if (plugin.claims.empty() && plugin.settings().is_built_in() &&
       (plugin.settings().held_back || plugin.policy.disabled)) {
     const Result<SharedManifest> built_in = manifests_.peek(plugin.settings());
     for (const Provided& service : built_in ? (*built_in)->provides : std::vector<Provided>()) {
@@ -420,7 +424,7 @@ void Supervisor::adopt_plan(PluginNode& plugin, Planned& planned) {
   plugin.plan_error = std::move(planned.error);
   if (plan_is_complete_ && plugin.manifest() != nullptr) {
     plugin.claims = std::move(planned.claims);
-    if (!plugin.settings().path.empty()) { // a built-in plugin cannot go missing
+    if (!plugin.settings().is_built_in()) { // a built-in plugin cannot go missing
       claim_store_.set(plugin.id(), plugin.claims);
     }
   }

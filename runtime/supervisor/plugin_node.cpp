@@ -1,5 +1,6 @@
 #include "supervisor/plugin_node.hpp"
 
+#include <bulkhead/ext/description.h>
 #include <fmt/format.h>
 
 #include "supervisor/manifest/library_identity.hpp"
@@ -102,7 +103,7 @@ Hold PluginNode::hold() const {
   if (replacement() != nullptr && replacement()->keeps_it_available()) {
     return Hold::replacement;
   }
-  if (demand_ == Demand::starting) {
+  if (demand_ == Demand::starting || demand_ == Demand::ending) {
     return Hold::demand;
   }
   return policy.holds_calls() && !is_on_probation_ ? Hold::restart : Hold::none;
@@ -122,6 +123,18 @@ void PluginNode::harm_detected(std::string_view what) {
   if (settings().isolation == Isolation::automatic && !placement.is_in_helper()) {
     supervisor_.move_to_helper(*this, what);
   }
+}
+
+void PluginNode::description_changed() {
+  if (settings().program && policy.starts_on_demand) {
+    supervisor_.manifests().update({id(), settings(), policy}, *manifest());
+  }
+  announce_description();
+  supervisor_.review(*this); // for the report
+}
+
+void PluginNode::announce_description() {
+  parts().events.announce(BH_TOPIC_DESCRIBED, number(), [this] { return bh::map({{"id", id()}}); });
 }
 
 void PluginNode::teardown_began() {

@@ -6,6 +6,7 @@
 #include <list>
 
 #include "supervisor/change/replacement.hpp"
+#include "supervisor/life/idle_watch.hpp"
 #include "supervisor/life/plugin.hpp"
 #include "supervisor/life/setbacks.hpp"
 #include "supervisor/manifest/manifest_source.hpp"
@@ -76,6 +77,9 @@ public:
 
   [[nodiscard]] bool runs_kept_code() const;
 
+  // Tells those who have read its description.
+  void announce_description();
+
   // Whether the plan has to set descriptors aside for its helper.
   [[nodiscard]] bool needs_helper() const { return placement.is_in_helper() && !awaits_demand(); }
 
@@ -94,7 +98,8 @@ public:
 private:
   friend class Supervisor;
 
-  enum class Demand : std::uint8_t { none, starting, met };
+  // For one that starts on demand. It is `ending` while it stops for its `idle_timeout`.
+  enum class Demand : std::uint8_t { none, starting, met, ending };
 
   // What the last plan has made of it. While that holds, it can restart without a new plan.
   struct AsPlanned {
@@ -106,6 +111,7 @@ private:
   };
 
   void changed(Stage before) override;
+  void description_changed() override;
   void harm_detected(std::string_view what) override;
   void teardown_began() override;
   void about_to_fail() override { set_holding(hold() != Hold::none); }
@@ -136,6 +142,7 @@ private:
   // In safe mode, until a plan has shown that it is required: only a helper may load its library.
   bool is_on_probation_ = false;
 
+  std::unique_ptr<IdleWatch> idle_watch_;
   std::unique_ptr<StartQueue::Turn> turn_;
   std::unique_ptr<ManifestSource::Query> manifest_query_;
   std::list<Replacement> replacements_; // in the order of their turns

@@ -202,10 +202,34 @@ Result<void> Supervisor::upgrade(std::string_view id, std::optional<PluginConfig
 }
 
 void Supervisor::demand(PluginNode& plugin) {
-  if (plugin.awaits_demand() && !plugin.is_on_probation_) {
+  if ((plugin.awaits_demand() || plugin.demand_ == PluginNode::Demand::ending) &&
+      !plugin.is_on_probation_) {
     plugin.demand_ = PluginNode::Demand::starting;
     review(plugin);
   }
+}
+
+void Supervisor::watch_for_idleness(PluginNode& plugin) {
+  const std::uint32_t timeout_ms = plugin.policy.idle_timeout_ms;
+  if (timeout_ms == BH_FOREVER || !plugin.policy.starts_on_demand ||
+      plugin.stage() != Stage::running) {
+    plugin.idle_watch_.reset();
+  } else if (!plugin.idle_watch_ || plugin.idle_watch_->timeout_ms() != timeout_ms) {
+    plugin.idle_watch_ =
+        std::make_unique<IdleWatch>(plugin, timeout_ms, [this, &plugin] { stop_unused(plugin); });
+  }
+}
+
+// It stops as for a restart, which only a call completes.
+void Supervisor::stop_unused(PluginNode& plugin) {
+  if (assess(situation_of(plugin)).progress != Progress::up || !plugin.policy.starts_on_demand ||
+      !plugin.replacements_.empty() || !plugin.changes.empty() || plugin.self_report.loading) {
+    return;
+  }
+  review(plugin);
+  plugin.demand_ = PluginNode::Demand::ending;
+  plugin.starts_anew_ = true;
+  plugin.set_holding(true); // so that no later call reaches the instance that is leaving
 }
 
 void Supervisor::move_to_helper(PluginNode& plugin, std::string_view what) {

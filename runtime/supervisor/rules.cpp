@@ -12,8 +12,8 @@ bool stays_running(const Situation& now) {
 
 // It starts on demand, and nothing but a call is missing for that.
 bool can_be_demanded(const Situation& now) {
-  return now.awaits_demand && now.has_manifest && now.is_planned && should_run(now) &&
-         now.needs == Availability::up;
+  return now.awaits_demand && now.has_manifest && !now.lacks_description && now.is_planned &&
+         should_run(now) && now.needs == Availability::up;
 }
 
 Availability availability_in(const Situation& now) {
@@ -68,6 +68,9 @@ ReportedState state_in(const Situation& now, Availability availability) {
   if (now.stage == Stage::running) {
     return now.reports_degraded ? ReportedState::degraded : ReportedState::active;
   }
+  if (now.is_going_idle && availability == Availability::up) {
+    return ReportedState::active;
+  }
   if (now.wish == Wish::off && !is_stuck(now.stage)) {
     return ReportedState::disabled;
   }
@@ -97,7 +100,10 @@ bool should_run(const Situation& situation) {
 }
 
 bool wants_manifest(const Situation& situation) {
-  return situation.needs_only_manifest && !situation.has_manifest &&
+  const bool can_run =
+      situation.is_planned && !situation.has_plan_error && situation.needs == Availability::up;
+  return ((situation.needs_only_manifest && !situation.has_manifest) ||
+          (situation.lacks_description && can_run)) &&
          situation.stage == Stage::unloaded && should_run(situation);
 }
 

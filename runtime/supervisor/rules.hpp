@@ -76,6 +76,8 @@ struct Situation {
   bool takes_no_calls = false; // its replacement waits for the calls under way, or for its state
   bool awaits_demand = false;  // it starts on demand, and nobody has called it yet
   bool needs_only_manifest = false; // and so is not loaded
+  bool lacks_description = false;   // it awaits demand, and is a program that has never run
+  bool is_going_idle = false;       // it stops since it is unused
 };
 
 // The supervisor keeps the number of plugins of which each of these is true.

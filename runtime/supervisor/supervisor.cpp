@@ -49,6 +49,7 @@ void Supervisor::shut_down() {
     changes_.give_up_waiting_for(*plugin);
   }
   review_all();
+  manifests_.store_cache();
 }
 
 void Supervisor::kill_helpers() noexcept {
@@ -107,6 +108,7 @@ void Supervisor::run_reviews() {
       review_result_of_order(plugin);
     }
     follow_progress(plugin);
+    watch_for_idleness(plugin);
     // An order may have run the plugin's code.
     if (plugin.stage() != before && parts_.shared.loop.should_yield()) {
       return;
@@ -169,8 +171,11 @@ Situation Supervisor::situation_of(const PluginNode& plugin) const {
       .hold = plugin.hold(),
       .takes_no_calls = replacement != nullptr && replacement->holds_calls_of_old(),
       .awaits_demand = awaits_demand,
-      .needs_only_manifest = dry_run_ || plugin.is_on_probation_ ||
-                             (awaits_demand && plugin.placement.is_in_helper())};
+      .needs_only_manifest =
+          dry_run_ || plugin.is_on_probation_ || (awaits_demand && plugin.placement.is_in_helper()),
+      .lacks_description = awaits_demand && !dry_run_ && plugin.manifest() != nullptr &&
+                           plugin.manifest()->is_provisional,
+      .is_going_idle = plugin.demand_ == PluginNode::Demand::ending};
   for (const auto& [provider, optional] : plugin.needs) {
     if (!optional) {
       situation.needs = std::max(situation.needs, provider->availability());
@@ -180,6 +185,12 @@ Situation Supervisor::situation_of(const PluginNode& plugin) const {
   }
   for (const std::vector<PluginNode*>& providers : plugin.alternatives) {
     situation.needs = std::max(situation.needs, best_of(providers));
+  }
+  // Its code may read a credential as soon as it is loaded, so that waits for their provider.
+  if (plugin.settings().takes_credentials() &&
+      !(situation.has_manifest && situation.may_start && !situation.has_plan_error &&
+        situation.needs == Availability::up)) {
+    situation.needs_only_manifest = true;
   }
   return situation;
 }
@@ -225,7 +236,8 @@ void Supervisor::prepare_instance(PluginNode& plugin, Situation& situation) {
       grant_helper(plugin);
     }
   }
-  const bool may_seek = plugin.manifest_query_ || plugin.awaits_demand() || dry_run_;
+  const bool may_seek = plugin.manifest_query_ || plugin.awaits_demand() || dry_run_ ||
+                        plugin.settings().takes_credentials();
   if (may_seek) {
     seek_manifest(plugin);
   }
@@ -252,6 +264,10 @@ void Supervisor::apply_pending_changes(PluginNode& plugin) {
       plugin.planned_.helper = HelperGrant::undecided;
     }
   }
+  if (plugin.demand_ == PluginNode::Demand::ending) {
+    plugin.demand_ = PluginNode::Demand::none;
+    planned_ = planned_ && !plugin.placement.is_in_helper(); // its descriptors are free for others
+  }
   if (plugin.membership == Membership::removed) {
     plugin.kept_code.reset();
     planned_ = false;
@@ -264,9 +280,12 @@ void Supervisor::seek_manifest(PluginNode& plugin) {
     return query.reset();
   }
   if (!query) {
+    using Purpose = ManifestSource::Purpose;
     query = std::make_unique<ManifestSource::Query>(
         manifests_, ManifestSource::Entry{plugin.id(), plugin.settings(), plugin.policy},
-        dry_run_ ? ManifestSource::Purpose::dry_run : ManifestSource::Purpose::plan,
+        dry_run_                       ? Purpose::dry_run
+        : plugin.manifest() != nullptr ? Purpose::description
+                                       : Purpose::plan,
         attempt_of(plugin), [this, &plugin] { review(plugin); });
   }
   if (!query->answer) {
@@ -328,7 +347,8 @@ void Supervisor::reassess(PluginNode& plugin, Situation& situation) {
   }
   if (now.progress == Progress::under_way && plugin.changes.empty() &&
       plugin.replacement() == nullptr && !shutting_down_) {
-    const bool is_demanded = plugin.demand_ == PluginNode::Demand::starting;
+    const bool is_demanded =
+        plugin.demand_ == PluginNode::Demand::starting || situation.is_going_idle;
     changes_.wait_for(changes_.begin(is_demanded ? ChangeKind::demand : ChangeKind::recovery),
                       plugin);
   }

@@ -189,6 +189,8 @@ private:
 
   [[nodiscard]] static Result<void> check_request(ChangeKind kind, const PluginNode& plugin);
   void wait_for(Change& change, PluginNode& plugin);
+  void watch_for_idleness(PluginNode& plugin);
+  void stop_unused(PluginNode& plugin);
   [[nodiscard]] const PluginNode* find_usual_provider(std::string_view address);
 
   const PluginParts& parts_;

@@ -35,6 +35,9 @@ public:
       if (!value) {
         source_.refuse(node.offset, unknown_tag);
       }
+      if (!value->is(BH_STRING) && !value->is_null()) {
+        place.spelling = node.text;
+      }
       return *std::move(value);
     }
     const bool is_map = node.kind == Node::Kind::map;

@@ -17,6 +17,7 @@ struct YamlPlace {
   std::uint32_t line = 0;   // from 1
   std::uint32_t column = 0; // from 1, in bytes of UTF-8
   std::vector<YamlPlace> children;
+  std::string spelling{}; // of a number or a bool, as it was written
 };
 
 struct YamlDocument {

@@ -38,6 +38,7 @@ void locks();
 void neighbours();
 void node();
 void pools();
+void programs();
 void sandbox();
 void services();
 void sessions();

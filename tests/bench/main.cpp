@@ -21,6 +21,7 @@ constexpr std::pair<std::string_view, void (*)()> benchmarks[] = {
     {"neighbours", bench::neighbours},
     {"node", bench::node},
     {"pools", bench::pools},
+    {"programs", bench::programs},
     {"sandbox", bench::sandbox},
     {"services", bench::services},
     {"sessions", bench::sessions},

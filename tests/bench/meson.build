@@ -2,6 +2,7 @@
 bench_depends = [
   bulkhead_command,
   bulkhead_helper,
+  python_helper,
   test_binaries,
   executable('bare-fork', 'bare_fork.c', override_options: ['b_sanitize=none'], build_by_default: false),
   executable('child', 'child.c', link_args: '-static', override_options: ['b_sanitize=none'], build_by_default: false),
@@ -43,6 +44,7 @@ bench_program = executable(
     'neighbour_bench.cpp',
     'node_bench.cpp',
     'pool_bench.cpp',
+    'program_bench.cpp',
     'sandbox_bench.cpp',
     'services_bench.cpp',
     'session_bench.cpp',

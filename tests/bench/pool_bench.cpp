@@ -226,7 +226,10 @@ void measure_idle_helpers(const std::string& home) {
   ::setrlimit(RLIMIT_NOFILE, &limit);
   const RiskyBenchHost host(home, "isolation: process", 1000);
   host.pass(3000);
-  const std::vector<os::TreeMember> tree = os::process_tree();
+  const std::vector<os::TreeMember> tree = os::processes_below(::getpid());
+  if (tree.size() != 2000) {
+    throw std::runtime_error(fmt::format("found {} processes of 1,000 helpers", tree.size()));
+  }
   const auto used = [&] {
     double total = processor_seconds(0);
     for (const os::TreeMember& member : tree) {

@@ -86,7 +86,8 @@ BOOST_AUTO_TEST_CASE(the_limits_of_a_description_hold_after_it_has_been_sent) {
     std::vector<const bh_method*> list(count + 1);
     for (std::size_t index = 0; index < count; ++index) {
       names[index] = std::to_string(distinct ? index : 0);
-      methods[index] = {sizeof(bh_method), 0, names[index].c_str(), nullptr, schema, {}, {}, {}};
+      methods[index] = {
+          sizeof(bh_method), 0, names[index].c_str(), nullptr, schema, {}, {}, {}, {}, {}};
       list[index] = &methods[index];
     }
     struct Empty {};

@@ -3,6 +3,7 @@ absent = shared_library('absent', 'absent.c', dependencies: bulkhead_plugin_dep)
 test_binaries = [
   # A sanitizer would give it signal handlers of its own.
   executable('worker', 'worker.c', override_options: ['b_sanitize=none']),
+  executable('mcp-server', 'mcp_server.c', override_options: ['b_sanitize=none']),
 ]
 
 foreach name : ['counter', 'probe']

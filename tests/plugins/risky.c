@@ -85,6 +85,12 @@ static int64_t cpu_us(void) {
 }
 #endif
 
+static char token_at_load[64];
+__attribute__((constructor)) static void read_token(void) {
+  const char* const token = getenv("RISKY_TOKEN");
+  snprintf(token_at_load, sizeof token_at_load, "%s", token ? token : "");
+}
+
 #ifdef LOADS_THREAD
 static void* idle(void* unused) {
   for (;;) {
@@ -183,6 +189,11 @@ static void BH_CALL serve(void* user, const bh_context* context, const bh_reques
   ++self->count;
   if (strcmp(request->method, "echo") == 0) {
     context->reply(context, request->handle, given);
+    return;
+  }
+  if (strcmp(request->method, "token") == 0) {
+    const bh_value token = bh_string(token_at_load);
+    context->reply(context, request->handle, &token);
     return;
   }
   task* const work = calloc(1, sizeof *work);

@@ -108,6 +108,23 @@ BOOST_AUTO_TEST_CASE(an_abandoned_call_keeps_its_instance_until_its_job_has_ende
                  390);
 }
 
+BOOST_AUTO_TEST_CASE(a_call_that_is_late_since_another_blocks_the_loop_is_not_blamed) {
+  RiskyHost host("instances: 1, concurrency: 2, call_timeout: 1500ms");
+  host.begin("wait", yaml("ms: 1000"));
+  host.pass(400);
+  host.begin("sleep", yaml("ms: 600000"));
+  BOOST_CHECK_EQUAL(host.statuses(), "unavailable hung");
+}
+
+BOOST_AUTO_TEST_CASE(the_report_names_a_call_that_hung_after_its_caller_had_left) {
+  const RiskyHost host("call_timeout: 1s");
+  BOOST_CHECK_EQUAL(host.ask("sleep", "ms: 600000", 400).status(), BH_ERROR_TIMEOUT);
+  host.wait_for([&] { return !host.plugin("risky")["last_crash"].is_null(); });
+  const bh::Value latest = host.plugin("risky")["usage"]["failed_calls"].at(0);
+  BOOST_CHECK_EQUAL(latest["status"].string(), "hung");
+  BOOST_CHECK_GE(latest["ran_ms"].double_or(0), 900);
+}
+
 BOOST_AUTO_TEST_CASE(a_plugin_whose_abandoned_job_never_returns_is_ended) {
   for (const char* const keys : {"isolation: process", "instances: 1"}) {
     const RiskyHost host(std::string("stop_timeout: 40ms, ") + keys);

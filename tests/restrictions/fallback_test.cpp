@@ -15,7 +15,7 @@ PluginConfig entry_with(const std::string& keys) {
   const ConfigNode entry(value, nullptr, {});
   PluginConfig plugin;
   entry_keys().read(entry, {}, plugin);
-  settle_entry(entry, plugin.settings);
+  settle_entry(entry, plugin);
   return plugin;
 }
 

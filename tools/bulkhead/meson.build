@@ -45,6 +45,11 @@ cli_sources = files(
   'live/top.cpp',
   'live/top_cpu.cpp',
   'live/top_table.cpp',
+  'mcp/base64_fields.cpp',
+  'mcp/exposed_tools.cpp',
+  'mcp/mcp.cpp',
+  'mcp/server.cpp',
+  'mcp/stdio_link.cpp',
   'new/new.cpp',
   'process/child.cpp',
   'process/lock.cpp',
@@ -93,7 +98,7 @@ foreach name : rust_crate_names
 endforeach
 configure_file(input: 'new/scaffold.hpp.in', output: 'scaffold.hpp', configuration: {'FILES': scaffold_files})
 
-cli_dependencies = [bulkhead_dep, threads, text_dep, system_library]
+cli_dependencies = [bulkhead_dep, threads, text_dep, system_library, boost_headers, mcp_dep]
 cli_library = static_library(
   'cli',
   cli_sources,

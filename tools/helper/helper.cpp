@@ -11,6 +11,7 @@
 #include "hosted_plugin.hpp"
 #include "isolation/frame_files.hpp"
 #include "isolation/ring_inbox.hpp"
+#include "mcp/program_plugin.hpp"
 #include "os/code_copy.hpp"
 #include "os/helper.hpp"
 #include "remote_locks.hpp"
@@ -26,6 +27,20 @@ const void* BH_CALL helper_extension(const bh_context* context, const char* id) 
   }
   return std::string_view(id) == BH_EXT_LOCK ? &remote_lock_extension
                                              : abi::find_extension(Compartment::of(context), id);
+}
+
+// The plugin that speaks MCP becomes the entry's code.
+void stand_for_program(PluginConfig& entry, std::string_view directory, Runtime& runtime) {
+  Value command = bh::list();
+  for (const std::string& word : entry.settings.program->command) {
+    const std::vector<std::string> filled = with_home({word}, runtime.shared().home);
+    command.push(filled.empty() ? word : filled.front());
+  }
+  entry.settings.use = entry.id;
+  entry.settings.config = bh::map({{"command", std::move(command)},
+                                   {"directory", directory},
+                                   {"stop_timeout_ms", entry.policy.stop_timeout_ms}});
+  runtime.catalog().add(mcp::program_plugin(entry.id), true).check();
 }
 
 class Helper {
@@ -139,7 +154,12 @@ private:
     runtime.shared().host_extensions.load_in_helper(frame.value(3));
     PluginConfig config;
     entry_keys().read({frame.value(2), nullptr, {}}, {}, config);
-    if (config.settings.path.empty()) {
+    for (const auto& [name, value] : frame.value(4).members()) {
+      os::set_variable(std::string(View(name).string()), std::string(View(value).string()));
+    }
+    if (config.settings.program) {
+      stand_for_program(config, frame.text(5), runtime);
+    } else if (config.settings.path.empty()) {
       abi::add_bundled_plugins(runtime.catalog());
     }
     if (const std::string& copy = runtime.catalog().code_copy; !copy.empty()) {

@@ -213,6 +213,10 @@ void HostedPlugin::changed(Stage before) {
   defer(send_stage_); // ahead of any timer that the plugin has set meanwhile, which may block
 }
 
+void HostedPlugin::description_changed() {
+  send(MessageType::described, {describe_manifest(*manifest())});
+}
+
 // After the plugin's callback, so that the host has heard all that it said there.
 void HostedPlugin::send_stage() {
   if (std::exchange(sent_stage_, stage()) == stage()) {
@@ -220,7 +224,11 @@ void HostedPlugin::send_stage() {
   }
   if (stage() == Stage::loaded) {
     send_usage();
-    send(MessageType::loaded, {describe_manifest(*manifest())});
+    Value files = bh::list();
+    for (const std::string& path : std::exchange(sources, {})) {
+      files.push(path);
+    }
+    send(MessageType::loaded, {describe_manifest(*manifest()), files});
   } else if (stage() == Stage::running) {
     if (measures_itself_) {
       send_usage();

@@ -35,6 +35,7 @@ public:
 private:
   [[nodiscard]] bool idle() const { return is_unloaded(stage()) || stage() == Stage::backing_off; }
   void changed(Stage before) override;
+  void description_changed() override;
   void callback_begins(std::uint64_t call) override;
   void abandoned_call_has_ended(std::uint64_t call) override;
   void send_from_relay(MessageType type, std::initializer_list<View> fields);

@@ -1,7 +1,7 @@
 // Runs in a folder of its own, where the package is installed. See .ci/node.sh.
 import assert from 'node:assert/strict'
 import { execFileSync, spawnSync } from 'node:child_process'
-import { closeSync, copyFileSync, mkdtempSync, openSync, readdirSync, readFileSync, statSync, writeFileSync, writeSync } from 'node:fs'
+import { closeSync, copyFileSync, cpSync, mkdtempSync, openSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync, writeSync } from 'node:fs'
 import { open } from 'node:fs/promises'
 import { createRequire } from 'node:module'
 import { join } from 'node:path'
@@ -231,6 +231,17 @@ test('the example lists 8,780 sessions with 256 descriptors, and recovers the em
   assert.match(output, /^8780 sessions\. The newest:\n( {2}".*"\n){5}$/)
   const host = await boot(t, [{ id: 'credentials', use: 'credentials' }], { home })
   await host.call('credentials', 'set', { name: 'KEY', value: 'value' })
+})
+
+test('the assistant uses its three tools, keeps a token in, and loses no call in its updates', () => {
+  const cwd = newHome()
+  cpSync(`${source}/examples/assistant`, cwd, { recursive: true })
+  symlinkSync(`${peers}/node_modules`, `${cwd}/node_modules`)
+  execFileSync('/usr/bin/python3', ['-m', 'venv', '--without-pip', 'text/env'], { cwd })
+  execFileSync('/usr/bin/python3', ['-m', 'pip', '--python', 'text/env/bin/python3', 'install', '--quiet', '-r', 'text/requirements.txt'], { cwd })
+  const output = execFileSync(process.execPath, ['assistant.mjs'], { cwd, encoding: 'utf8', env: { ...process.env, WEATHER_KEY: 'sk-test' } })
+  assert.match(output, /^\d+ tools: files_read_file, .*, text_to_html, weather_forecast\n<h1>Welcome<\/h1>\n<p>.*\nOslo: Snow\nelsewhere: fetch failed\n/)
+  assert.match(output, /\nrelease 2, under [1-9]\d* calls: runs version 2.0\nrelease 3, under [1-9]\d* calls: .*goes on.*mistune/)
 })
 
 test('it shares a lock with @deepseek-ai/dsh-atomic-write', async (t) => {

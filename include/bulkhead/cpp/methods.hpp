@@ -129,6 +129,8 @@ template <class Plugin> struct Method {
   const char* reply = nullptr;
   const char* yields = nullptr;
   const char* takes = nullptr;
+  const char* details = nullptr;
+  const char* annotations = nullptr;
 
   [[nodiscard]] bool belongs_to(std::string_view called) const noexcept {
     return service == nullptr || service == called;
@@ -160,7 +162,8 @@ public:
     for (const Method<Plugin>& method : methods_) {
       if (find(service, method.name) == &method) {
         described.push_back({sizeof(bh_method), 0, method.name, method.summary, method.arguments,
-                             method.reply, method.yields, method.takes});
+                             method.reply, method.yields, method.takes, method.details,
+                             method.annotations});
       }
     }
     return described;

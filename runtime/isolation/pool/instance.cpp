@@ -2,13 +2,20 @@
 
 #include <algorithm>
 
+#include "isolation/blame.hpp"
 #include "services/call.hpp"
 
 namespace bulkhead {
+namespace {
+
+// Long enough for a loop that is not blocked to get on to its next callback.
+constexpr std::uint32_t second_look_ms = 100;
+
+} // namespace
 
 PoolInstance::GivenCall::GivenCall(PoolInstance& instance, bh_handle call)
-    : number(++instance.calls_given_), timeout(instance.loop().timers(), [&instance, call] {
-        instance.isolated()->end_for_timeout(call);
+    : number(++instance.calls_given_), timeout(instance.loop().timers(), [this, &instance, call] {
+        instance.timed_out(call, *this);
       }) {}
 
 PoolInstance::PoolInstance(Plugin& pool, PoolTemplate& source, RunQueue& pools_queue, Task& review,
@@ -48,6 +55,50 @@ void PoolInstance::serve(Call& call) {
 void PoolInstance::start_timeout_of(GivenCall& call) const {
   if (const std::uint32_t limit_ms = settings().pool.call_timeout_ms; limit_ms != 0) {
     call.timeout.start(limit_ms);
+  }
+}
+
+// A call may be late only because another blocks the loop. That one's own timeout then blames it.
+// If nobody can tell whose callback it is, as in Python, all calls share the blame.
+void PoolInstance::timed_out(bh_handle handle, GivenCall& call) {
+  const CallBoard* const board = isolated()->helper().board();
+  const std::uint64_t on_loop = board != nullptr ? board->on_loop.load() : CallBoard::nothing;
+  bool is_culprit = true;
+  if (calls_.size() > 1 && on_loop != CallBoard::nothing && on_loop != handle &&
+      std::count(board->in_jobs.begin(), board->in_jobs.end(), handle) == 0) {
+    const std::uint64_t callbacks = board->callbacks;
+    const std::optional<std::uint64_t> before = std::exchange(call.callbacks_at_timeout, callbacks);
+    const auto blocker = calls_.find(on_loop);
+    if (!before || (before == callbacks && blocker != calls_.end() &&
+                    blocker->second.timeout.running() && !blocker->second.callbacks_at_timeout)) {
+      return call.timeout.start(second_look_ms);
+    }
+    is_culprit = before != callbacks;
+  }
+  if (is_culprit && !isolated()->is_doomed()) {
+    fatal_call_ = call.abandoned;
+  }
+  isolated()->end_for_timeout(is_culprit ? handle : CallBoard::no_call);
+}
+
+void PoolInstance::request_abandoned(bh_handle request, const Call& call) noexcept try {
+  if (const auto found = calls_.find(request); found != calls_.end()) {
+    call.describe(found->second.abandoned.emplace(), loop().now_ns());
+  }
+} catch (const std::bad_alloc&) {
+  // It is only missing from the lists.
+}
+
+CallRecord PoolInstance::as_of_now(CallRecord record) const {
+  record.ran_ns = loop().now_ns() - record.began_ns - record.waited_ns;
+  return record;
+}
+
+void PoolInstance::list_abandoned(std::vector<CallRecord>& records) const {
+  for (const auto& [handle, call] : calls_) {
+    if (call.abandoned) {
+      records.push_back(as_of_now(*call.abandoned));
+    }
   }
 }
 
@@ -95,6 +146,9 @@ void PoolInstance::helper_lost(bool has_said_all) {
     }
   }
   has_ended_in_call_ = unbegun.size() != calls_.size();
+  if (has_ended_in_call_ && calls_.size() == 1) {
+    fatal_call_ = calls_.begin()->second.abandoned;
+  }
   calls_.clear();
   for (const auto& [number, handle] : unbegun) {
     auto* const request = find<Call::Incoming>(handle);
@@ -107,9 +161,16 @@ void PoolInstance::helper_lost(bool has_said_all) {
   pools_queue_.push(place_freed_);
 }
 
-// It has given up, unless its helper was lost.
+// It has given up, unless its helper was lost. A call that nobody waits for has no other way into
+// the report.
 void PoolInstance::about_to_fail() {
   has_ended_in_call_ = has_ended_in_call_ || !calls_.empty();
+  if (fatal_call_) {
+    const CallRecord fatal = as_of_now(*fatal_call_);
+    const Error error{status_of_culprit(cause()->code), cause()->error.reason};
+    reported().usage.notable_calls.consider(fatal.elapsed_ns(), error,
+                                            [&](CallRecord& record) { record = fatal; });
+  }
 }
 
 const char* PoolInstance::state() const {

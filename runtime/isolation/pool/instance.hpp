@@ -54,6 +54,9 @@ public:
 
   [[nodiscard]] const char* state() const;
 
+  // Adds the calls that it still works on, and that nobody waits for.
+  void list_abandoned(std::vector<CallRecord>& records) const;
+
 private:
   struct GivenCall {
     GivenCall(PoolInstance& instance, bh_handle call);
@@ -61,6 +64,10 @@ private:
     std::uint32_t number; // among all that the instance was given
     bool has_begun = false;
     Timer timeout;
+    Rare<CallRecord> abandoned;
+
+    // The loop's count of callbacks, if at its timeout the loop was at work on something else.
+    std::optional<std::uint64_t> callbacks_at_timeout;
   };
 
   std::unique_ptr<IsolatedModule> make_module() override;
@@ -70,12 +77,16 @@ private:
   [[nodiscard]] bool has_timed_call() const override;
   void helper_lost(bool has_said_all) override;
   void instance_exceeded(const WardenNote&) override {}
+  void request_abandoned(bh_handle request, const Call& call) noexcept override;
   void start_timeout_of(GivenCall& call) const;
+  void timed_out(bh_handle handle, GivenCall& call);
+  [[nodiscard]] CallRecord as_of_now(CallRecord record) const;
 
   PoolTemplate& source_;
   RunQueue& pools_queue_;
   Task& place_freed_;
   std::map<bh_handle, GivenCall> calls_;
+  Rare<CallRecord> fatal_call_; // an abandoned one, in which the helper is ending
   std::uint32_t calls_given_ = 0;
   std::uint64_t started_ns_ = 0;
   bool is_wanted_ = false;

@@ -163,6 +163,14 @@ std::vector<InstancePool::Instance> PoolModule::instances() const {
   return all;
 }
 
+std::vector<CallRecord> PoolModule::abandoned_calls() const {
+  std::vector<CallRecord> records;
+  for (const PoolInstance& instance : instances_) {
+    instance.list_abandoned(records);
+  }
+  return records;
+}
+
 // ---- Calls ----
 
 // Of the free instances, the one with the fewest calls. Of those the first, whose caches are warm.

@@ -48,6 +48,7 @@ private:
   void cancel_fetch() override;
 
   [[nodiscard]] std::vector<Instance> instances() const override;
+  [[nodiscard]] std::vector<CallRecord> abandoned_calls() const override;
   [[nodiscard]] bool forks() const override { return current_ != nullptr && current_->forks(); }
   void upgrade_in_turn(const PluginConfig& entry, Done done) override;
   void call_off_upgrade() override;

@@ -80,7 +80,7 @@ bool PoolTemplate::may_fork() const {
   const Rare<SandboxGrants>& grants = settings().sandbox;
   return os::can_fork_instances && grants && !grants->spawn && !grants->explain &&
          grants->connect.empty() && grants->listen.empty() && settings().cpu_percent == 0 &&
-         !settings().is_python();
+         !settings().is_python() && !settings().program;
 }
 
 std::unique_ptr<IsolatedModule> PoolTemplate::make_module() {

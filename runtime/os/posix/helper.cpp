@@ -13,6 +13,7 @@
 
 #include "os/error.hpp"
 #include "os/posix/sandbox/system_call_filter.hpp"
+#include "os/posix/warden/process_tree.hpp"
 #include "os/posix/warden/warden.hpp"
 #include "os/posix/write_signals.hpp"
 
@@ -75,6 +76,35 @@ std::uint64_t cpu_ns_of(std::uint32_t process) {
     ::clock_gettime(clock, &cpu);
   }
   return static_cast<std::uint64_t>(cpu.tv_sec) * 1'000'000'000 + cpu.tv_nsec;
+}
+
+ProcessUsage usage_below(std::uint32_t process) {
+  const auto tick_ns = static_cast<std::uint64_t>(1'000'000'000 / ::sysconf(_SC_CLK_TCK));
+  ProcessUsage total;
+  const auto add = [&](pid_t member, bool counts_itself) {
+    const std::string line = read_proc_file("/proc/" + std::to_string(member) + "/stat");
+    unsigned long reaped_user = 0;
+    unsigned long reaped_system = 0;
+    unsigned long pages = 0;
+    std::sscanf(line.c_str() + (line.rfind(')') + 1),
+                " %*c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %lu %lu %*s %*s %*s %*s %*s "
+                "%*s %lu",
+                &reaped_user, &reaped_system, &pages);
+    total.cpu_ns += (reaped_user + reaped_system) * tick_ns;
+    if (counts_itself) {
+      total.cpu_ns += cpu_ns_of(static_cast<std::uint32_t>(member));
+      total.memory_bytes += pages * ::getpagesize();
+    }
+  };
+  add(static_cast<pid_t>(process), false);
+  for (const TreeMember& member : processes_below(static_cast<pid_t>(process))) {
+    add(member.process, true);
+  }
+  return total;
+}
+
+void set_variable(const std::string& name, const std::string& value) {
+  ::setenv(name.c_str(), value.c_str(), 1);
 }
 
 std::uint32_t usable_cores() {

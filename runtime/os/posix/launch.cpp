@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "os/error.hpp"
+#include "os/location.hpp"
 #include "os/posix/checked_path.hpp"
 #include "os/posix/exec_child.hpp"
 #include "os/posix/ownership_transfer.hpp"
@@ -183,6 +184,21 @@ private:
 };
 
 } // namespace
+
+Result<std::string> locate(const Command& command) {
+  const Result<std::string> program = find_program(command);
+  if (!program) {
+    return program.error();
+  }
+  const std::string path = from_child(command, *program);
+  if (::access(path.c_str(), X_OK) != 0 || !is_of_type(path, S_IFREG)) {
+    Error error = system_error(is_of_type(path, S_IFDIR) ? EISDIR : errno, "cannot run " + path);
+    error.fix = is_of_type(path, S_IFREG) ? "make it executable, or put its interpreter before it"
+                                          : "install it, or correct its path";
+    return error;
+  }
+  return absolute_path(path);
+}
 
 Result<int> launch(const Command& command, std::span<const int> passed, bool table_is_clean,
                    Tether tether, ThreadDescriptors& ours, FailedAccess& failed) try {

@@ -115,6 +115,11 @@ Result<std::wstring> find_program(const Command& command) {
   return program;
 }
 
+Result<std::string> locate(const Command& command) {
+  const Result<std::wstring> program = find_program(command);
+  return program ? Result<std::string>(portable_path(*program)) : program.error();
+}
+
 Result<std::wstring> command_line_of(const std::vector<std::string>& arguments) {
   // The program's name is read without escapes. No path has a quote in it.
   std::wstring line = L'"' + to_wide(arguments.front()) + L'"';

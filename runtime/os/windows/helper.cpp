@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
+#include <map>
 #include <uv.h>
 
 #include "os/census.hpp"
@@ -14,6 +16,10 @@
 #include "os/windows/census.hpp"
 #include "os/windows/child_process.hpp"
 #include "os/windows/error.hpp"
+#include "os/windows/wide.hpp"
+
+#include <psapi.h>
+#include <tlhelp32.h>
 
 namespace bulkhead::os {
 namespace {
@@ -128,6 +134,38 @@ std::uint64_t cpu_ns_of(std::uint32_t process) {
     return (std::uint64_t{time.dwHighDateTime} << 32U | time.dwLowDateTime) * 100;
   };
   return nanoseconds(kernel) + nanoseconds(user);
+}
+
+// Windows keeps no sum for processes that have ended, and an orphan's parent may be any process.
+ProcessUsage usage_below(std::uint32_t process) {
+  const Handle snapshot(::CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0));
+  std::multimap<DWORD, DWORD> children;
+  PROCESSENTRY32W entry{};
+  entry.dwSize = sizeof entry;
+  for (BOOL found = ::Process32FirstW(snapshot.get(), &entry); found != 0;
+       found = ::Process32NextW(snapshot.get(), &entry)) {
+    children.emplace(entry.th32ParentProcessID, entry.th32ProcessID);
+  }
+  ProcessUsage total;
+  for (std::vector<DWORD> parents{process}; !parents.empty();) {
+    const auto child = children.extract(parents.back());
+    if (!child) {
+      parents.pop_back();
+      continue;
+    }
+    parents.push_back(child.mapped());
+    const Handle opened(::OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, FALSE, child.mapped()));
+    PROCESS_MEMORY_COUNTERS memory{};
+    ::K32GetProcessMemoryInfo(opened.get(), &memory, sizeof memory);
+    total = {total.cpu_ns + cpu_ns_of(child.mapped()), total.memory_bytes + memory.WorkingSetSize};
+  }
+  return total;
+}
+
+// The C runtime has a copy of its own, in which an empty value stands for none.
+void set_variable(const std::string& name, const std::string& value) {
+  ::_wputenv_s(to_wide(name).c_str(), to_wide(value).c_str());
+  ::SetEnvironmentVariableW(to_wide(name).c_str(), to_wide(value).c_str());
 }
 
 std::uint32_t usable_cores() {

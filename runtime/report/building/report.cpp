@@ -314,8 +314,14 @@ std::optional<Cause> cause_with_fix(const ReportSources& sources, const PluginNo
                                                       : "";
   if (fix.empty()) {
     fix = fmt::format("check the `config` of {}{}", plugin.id(), plugin.required ? at : "");
-    if (plugin.settings().is_python() && cause->phase == CausePhase::load) {
-      fix = "install what it imports, or name its interpreter in BULKHEAD_PYTHON";
+    if (plugin.settings().program) {
+      fix =
+          fmt::format("check the `run` and `env` of {}{}", plugin.id(), plugin.required ? at : "");
+    } else if (plugin.settings().is_python() && cause->phase == CausePhase::load) {
+      fix =
+          plugin.settings().python.empty()
+              ? "install what it imports, or name its interpreter with `python` or BULKHEAD_PYTHON"
+              : "install what it imports for " + plugin.settings().python;
     }
   }
   if (may_lack_unnamed_file(plugin, *cause)) {

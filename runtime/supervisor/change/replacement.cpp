@@ -51,6 +51,7 @@ void Replacement::take_step(Progress progress, bool shutting_down) {
       is_move() ? begin_move() : begin_upgrade();
     }
     break;
+  case Step::checking_idle: return finish_idle_check();
   case Step::checking: return finish_check();
   case Step::rolling: return has_rolled_ ? finish_rolling(*has_rolled_) : void();
   case Step::draining:
@@ -80,7 +81,7 @@ std::optional<Error> Replacement::find_interruption(bool shutting_down) const {
                                          ? "the host began to stop meanwhile"
                                          : plugin_.id() + " was disabled or removed meanwhile"};
   }
-  if (step_ != Step::waiting && step_ <= Step::stopping && plugin_.stage() != Stage::running) {
+  if (step_ >= Step::copying && step_ <= Step::stopping && plugin_.stage() != Stage::running) {
     return Error{BH_ERROR_UNAVAILABLE, plugin_.id() + " stopped meanwhile",
                  "see the report for why"};
   }
@@ -129,12 +130,18 @@ void Replacement::begin_upgrade() {
   if (const Result<void> possible = check_upgrade(plugin_, entry_); !possible) {
     return end(possible);
   }
-  if (plugin_.stage() != Stage::running) {
+  const bool is_idle = plugin_.state() == ReportedState::idle && plugin_.stage() == Stage::unloaded;
+  if (plugin_.stage() != Stage::running && !is_idle) {
     return end(nothing_to_upgrade(plugin_));
   }
   remember_old();
   if (entry_ && are_same_entry(*entry_, {plugin_.id(), plugin_.settings(), plugin_.policy})) {
     entry_.reset();
+  }
+  if (is_idle) {
+    begin_check({});
+    step_ = Step::checking_idle;
+    return;
   }
   step_ = Step::copying;
   copy_old_code();
@@ -188,23 +195,51 @@ void Replacement::begin_check(const Result<void>& copied) {
   review();
 }
 
+Result<void> Replacement::judge(const ManifestSource::Answer& answer) const {
+  const bool is_program = (entry_ ? entry_->settings : plugin_.settings()).program.has_value();
+  if (const std::optional<Cause>& failure = answer.failure) {
+    return refusal(failure->code == CauseCode::sandbox_failed   ? "its sandbox cannot be set up"
+                   : is_program                                 ? "the new program does not start"
+                   : failure->code != CauseCode::config_invalid ? "the new library does not load"
+                   : entry_ ? "the new library refuses the new config"
+                            : "the new library refuses the present config",
+                   failure->error);
+  }
+  const Result<void> fits = supervisor_.check_fit(plugin_, entry_, *answer.manifest);
+  return fits ? fits : refusal("the new library does not fit the other plugins", fits.error());
+}
+
 void Replacement::finish_check() {
   const std::optional<ManifestSource::Answer>& answer = check_.value().answer;
   if (!answer) {
     return;
   }
-  if (const std::optional<Cause>& failure = answer->failure) {
-    return end(refusal(failure->code == CauseCode::sandbox_failed ? "its sandbox cannot be set up"
-                       : failure->code != CauseCode::config_invalid
-                           ? "the new library does not load"
-                       : entry_ ? "the new library refuses the new config"
-                                : "the new library refuses the present config",
-                       failure->error));
-  }
-  if (const Result<void> fits = supervisor_.check_fit(plugin_, entry_, *answer->manifest); !fits) {
-    return end(refusal("the new library does not fit the other plugins", fits.error()));
+  if (const Result<void> verdict = judge(*answer); !verdict) {
+    return end(verdict);
   }
   can_roll(*answer->manifest) ? begin_rolling() : begin_draining();
+}
+
+// If a call has started it meanwhile, it is upgraded as any that runs.
+void Replacement::finish_idle_check() {
+  const std::optional<ManifestSource::Answer>& answer = check_.value().answer;
+  if (!answer) {
+    return;
+  }
+  if (const Result<void> verdict = judge(*answer); !verdict) {
+    return end(verdict);
+  }
+  if (plugin_.state() != ReportedState::idle || plugin_.stage() != Stage::unloaded) {
+    check_.reset();
+    before_.reset();
+    step_ = Step::waiting;
+    return review();
+  }
+  supervisor_.swap_settings(plugin_, entry_ ? entry_->settings : plugin_.settings(),
+                            answer->manifest);
+  plugin_.library_file = answer->file;
+  plugin_.kept_code.reset();
+  end({});
 }
 
 // Old and new instances serve side by side, so the other plugins must see no difference.
@@ -445,6 +480,7 @@ void Replacement::report_outcome() {
                           fmt::format("upgraded from version {} to {}",
                                       before_.value().manifest->version,
                                       plugin_.manifest()->version));
+    plugin_.announce_description();
   }
   supervisor_.changes().finish(change_, plugin_, std::move(result));
 }

@@ -55,17 +55,18 @@ public:
 
 private:
   enum class Step : std::uint8_t {
-    waiting,      // for its turn, which comes when the plugin is at rest
-    copying,      // the old helper sends its code, if the file has been replaced
-    checking,     // a helper of its own loads the new library
-    rolling,      // a pool replaces its instances in turn, in place of the steps up to `ending`
-    draining,     // new calls are held, and those under way end
-    saving,       // the old instance gives its state and its listeners
-    stopping,     // the old instance stops
-    starting,     // the new one starts
-    going_back,   // that has failed, and is wound up
-    starting_old, // the old code starts again
-    ending        // the helpers that are not needed any more exit
+    waiting,       // for its turn, which comes when the plugin is at rest
+    checking_idle, // as `checking`, for a plugin that awaits demand. No other step has to follow
+    copying,       // the old helper sends its code, if the file has been replaced
+    checking,      // a helper of its own loads the new library
+    rolling,       // a pool replaces its instances in turn, in place of the steps up to `ending`
+    draining,      // new calls are held, and those under way end
+    saving,        // the old instance gives its state and its listeners
+    stopping,      // the old instance stops
+    starting,      // the new one starts
+    going_back,    // that has failed, and is wound up
+    starting_old,  // the old code starts again
+    ending         // the helpers that are not needed any more exit
   };
 
   // What the plugin had when the replacement began.
@@ -83,7 +84,9 @@ private:
   void begin_upgrade();
   void copy_old_code();
   void begin_check(const Result<void>& copied);
+  [[nodiscard]] Result<void> judge(const ManifestSource::Answer& answer) const;
   void finish_check();
+  void finish_idle_check();
   [[nodiscard]] bool can_roll(const Manifest& manifest) const;
   void begin_rolling();
   void finish_rolling(const Result<InstancePool::Upgraded>& outcome);

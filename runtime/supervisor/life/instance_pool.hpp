@@ -1,6 +1,7 @@
 // What the supervisor and the report need of a pool, which is in a layer above them.
 #pragma once
 
+#include "compartment/notable_calls.hpp"
 #include "supervisor/life/module.hpp"
 
 namespace bulkhead {
@@ -15,6 +16,9 @@ public:
   };
   [[nodiscard]] virtual std::vector<Instance> instances() const = 0;
   [[nodiscard]] virtual bool forks() const = 0;
+
+  // The calls that instances still work on, although their callers have stopped waiting.
+  [[nodiscard]] virtual std::vector<CallRecord> abandoned_calls() const = 0;
 
   // What the pool runs after an upgrade.
   struct Upgraded {

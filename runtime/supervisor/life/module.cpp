@@ -23,10 +23,14 @@ Result<Manifest> load_library(const std::string& path) {
   }
 }
 
-Result<Manifest> load_script(const std::string& path, const std::string& source,
-                             ScriptLoader load) {
+Result<Manifest> load_script(const std::string& path, const std::string& source, ScriptLoader load,
+                             std::vector<std::string>& sources) {
   bh_error error{};
-  const bh_plugin* const plugin = load(path.c_str(), source.c_str(), &error);
+  const char* const* imported = nullptr;
+  const bh_plugin* const plugin = load(path.c_str(), source.c_str(), &error, &imported);
+  for (; imported != nullptr && *imported != nullptr; ++imported) {
+    sources.emplace_back(*imported);
+  }
   return plugin != nullptr ? read_manifest(plugin) : Error::from(error);
 }
 
@@ -47,7 +51,7 @@ public:
     Result<Manifest> manifest = Error{};
     plugin_.enter([&] {
       manifest = catalog_.load_script != nullptr
-                     ? load_script(settings.path, file, catalog_.load_script)
+                     ? load_script(settings.path, file, catalog_.load_script, plugin_.sources)
                      : load_library(file);
     });
     plugin_.loaded(manifest ? Result<SharedManifest>(share(*std::move(manifest)))
@@ -55,10 +59,7 @@ public:
   }
 
   Result<void*> create(const Manifest& manifest) override {
-    for (const ServiceDescription& service : manifest.description.services) {
-      schemas_ = &plugin_.schemas();
-      enforce_schemas(service, *schemas_);
-    }
+    enforce(manifest.description);
     Result<void> created;
     if (manifest.create != nullptr) {
       plugin_.enter([&] { created = call_create(manifest); });
@@ -68,6 +69,14 @@ public:
     }
     destroy_ = manifest.destroy;
     return self_;
+  }
+
+  void described(const Manifest& manifest) override {
+    if (schemas_ != nullptr) {
+      schemas_->forget_schemas();
+    }
+    enforce(manifest.description);
+    plugin_.parts().services.directory.methods_changed();
   }
 
   void end() override {
@@ -90,6 +99,13 @@ public:
   void cancel_save() override { saver_.reset(); }
 
 private:
+  void enforce(const PluginDescription& description) {
+    for (const ServiceDescription& service : description.services) {
+      schemas_ = &plugin_.schemas();
+      enforce_schemas(service, *schemas_);
+    }
+  }
+
   static Result<Handover> copy_of(const StateSaver::State& state) {
     Handover handover{Value(state.value), {}};
     for (const auto& [address, number, native] : state.sockets) {

@@ -55,6 +55,9 @@ public:
   // 0 until it has said, and once it has ended.
   [[nodiscard]] virtual std::uint32_t process_id() const = 0;
 
+  // Lines to put behind a cause, or nothing.
+  [[nodiscard]] virtual std::string last_output() { return {}; }
+
   // Ends it and all that it has started, without asking the plugin.
   virtual void kill() noexcept = 0;
 
@@ -89,6 +92,9 @@ public:
   // Destroys the instance, if there is one. Its compartment has closed.
   virtual void end() = 0;
 
+  // Its instance has changed the description in its manifest.
+  virtual void described(const Manifest&) {}
+
   // As in Party and InstanceObserver.
   virtual void sender_paused(SenderId, bool) {}
   virtual void log_level_changed(bh_log_level) {}
@@ -107,7 +113,9 @@ public:
 };
 
 // Gives the manifest of a plugin in Python, or null and the error. Its text is at `source`.
-using ScriptLoader = const bh_plugin* (*)(const char* path, const char* source, bh_error* error);
+// `imported` gets the other files that the manifest may depend on, as a list that ends in null.
+using ScriptLoader = const bh_plugin* (*)(const char* path, const char* source, bh_error* error,
+                                          const char* const** imported);
 
 // The plugins that a config can `use` by name.
 class Catalog {

@@ -16,7 +16,8 @@ namespace bulkhead {
 namespace {
 
 constexpr std::uint32_t default_descriptor_limit = 64;
-constexpr std::uint32_t largest_file_allowance = 64; // more might not fit a helper's socket
+constexpr std::uint32_t descriptor_limit_of_programs = 1024; // what they get from a shell
+constexpr std::uint32_t largest_file_allowance = 64;         // more might not fit a helper's socket
 constexpr std::uint32_t first_retry_ms = 10;
 constexpr std::uint32_t longest_retry_ms = 500;
 constexpr std::uint32_t longest_restart_delay_ms = 30'000;
@@ -57,6 +58,13 @@ Error without_secrets(const Log& log, const std::string& id, CauseCode code, Err
   return error;
 }
 
+Manifest described_as(Manifest manifest, std::string version, PluginDescription description) {
+  manifest.version = std::move(version);
+  manifest.description = std::move(description);
+  manifest.is_provisional = false;
+  return manifest;
+}
+
 } // namespace
 
 Plugin::Plugin(const PluginParts& parts, PluginConfig&& config, Side side)
@@ -80,9 +88,36 @@ void Plugin::reconfigure(PluginSettings settings) {
   clear_failure();
 }
 
+// A program keeps its last description until it gives another.
 void Plugin::adopt_manifest(SharedManifest manifest) {
+  if (manifest && manifest->is_provisional && manifest_ && !manifest_->is_provisional) {
+    manifest = share(described_as(*manifest, manifest_->version, manifest_->description));
+  }
   manifest_edition_ += are_same_for_plan(manifest_.get(), manifest.get()) ? 0 : 1;
   manifest_ = std::move(manifest);
+}
+
+Result<void> Plugin::describe(std::string version, PluginDescription description) {
+  description.config = manifest_->description.config;
+  if (!manifest_->is_provisional && version == manifest_->version &&
+      description == manifest_->description) {
+    return {};
+  }
+  for (const ServiceDescription& service : description.services) {
+    if (std::ranges::count(manifest_->provides, service.name, &Provided::name) == 0) {
+      return Error{BH_ERROR_NOT_FOUND,
+                   fmt::format("its manifest does not provide `{:.80}`", service.name)};
+    }
+  }
+  if (Result<void> sound = is_pool_member() ? reported_->describe(version, description)
+                                            : check_description(description);
+      !sound) {
+    return sound;
+  }
+  manifest_ = share(described_as(*manifest_, std::move(version), std::move(description)));
+  module_->described(*manifest_);
+  description_changed();
+  return {};
 }
 
 void Plugin::clear_failure() {
@@ -102,8 +137,9 @@ std::uint32_t Plugin::wanted_reserve() const {
 
 std::uint32_t Plugin::wanted_limit() const {
   const bool stated = manifest_ && manifest_->limit != 0;
-  return settings_.limit.value_or(
-      std::max(stated ? manifest_->limit : default_descriptor_limit, wanted_reserve()));
+  const std::uint32_t usual =
+      settings_.program ? descriptor_limit_of_programs : default_descriptor_limit;
+  return settings_.limit.value_or(std::max(stated ? manifest_->limit : usual, wanted_reserve()));
 }
 
 void Plugin::take(Trigger trigger, std::uint32_t deadline_ms) {
@@ -242,7 +278,7 @@ void Plugin::load(std::unique_ptr<Module> module) {
 }
 
 void Plugin::loaded(Result<SharedManifest> manifest) {
-  const bool is_checked = side_ == Side::host && !is_pool_member();
+  const bool is_checked = side_ != Side::helper && !is_pool_member();
   if (manifest && is_checked) {
     if (const Result<void> sound = check_description((*manifest)->description); !sound) {
       manifest = sound.error();
@@ -294,7 +330,8 @@ void Plugin::start() {
 }
 
 void Plugin::create_and_start() {
-  const Result<void*> created = module_->create(*manifest_);
+  const SharedManifest manifest = manifest_; // the instance may describe itself anew
+  const Result<void*> created = module_->create(*manifest);
   if (!created) {
     return fail({CauseCode::create_failed, CausePhase::create, created.error()});
   }
@@ -321,7 +358,7 @@ void Plugin::hook_answered(const Result<View>& value) {
 }
 
 void Plugin::become_running() {
-  if (!is_pool_member()) {
+  if (!is_pool_member() && side_ != Side::trial) {
     offers_.offer(*manifest_, self_);
   }
   running_since_ns_ = loop().now_ns();
@@ -439,10 +476,13 @@ void Plugin::deadline_passed() {
     fail({CauseCode::start_timeout,
           stage_ == Stage::loading ? CausePhase::load : CausePhase::start,
           {BH_ERROR_TIMEOUT,
-           fmt::format("it did not finish starting within {}{}",
+           fmt::format("it did not finish starting within {}{}{}",
                        duration_text(policy.start_timeout_ms),
-                       retries_ != 0 ? "; the attempt before: " + cause_->error.reason : ""),
-           "raise its `start_timeout`"}});
+                       retries_ != 0 ? "; the attempt before: " + cause_->error.reason : "",
+                       remote() != nullptr ? remote()->last_output() : ""),
+           settings_.program
+               ? "check that it speaks MCP on its stdin and stdout, or raise its `start_timeout`"
+               : "raise its `start_timeout`"}});
   } else if (stage_ == Stage::draining) {
     call_stop(Trigger::time_out);
   } else if (is_stopping(stage_)) {

@@ -75,6 +75,15 @@ public:
   [[nodiscard]] const PluginParts& parts() const { return parts_; }
   void loaded(Result<SharedManifest> manifest);
 
+  // While an instance is open. If this fails, nothing has changed.
+  Result<void> describe(std::string version, PluginDescription description);
+
+  // It is loaded for its manifest, and will not be started.
+  bool is_only_read = false;
+
+  // The files beside its library on which its manifest depends. Only a plugin in Python has any.
+  std::vector<std::string> sources;
+
   // The instance is gone, or has failed in a way that the module knows more about.
   void fail(Cause cause);
 
@@ -118,6 +127,8 @@ protected:
   // The stage or the self-report has changed. It must give no order before it returns.
   virtual void changed(Stage before) = 0;
 
+  virtual void description_changed() {}
+
   // Its instance is about to be withdrawn after a failure. It may hold the calls first.
   virtual void about_to_fail() {}
 
@@ -132,7 +143,8 @@ protected:
 
   // In a helper, the deadlines of a start and a stop are the host's to keep. So is the check of its
   // schemas and settings, since only the host knows their files and lines.
-  enum class Side : std::uint8_t { host, helper };
+  // A `trial` is in the host, and runs without offering its services.
+  enum class Side : std::uint8_t { host, trial, helper };
 
   Plugin(const PluginParts& parts, PluginConfig&& config, Side side = Side::host);
 

@@ -17,6 +17,7 @@ namespace bulkhead {
 namespace {
 
 constexpr std::size_t longest_summary = 512;
+constexpr std::size_t longest_details = std::size_t{64} * 1024;
 constexpr std::size_t longest_method_name = 1024;
 constexpr std::size_t largest_schema = std::size_t{256} * 1024;
 constexpr std::size_t largest_sum_of_schemas = std::size_t{1024} * 1024;
@@ -61,6 +62,8 @@ public:
       for (const MethodSchema& each : method_schemas) {
         method.*each.kept = schema(raw.*each.given);
       }
+      method.details = schema(raw.details).value_or("");
+      method.annotations = schema(raw.annotations);
     }
     return service;
   }
@@ -101,6 +104,7 @@ public:
       for (const MethodSchema& each : method_schemas) {
         schema(method.*each.kept, each.key, owner);
       }
+      remarks(method, owner);
     }
   }
 
@@ -115,6 +119,27 @@ private:
     }
   }
 
+  void count(std::string_view text) {
+    bytes_ += text.size();
+    if (bytes_ > largest_sum_of_schemas) {
+      refuse("its schemas, details and annotations together have more than 1 MiB");
+    }
+  }
+
+  void remarks(const MethodDescription& method, std::string_view owner) {
+    if (method.details.size() > longest_details) {
+      refuse(fmt::format("the details of {} have more than 64 KiB", owner));
+    }
+    count(method.details);
+    if (method.annotations) {
+      count(*method.annotations);
+      const Result<Value> parsed = parse_json(*method.annotations, LargeIntegers::round);
+      if (!parsed || !parsed->is(BH_MAP) || method.annotations->size() > largest_schema) {
+        refuse(fmt::format("the annotations of {} are no JSON object of at most 256 KiB", owner));
+      }
+    }
+  }
+
   void schema(const SchemaText& text, std::string_view key, std::string_view owner) {
     if (!text) {
       return;
@@ -122,10 +147,7 @@ private:
     if (text->size() > largest_schema) {
       refuse(fmt::format("the `{}` schema of {} has more than 256 KiB", key, owner));
     }
-    bytes_ += text->size();
-    if (bytes_ > largest_sum_of_schemas) {
-      refuse("its schemas together have more than 1 MiB");
-    }
+    count(*text);
     if (const Result<schema::Schema> parsed = schema::Schema::parse(*text); !parsed) {
       refuse(
           fmt::format("the `{}` schema of {} is invalid: {}", key, owner, parsed.error().reason));
@@ -164,6 +186,15 @@ PluginDescription read_description(const bh_plugin& plugin) {
     }
   }
   return description;
+}
+
+ServiceDescription read_description(const char* service, const char* summary,
+                                    const bh_method* const* methods) {
+  bh_service given{};
+  given.name = service;
+  given.summary = summary;
+  given.methods = methods;
+  return DescriptionReader().service(given);
 }
 
 Result<void> check_description(const PluginDescription& description) try {
@@ -217,6 +248,8 @@ Value with_description(View outline, const PluginDescription& description, Schem
       for (const MethodSchema& each : method_schemas) {
         entry.add(each.key, schema_as_value(method.*each.kept, form));
       }
+      entry.add("details", method.details)
+          .add("annotations", schema_as_value(method.annotations, form));
       methods.push(std::move(entry));
     }
     service.add("summary", found.summary).add("methods", std::move(methods));
@@ -240,6 +273,8 @@ PluginDescription description_from(View manifest) {
       MethodDescription& method = service.methods.emplace_back();
       method.name = entry["name"].string();
       method.summary = entry["summary"].string();
+      method.details = entry["details"].string();
+      method.annotations = schema_text_from(entry["annotations"]);
       for (const MethodSchema& each : method_schemas) {
         method.*each.kept = schema_text_from(entry[each.key]);
       }

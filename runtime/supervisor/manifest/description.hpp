@@ -26,23 +26,33 @@ struct MethodDescription {
   SchemaText reply;
   SchemaText yields;
   SchemaText takes;
+  std::string details;
+  SchemaText annotations;
+
+  bool operator==(const MethodDescription&) const = default;
 };
 
 struct ServiceDescription {
   std::string name;
   std::string summary;
   std::vector<MethodDescription> methods;
+
+  bool operator==(const ServiceDescription&) const = default;
 };
 
 struct PluginDescription {
   std::string summary;
   SchemaText config;
   std::vector<ServiceDescription> services; // in the order of the manifest's `provides`
+
+  bool operator==(const PluginDescription&) const = default;
 };
 
 // What is past a limit is cut a little after it, so that `check_description` still notices.
 // `plugin` has its full size, and its services have been checked.
 PluginDescription read_description(const bh_plugin& plugin);
+ServiceDescription read_description(const char* service, const char* summary,
+                                    const bh_method* const* methods);
 
 Result<void> check_description(const PluginDescription& description);
 

@@ -96,6 +96,14 @@ bool are_same_for_plan(const Manifest* one, const Manifest* other) {
           std::ranges::equal(one->provides, other->provides, {}, as_planned, as_planned));
 }
 
+Manifest provisional_manifest(const std::string& id) {
+  Manifest manifest;
+  manifest.id = id;
+  manifest.provides.push_back({.name = id, .version = 1});
+  manifest.is_provisional = true;
+  return manifest;
+}
+
 Result<Manifest> read_manifest(const bh_plugin* plugin) {
   if (plugin == nullptr) {
     return malformed("it is null");

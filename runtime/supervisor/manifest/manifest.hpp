@@ -38,6 +38,9 @@ struct Manifest {
   decltype(bh_plugin::destroy) destroy = nullptr;
   decltype(bh_plugin::save) save = nullptr;
   PluginDescription description{};
+
+  // That of a program which has not run yet. It holds for a plan, but lacks the methods.
+  bool is_provisional = false;
 };
 
 // All entries that use one built-in plugin have the same.
@@ -49,6 +52,9 @@ inline SharedManifest share(Manifest&& manifest) {
 
 // Whether a plan that was made for one holds for the other. Either may be null.
 bool are_same_for_plan(const Manifest* one, const Manifest* other);
+
+// All that is known of a program before it runs.
+Manifest provisional_manifest(const std::string& id);
 
 Result<Manifest> read_manifest(const bh_plugin* plugin);
 Result<Provided> read_service(const bh_service* service);

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
+#include "os/file.hpp"
 #include "os/raw_file.hpp"
 #include "supervisor/manifest/cache_file.hpp"
 #include "value/binary.hpp"
@@ -16,19 +18,13 @@ constexpr std::size_t largest_cache = std::size_t{16} << 20U;
 // Other configs may share the home, so entries that this one has not used are kept, up to here.
 constexpr std::size_t most_unused_entries = 1000;
 
-class CacheKey {
-public:
-  explicit CacheKey(const bh_file_info& file)
-      : numbers_{file.device, file.inode, file.bytes, static_cast<std::uint64_t>(file.modified_ns),
-                 static_cast<std::uint64_t>(file.changed_ns)} {}
-
-  [[nodiscard]] std::string_view bytes() const {
-    return {reinterpret_cast<const char*>(numbers_.data()), sizeof numbers_};
-  }
-
-private:
-  std::array<std::uint64_t, 5> numbers_;
-};
+bool are_current(View stamps) {
+  return std::ranges::all_of(stamps.members(), [](const bh_member& each) {
+    const std::string path(View(each.key).string());
+    const Result<bh_file_info> file = os::stat_path({nullptr, path.c_str()});
+    return View(each.value).bytes() == (file ? stamp_of(*file) : "");
+  });
+}
 
 // The first line of the file. The rest is one encoded map, from keys to encoded manifests.
 std::string heading_for(std::string_view body) {
@@ -37,6 +33,25 @@ std::string heading_for(std::string_view body) {
 }
 
 } // namespace
+
+std::string stamp_of(const bh_file_info& file) {
+  const std::array<std::uint64_t, 5> numbers{file.device, file.inode, file.bytes,
+                                             static_cast<std::uint64_t>(file.modified_ns),
+                                             static_cast<std::uint64_t>(file.changed_ns)};
+  return {reinterpret_cast<const char*>(numbers.data()), sizeof numbers};
+}
+
+Value stamps_of(std::span<const std::string> paths, std::int64_t since_ns) {
+  Value stamps = bh::map();
+  for (const std::string& path : paths) {
+    const Result<bh_file_info> file = os::stat_path({nullptr, path.c_str()});
+    if (file && file->changed_ns >= since_ns) {
+      return {};
+    }
+    stamps.add(path, Value::from_bytes(file ? stamp_of(*file) : ""));
+  }
+  return stamps;
+}
 
 void ManifestCache::read() try {
   if (std::exchange(was_read_, true) || path_.empty()) {
@@ -48,35 +63,50 @@ void ManifestCache::read() try {
     return;
   }
   const View entries = decode_value(body, decoded_);
-  by_identity_.reserve(entries.size());
+  by_key_.reserve(entries.size());
   for (const auto& [key, manifest] : entries.members()) {
-    by_identity_.emplace(View(key).string(), Entry{View(manifest).bytes()});
+    by_key_.emplace(View(key).string(), Entry{View(manifest).bytes()});
   }
 } catch (const bh::Exception&) {
   // It is missing or damaged.
 }
 
-std::optional<Manifest> ManifestCache::find(const bh_file_info& library) {
+std::optional<Manifest> ManifestCache::find(std::string_view key) {
   read();
-  const auto found = by_identity_.find(CacheKey(library).bytes());
-  if (found == by_identity_.end()) {
+  const auto found = by_key_.find(key);
+  if (found == by_key_.end()) {
     return std::nullopt;
   }
   try {
-    found->second.is_used = true;
-    return manifest_from(decode_value(found->second.manifest, decoded_));
+    const View entry = decode_value(found->second.encoded(), decoded_);
+    if (are_current(entry["stamps"])) {
+      found->second.is_used = true;
+      return manifest_from(entry);
+    }
   } catch (const bh::Exception&) {
-    by_identity_.erase(found);
-    return std::nullopt;
+    // It is damaged.
+  }
+  by_key_.erase(found);
+  return std::nullopt;
+}
+
+void ManifestCache::add(std::string_view key, const Manifest& manifest, View stamps) {
+  read();
+  std::string encoded = encode_value(describe_manifest(manifest).add("stamps", stamps));
+  auto place = by_key_.find(key);
+  if (place == by_key_.end()) {
+    place = by_key_.emplace(texts_.emplace_back(key), Entry{}).first;
+  }
+  place->second.is_used = true;
+  if (place->second.encoded() != encoded) {
+    place->second.newer = std::move(encoded);
+    has_news_ = true;
   }
 }
 
-void ManifestCache::add(const bh_file_info& library, const Manifest& manifest) {
-  read();
-  if (const CacheKey key(library); !by_identity_.contains(key.bytes())) {
-    const std::string& encoded = texts_.emplace_back(encode_value(describe_manifest(manifest)));
-    by_identity_.emplace(texts_.emplace_back(key.bytes()), Entry{encoded, true});
-    has_news_ = true;
+void ManifestCache::update(std::string_view key, const Manifest& manifest) {
+  if (find(key)) {
+    add(key, manifest, Value(decode_value(by_key_.at(key).encoded(), decoded_)["stamps"]));
   }
 }
 
@@ -86,9 +116,9 @@ void ManifestCache::store() {
   }
   Value entries = bh::map();
   std::size_t unused = 0;
-  for (const auto& [identity, entry] : by_identity_) {
+  for (const auto& [key, entry] : by_key_) {
     if (entry.is_used || ++unused <= most_unused_entries) {
-      entries.add(identity, Value::from_bytes(entry.manifest));
+      entries.add(key, Value::from_bytes(entry.encoded()));
     }
   }
   const std::string body = encode_value(entries);

@@ -3,6 +3,9 @@
 // The plan needs that for a plugin that starts on demand in a helper, and for an optional one in
 // safe mode. A dry run needs it for all, and an upgrade for the new library. The manifest comes
 // from the catalog, from the cache, or from a helper that loads the library and exits.
+//
+// A program gives its description only while it runs. So for that, and for an upgrade, it is
+// started on trial: beside any instance of its entry, and without getting a call.
 #pragma once
 
 #include <list>
@@ -19,8 +22,9 @@ class ManifestSource : Pinned {
 public:
   enum class Purpose : std::uint8_t {
     plan,
-    dry_run, // a sandbox is to be shown as a helper finds it
-    upgrade  // the library must be shown to load now
+    dry_run,     // a sandbox is to be shown as a helper finds it
+    description, // a program is to run
+    upgrade      // the library must be shown to load now
   };
 
   struct Answer {
@@ -72,6 +76,9 @@ public:
   void use_home(const std::string& home) { cache_.use_home(home); }
   void store_cache() { cache_.store(); }
 
+  // A program that runs has given a new description.
+  void update(const Entry& entry, const Manifest& manifest);
+
   // A manifest, or null if it cannot be had without running the plugin's code.
   [[nodiscard]] Result<SharedManifest> peek(const PluginSettings& settings) const;
 
@@ -82,6 +89,11 @@ public:
 
 private:
   [[nodiscard]] std::optional<Answer> find_known(const Entry& entry, Purpose purpose);
+  [[nodiscard]] std::optional<Answer> find_known_program(const Entry& entry, Purpose purpose);
+  [[nodiscard]] std::string cache_key(const Entry& entry,
+                                      const std::optional<bh_file_info>& library) const;
+  void remember(const Reader& reader);
+  void store_cache_soon();
   void advance_readers();
 
   const PluginParts& parts_;
@@ -90,6 +102,7 @@ private:
   StartQueue& start_queue_;
   std::function<void()> helper_ended_;
   ManifestCache cache_;
+  Timer next_store_{parts_.shared.loop.timers(), [this] { cache_.store(); }};
   RunQueue queue_ = parts_.shared.loop.make_queue(no_sender);
   FunctionTask advance_{[this] { advance_readers(); }};
   std::list<Reader> readers_;

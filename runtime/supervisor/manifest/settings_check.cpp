@@ -61,9 +61,10 @@ Result<void> check_changed_settings(const std::vector<PluginConfig>& entries,
   for (const auto& [id, settings, policy] : entries) {
     // A mistake that the host already runs with must not keep it from all other changes.
     const auto before = by_id.find(id);
-    if (policy.disabled || (before != by_id.end() && !before->second->policy.disabled &&
-                            before->second->settings().use == settings.use &&
-                            before->second->settings().config == settings.config)) {
+    if (policy.disabled || settings.program ||
+        (before != by_id.end() && !before->second->policy.disabled &&
+         before->second->settings().use == settings.use &&
+         before->second->settings().config == settings.config)) {
       continue;
     }
     Result<void> checked;

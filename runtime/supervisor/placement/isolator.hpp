@@ -29,6 +29,9 @@ struct KeptCode {
 
 class Isolator {
 public:
+  // For a plugin in Python: a path, or a name on the PATH.
+  [[nodiscard]] virtual std::string interpreter_for(const PluginSettings& settings) const = 0;
+
   // The plugin's code runs in a helper process. Its compartment in this process acts for it. Unless
   // `code` is null, that is loaded in place of the plugin's file.
   virtual std::unique_ptr<Module> make_isolated_module(Plugin& plugin,

@@ -25,7 +25,7 @@ std::shared_ptr<const KeptCode> code_to_run(PluginNode& plugin) {
 }
 
 bool only_here(const Catalog& catalog, const PluginSettings& settings) {
-  return settings.path.empty() && catalog.is_hosts_own(settings.use);
+  return settings.is_built_in() && catalog.is_hosts_own(settings.use);
 }
 
 Result<void> check_isolation_of(const Catalog& catalog, const PluginConfig& plugin) {

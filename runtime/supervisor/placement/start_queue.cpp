@@ -68,7 +68,10 @@ void StartQueue::dismiss_idle() {
     if (helper == nullptr || helper->process_id() == 0) {
       return;
     }
-    const std::uint64_t used_ns = os::cpu_ns_of(helper->process_id()) + 1; // 0 is for no look yet
+    const std::uint32_t process = helper->process_id();
+    const std::uint64_t used_ns =
+        1 + os::cpu_ns_of(process) + // 0 is for no look yet
+        (turn.user_->settings().program ? os::usage_below(process).cpu_ns : 0);
     if (const std::uint64_t before_ns = std::exchange(turn.cpu_ns_, used_ns);
         before_ns != 0 && used_ns < before_ns + idle_cpu_ns) {
       turn.unlink();

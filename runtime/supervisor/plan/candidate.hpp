@@ -50,6 +50,7 @@ struct Candidate {
   Standing standing = Standing::listed;
   std::string_view library{};             // its path
   const SandboxGrants* sandbox = nullptr; // null if it has none
+  bool takes_credentials = false;         // in its `env`
 };
 
 } // namespace bulkhead

@@ -75,6 +75,9 @@ public:
           connect_binding(index, service, id);
         }
       }
+      if (candidates_[index].takes_credentials) {
+        connect_service(index, {"credentials"});
+      }
       if (const Manifest* manifest = candidates_[index].manifest) {
         for (const Need& need : manifest->needs) {
           connect_service(index, need);
@@ -327,7 +330,8 @@ private:
                        unknown_.empty()
                            ? ""
                            : fmt::format(" (not loaded, so unknown: {})", join_names(unknown_))),
-           "add a plugin that provides it");
+           need.service == "credentials" ? "add the entry {id: credentials, use: credentials}"
+                                         : "add a plugin that provides it");
   }
 
   // A provider whose edge has given way cannot be waited for.

@@ -11,7 +11,9 @@ namespace bulkhead::cli {
 enum ExitStatus : int { exit_done = 0, exit_failed = 1, exit_usage = 2, exit_degraded = 3 };
 
 struct Parameter {
-  enum Kind { flag, optional, required, many };
+  // An option of `many` may be repeated. One that is a `list` is required, and takes several
+  // values.
+  enum Kind { flag, optional, required, many, list };
 
   std::string name; // "--home" for an option, "CONFIG" for a positional argument
   Kind kind;
@@ -59,6 +61,7 @@ inline Parameter json_option() {
 
 Commands boot_commands();
 Commands call_commands();
+Commands mcp_commands();
 Commands lock_commands();
 Commands run_commands();
 Commands session_commands();

@@ -22,6 +22,7 @@ Commands all_commands() {
   for (const Commands& some : {
            boot_commands(),
            call_commands(),
+           mcp_commands(),
            status_commands(),
            top_commands(),
            ctl_commands(),
@@ -62,6 +63,13 @@ CLI::App* declare(CLI::App& root, const Command& command) {
   for (const auto& [name, kind, help, is_path] : command.parameters) {
     if (kind == Parameter::flag) {
       app->add_flag(name)->description(help);
+    } else if (kind == Parameter::list) {
+      app->add_option(name)
+          ->description(help)
+          ->required()
+          ->expected(1, -1)
+          ->allow_extra_args()
+          ->take_all();
     } else if (kind != Parameter::many) {
       app->add_option(name)->description(help)->required(kind == Parameter::required &&
                                                          default_of(name, kind).empty());

@@ -68,7 +68,7 @@ std::string usage_of(const Parameter& parameter) {
   const bool option = parameter.name.starts_with('-');
   return fmt::format("\\f{}{}\\fR{}{}", option ? 'B' : 'I', roff(parameter.name),
                      option && parameter.kind != Parameter::flag ? " \\fIvalue\\fR" : "",
-                     parameter.kind == Parameter::many ? "..." : "");
+                     parameter.kind >= Parameter::many ? "..." : "");
 }
 
 } // namespace

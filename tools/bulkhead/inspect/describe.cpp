@@ -1,9 +1,12 @@
 // `describe`
+#include <bulkhead/cpp/report_view.hpp>
 #include <fmt/format.h>
 
 #include "frame/command.hpp"
 #include "frame/output.hpp"
+#include "frame/signals.hpp"
 #include "schema_text.hpp"
+#include "text/paths.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -56,8 +59,28 @@ std::string description_text(bh::View plugin) {
   return text;
 }
 
+// A program says what it offers only when it runs, and for that it may need other plugins.
+bh::Result<bh::Value> describe_entry(const Arguments& arguments) {
+  const std::string id = arguments.get("ID");
+  const std::string home = arguments.get("--home", home_from_environment());
+  fail_if_a_plugin_exits();
+  const bh::Host host(host_options(home));
+  host.configure_file(arguments.get("LIBRARY"));
+  const Signals signals(host);
+  host.boot(BH_PHASE_BOOTED);
+  const bh::Value report = host.report();
+  for (const bh::PluginView plugin : bh::ReportView(report).plugins()) {
+    if (plugin.id() == id && !plugin.runs() && plugin.state() != bh::PluginState::idle) {
+      return bh::Error{BH_ERROR_UNAVAILABLE, id + " does not run\n" + host.report_text()};
+    }
+  }
+  return host.describe(id);
+}
+
 int describe_library(const Arguments& arguments) {
-  const bh::Result<bh::Value> plugin = bh::Host::describe_plugin(arguments.get("LIBRARY"));
+  const bh::Result<bh::Value> plugin = arguments.has("ID")
+                                           ? describe_entry(arguments)
+                                           : bh::Host::describe_plugin(arguments.get("LIBRARY"));
   if (!plugin) {
     print_error(plugin.error());
     return exit_failed;
@@ -74,9 +97,14 @@ int describe_library(const Arguments& arguments) {
 
 Commands describe_commands() {
   return {{"describe",
-           "Show a plugin's settings, services and methods; start nothing",
+           "Show a plugin's settings, services and methods",
            {{"LIBRARY", Parameter::required,
-             "The plugin's shared library, or the name of a bundled plugin", true},
+             "The plugin's library, which is not started, or the name of a bundled plugin; or with "
+             "ID a config",
+             true},
+            {"ID", Parameter::optional,
+             "An entry of that config, which is booted. A program needs this"},
+            {"--home", Parameter::optional, "With ID: the home directory", true},
             json_option()},
            describe_library}};
 }

@@ -32,6 +32,13 @@ std::string plan_remarks(bh::PluginView plugin) {
   if (plugin.is_isolated()) {
     remarks.emplace_back(plugin.sandbox() ? "sandboxed" : "isolated");
   }
+  const bh::View instances = plugin.settings()["instances"];
+  const std::string pool = instances.is(BH_INTEGER)
+                               ? fmt::format("{} instances", instances.integer_or(0))
+                               : "an instance for each core";
+  if (instances.is(BH_INTEGER) || instances.string() == "cores") {
+    remarks.emplace_back(pool);
+  }
   if (plugin.settings()["start"].string() == "on-demand") {
     remarks.emplace_back("on demand");
   }

@@ -28,7 +28,7 @@ std::string calls_table(bh::View reply) {
   for (const bh::View each : reply["calls"].items()) {
     const bh::CallView call(each);
     rows.push_back({milliseconds_shown(call.waited_ms()),
-                    each["state"].string() == "running" ? milliseconds_shown(call.ran_ms()) : "-",
+                    each["state"].string() != "waiting" ? milliseconds_shown(call.ran_ms()) : "-",
                     printable_line(call.caller()), printable_line(each["provider"].string_or("-")),
                     printable_line(fmt::format("{}.{}", call.service(), call.method())),
                     lent_files_text(call)});

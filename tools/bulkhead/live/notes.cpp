@@ -50,7 +50,9 @@ bh::Value notes_in(bh::ReportView report) {
     }
     const auto fatal =
         std::ranges::find_if(failed, [](bh::CallView call) { return !call.message().empty(); });
-    if (fatal != failed.end()) {
+    // A later crash was in no call, or in none that is known.
+    if (fatal != failed.end() &&
+        plugin.last_crash().at_ms() < fatal->at_ms() + fatal->waited_ms() + fatal->ran_ms() + 100) {
       add(plugin, fmt::format("last call that {}: {}", fatal->status_name(), call_note(*fatal)));
     }
     if (plugin.usage().has_only_failed() && !failed.empty() && fatal != failed.begin()) {

@@ -24,6 +24,18 @@ bool write_text(std::FILE* stream, std::string_view text);
 // raises no SIGPIPE.
 bool write_unbuffered(std::FILE* stream, std::string_view text);
 
+// Takes stdin and stdout for the caller alone. All other code in the process, and its children,
+// then read nothing and write to stderr. Either is null if it is not open.
+struct OwnStreams {
+  std::FILE* input;
+  std::FILE* output;
+};
+OwnStreams take_standard_streams();
+
+// Waits for some bytes, past the C library. Gives none at the end of the stream, or after a
+// failure.
+std::string read_unbuffered(std::FILE* stream);
+
 // That errno for a person, with the limit that caused it, if one did.
 std::string describe_write_failure(int code);
 

@@ -6,10 +6,12 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 
+#include <csignal>
 #include <cstdlib>
 
 #include "os/posix/broker/signal_calls.hpp"
 #include "os/posix/kernel.hpp"
+#include "os/posix/warden/process_tree.hpp"
 
 namespace bulkhead::os::broker {
 namespace {
@@ -26,6 +28,13 @@ bool is_plain_fork(long number) {
 #else
   return number == SYS_clone;
 #endif
+}
+
+// As start_program does it, in a helper that has no child yet. The flags are no pointer, so they
+// cannot change after this.
+bool is_start_of_program(const Call& call, pid_t helper) {
+  return call.number() == SYS_clone && call.argument(0) == (CLONE_VM | CLONE_VFORK | SIGCHLD) &&
+         call.process() == helper && process_tree().size() == 1;
 }
 
 // With `explain` the others come too, only to be refused.
@@ -194,7 +203,7 @@ std::optional<Answer> Broker::handle_process(Call& call) {
   case SYS_execve:
   case SYS_execveat: {
     const bool has_start = call.number() == SYS_execveat;
-    if (setup_.allowed.spawning) {
+    if (setup_.allowed.executing) {
       return explain(call, PathAccess::spawn, has_start ? call.integer(0) : AT_FDCWD, has_start);
     }
     [[fallthrough]];
@@ -207,7 +216,9 @@ std::optional<Answer> Broker::handle_process(Call& call) {
     if (setup_.allowed.spawning) {
       return std::nullopt; // it has asked for a namespace
     }
-    if (is_plain_fork(call.number()) && setup_.instances.allows_fork(call)) {
+    if ((is_plain_fork(call.number()) && setup_.instances.allows_fork(call)) ||
+        (setup_.allowed.executing &&
+         is_start_of_program(call, setup_.instances.template_process))) {
       return Answer::proceed();
     }
     setup_.report({"start a process", "spawn"});

@@ -25,7 +25,7 @@ std::vector<Port> ports_to_connect(const SandboxRules& rules, bool has_broker) {
 }
 
 void allow_files(landlock::Ruleset& ruleset, const SandboxRules& rules) {
-  const landlock::Rights running = rules.spawn ? landlock::execute : 0;
+  const landlock::Rights running = rules.may_execute() ? landlock::execute : 0;
   ruleset.allow_path("/dev/null", landlock::writing);
   for (const std::string& path : rules.listable) {
     ruleset.allow_path(path, landlock::read_directory);
@@ -76,10 +76,11 @@ AllowedCalls calls_for(const SandboxRules& rules, BrokerReach broker, int versio
   calls.udp = has_port(ports, true) || has_port(rules.listen_ports, true) ||
               (!ports.empty() && !calls.has_broker() && version >= landlock::version_with_udp);
   calls.unix_sockets = !rules.connect_paths.empty() || !rules.listen_paths.empty();
-  calls.spawning = rules.spawn;
+  calls.spawning = rules.spawn || (rules.runs_program && !calls.has_broker());
+  calls.executing = rules.may_execute();
   calls.has_instances = rules.forks != 0 && calls.has_broker();
   calls.any_signal =
-      version >= landlock::version_with_scopes || (rules.spawn && !calls.has_broker());
+      version >= landlock::version_with_scopes || (calls.spawning && !calls.has_broker());
   calls.any_truncation = !calls.has_broker() && version >= landlock::version_with_truncation;
   return calls;
 }
@@ -125,6 +126,9 @@ SandboxGaps find_gaps(const SandboxRules& rules, const AllowedCalls& calls, int 
                         what, least, version, no_broker);
     }
   };
+  if (calls.spawning && !rules.spawn) {
+    gaps.spawn = "a program without the grant `spawn` needs a broker, but " + no_broker;
+  }
   need(gaps.processes, calls.spawning, landlock::version_with_scopes, "`spawn`");
   // The control socket is one, and through it go calls of any service.
   for (std::string* const gap : {&gaps.network, &gaps.services, &gaps.topics}) {

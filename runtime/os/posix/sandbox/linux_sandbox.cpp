@@ -76,7 +76,7 @@ bool listens_at_low_port(const SandboxRules& rules) {
 
 FilePolicy policy_of(const SandboxRules& rules, const std::vector<ImpliedPath>& implied) {
   FilePolicy files{rules.files.read,    rules.listable,     rules.files.write,
-                   rules.connect_paths, rules.listen_paths, rules.spawn};
+                   rules.connect_paths, rules.listen_paths, rules.may_execute()};
   for (const auto& [path, rights] : implied) {
     ((rights & landlock::read_file) != 0 ? files.readable : files.listable).push_back(path);
   }

@@ -110,7 +110,7 @@ void send_opens_to_broker(bpf::Program& filter, const AllowedCalls& allowed, lon
     filter.add({call}, ask_broker, tests);
   }
   // Another program has its code elsewhere, and needs the broker for its /proc/self.
-  if (allowed.spawning) {
+  if (allowed.executing) {
     for (const bpf::Tests& tests : bpf::is_made_from(c_library)) {
       filter.add({call}, allow, tests);
     }
@@ -260,11 +260,11 @@ void filter_processes(bpf::Program& filter, const AllowedCalls& allowed) {
   const std::uint32_t thread = allowed.spawning ? 0 : CLONE_THREAD;
   filter.add({SYS_clone}, allow, {has_bits(0, namespace_flags | thread, thread)});
   filter.add({SYS_clone}, refuse);
-  filter.add({SYS_execve, SYS_execveat}, allowed.spawning && !allowed.explain ? allow : refuse);
+  filter.add({SYS_execve, SYS_execveat}, allowed.executing && !allowed.explain ? allow : refuse);
 #ifdef __x86_64__
   filter.add({SYS_fork, SYS_vfork}, allowed.spawning ? allow : refuse);
 #endif
-  if (allowed.spawning) {
+  if (allowed.executing) {
     filter.add({SYS_pidfd_open}, allow);
   }
   const bpf::Program::Calls signalling{SYS_kill, SYS_tgkill, SYS_rt_sigqueueinfo,

@@ -27,6 +27,7 @@ struct AllowedCalls {
   bool udp = false;
   bool unix_sockets = false;
   bool spawning = false;
+  bool executing = false; // without `spawning`, the broker lets the first process have one child
   bool has_instances = false; // a template forks them, and they inherit the filter
 
   // Set these where Landlock confines them.

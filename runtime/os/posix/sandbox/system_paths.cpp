@@ -130,7 +130,8 @@ std::vector<ImpliedPath> without_secrets(const std::vector<ImpliedPath>& implied
 } // namespace
 
 std::vector<ImpliedPath> find_implied_paths(const SandboxRules& rules) {
-  const landlock::Rights using_code = landlock::reading | (rules.spawn ? landlock::execute : 0);
+  const landlock::Rights using_code =
+      landlock::reading | (rules.may_execute() ? landlock::execute : 0);
   std::vector<ImpliedPath> implied;
   for (const std::string& path : libraries_brought_by(rules.libraries)) {
     implied.push_back({path, landlock::read_file});
@@ -139,7 +140,7 @@ std::vector<ImpliedPath> find_implied_paths(const SandboxRules& rules) {
     implied.push_back({path, using_code});
   }
   add_existing(implied, system_libraries, using_code);
-  if (rules.spawn) {
+  if (rules.may_execute()) {
     add_existing(implied, system_programs, using_code);
   }
   add_existing(implied, system_facts, landlock::reading);

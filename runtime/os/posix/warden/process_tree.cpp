@@ -30,6 +30,16 @@ void add_children(pid_t process, pid_t thread, std::vector<TreeMember>& tree,
   }
 }
 
+void add_descendants(std::vector<TreeMember>& tree, std::set<pid_t>& seen) {
+  for (std::size_t index = 0; index < tree.size(); ++index) {
+    const pid_t process = tree[index].process;
+    for (const int thread : numbers_in("/proc/" + std::to_string(process) + "/task")) {
+      tree[index].latest_thread = thread;
+      add_children(process, thread, tree, seen);
+    }
+  }
+}
+
 } // namespace
 
 std::string read_proc_file(const std::string& path) {
@@ -84,13 +94,15 @@ std::vector<TreeMember> process_tree() {
   std::vector<TreeMember> tree;
   std::set<pid_t> seen;
   add_children(::getpid(), ::getpid(), tree, seen);
-  for (std::size_t index = 0; index < tree.size(); ++index) {
-    const pid_t process = tree[index].process;
-    for (const int thread : numbers_in("/proc/" + std::to_string(process) + "/task")) {
-      tree[index].latest_thread = thread;
-      add_children(process, thread, tree, seen);
-    }
-  }
+  add_descendants(tree, seen);
+  return tree;
+}
+
+std::vector<TreeMember> processes_below(pid_t root) {
+  std::vector<TreeMember> tree{{root, 0, false}};
+  std::set<pid_t> seen;
+  add_descendants(tree, seen);
+  tree.erase(tree.begin());
   return tree;
 }
 

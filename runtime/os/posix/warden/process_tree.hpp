@@ -48,6 +48,9 @@ struct TreeMember {
 // Parents come before their children. It stops at `most_processes_in_tree`.
 std::vector<TreeMember> process_tree();
 
+// The same below any process, whichever of its threads has started them.
+std::vector<TreeMember> processes_below(pid_t root);
+
 bool is_in_tree(pid_t process);
 
 } // namespace bulkhead::os

@@ -43,6 +43,29 @@ bool write_unbuffered(std::FILE* stream, std::string_view text) {
   return true;
 }
 
+OwnStreams take_standard_streams() {
+  const OwnStreams own{::fdopen(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3), "r"),
+                       ::fdopen(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3), "w")};
+  const int nothing = ::open("/dev/null", O_RDONLY | O_CLOEXEC);
+  ::dup2(nothing, STDIN_FILENO);
+  ::close(nothing);
+  ::dup2(STDERR_FILENO, STDOUT_FILENO);
+  return own;
+}
+
+std::string read_unbuffered(std::FILE* stream) {
+  std::string bytes(std::size_t{64} * 1024, '\0');
+  for (;;) {
+    const ssize_t count = ::read(fileno(stream), bytes.data(), bytes.size());
+    if (count >= 0 || (errno != EAGAIN && errno != EINTR)) {
+      bytes.resize(count > 0 ? static_cast<std::size_t>(count) : 0);
+      return bytes;
+    }
+    pollfd readable{fileno(stream), POLLIN, 0};
+    ::poll(&readable, 1, -1);
+  }
+}
+
 std::string describe_write_failure(int code) {
   return std::strerror(code) + file_size_limit_remark(code);
 }

@@ -98,6 +98,23 @@ bool write_unbuffered(std::FILE* stream, std::string_view text) {
   return true;
 }
 
+OwnStreams take_standard_streams() {
+  const OwnStreams own{::_fdopen(::_dup(0), "rb"), ::_fdopen(::_dup(1), "wb")};
+  const int nothing = ::_open("NUL", _O_RDONLY);
+  ::_dup2(nothing, 0);
+  ::_close(nothing);
+  ::_dup2(2, 1);
+  return own;
+}
+
+std::string read_unbuffered(std::FILE* stream) {
+  std::string bytes(std::size_t{64} * 1024, '\0');
+  DWORD count = 0;
+  ::ReadFile(handle_of(stream), bytes.data(), static_cast<DWORD>(bytes.size()), &count, nullptr);
+  bytes.resize(count);
+  return bytes;
+}
+
 std::string describe_write_failure(int code) {
   return std::strerror(code);
 }
