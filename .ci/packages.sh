@@ -22,6 +22,7 @@ declare -A needs_of_test=(
   [release-cmake_version]="cmake"
   [release-converter]="libpng-dev libxml2-dev poppler-utils"
   [release-daemon]="fish zsh"
+  [release-environments]="python3-venv"
   [release-examples]="rustc"
   [release-formats]="python3-jsonschema"
   [release-install]="cmake dpkg-dev libglib2.0-dev"

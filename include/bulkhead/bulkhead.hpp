@@ -10,6 +10,7 @@
 #include "cpp/control.hpp"
 #include "cpp/data.hpp"
 #include "cpp/datagram.hpp"
+#include "cpp/description.hpp"
 #include "cpp/fs.hpp"
 #include "cpp/fs_job.hpp"
 #include "cpp/host.hpp"

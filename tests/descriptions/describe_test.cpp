@@ -25,7 +25,7 @@ BOOST_AUTO_TEST_CASE(a_description_is_the_same_by_every_way_and_stays_out_of_the
   BOOST_CHECK_EQUAL(service["methods"].at(0)["reply"], yaml("type: integer"));
   BOOST_CHECK_EQUAL(service["methods"].at(2),
                     yaml("{name: filter, summary: '', arguments: true, reply: null, "
-                         "yields: {type: string}, takes: {}}"));
+                         "yields: {type: string}, takes: {}, details: '', annotations: null}"));
   for (const std::string isolation : {"none", "process"}) {
     TestHost host;
     BOOST_CHECK_THROW(static_cast<void>(host.describe()), bh::Exception);

@@ -25,8 +25,9 @@ using Modes = boost::mpl::list<Placed<false>, Placed<true>>;
 BOOST_AUTO_TEST_CASE_TEMPLATE(it_has_every_extension, Host, Modes) {
   const Host host;
   for (const std::string name :
-       {"fs", "fs-job", "items", "providers", "upgrade", "lock", "monitor", "net", "poll", "quota",
-        "report", "spawn", "stream", "timer", "work", "yaml", "data", "datagram", "unix"}) {
+       {"fs",   "fs-job", "items", "providers", "upgrade", "lock",    "monitor",
+        "net",  "poll",   "quota", "report",    "spawn",   "stream",  "timer",
+        "work", "yaml",   "data",  "datagram",  "unix",    "lending", "description"}) {
     const bool hosts = host.context().raw()->extension(host.context().raw(), (name + "/1").c_str());
     BOOST_CHECK_MESSAGE(hosts && host.ask("has", bh::map({{"id", name + "/1"}}))->bool_or(false),
                         name);
@@ -43,6 +44,23 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(it_speaks_in_the_log_and_the_report, Host, Modes) 
   BOOST_CHECK_EQUAL(events_of(host.report(), "spoke").at(0)["plugin"].string(), "p");
   CHECK_CONTAINS(host.logged(), "p: the key is [secret]");
   BOOST_CHECK(!contains(host.logged(), "hunter2"));
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(it_changes_its_description_and_calls_are_checked_by_that, Host,
+                              Modes) {
+  const Host host;
+  const auto demand = [&](const char* schema) {
+    return host.ask("describe", bh::map({{"method", "has"}, {"schema", schema}}));
+  };
+  const auto has = [&] { return host.ask("has", yaml("id: fs/1")).status(); };
+  BOOST_CHECK_EQUAL(has(), BH_OK);
+  demand(R"({"required": ["more"]})").check();
+  BOOST_CHECK_EQUAL(has(), BH_ERROR_ARGUMENT);
+  BOOST_CHECK_EQUAL(host.describe("p")["provides"].at(0)["methods"].at(0)["name"].string(), "has");
+  CHECK_CONTAINS(demand("{").error().reason, "is invalid");
+  BOOST_CHECK_EQUAL(has(), BH_ERROR_ARGUMENT);
+  demand(nullptr).check();
+  BOOST_CHECK_EQUAL(has(), BH_OK);
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(it_sees_the_report_of_its_host, Host, Modes) {

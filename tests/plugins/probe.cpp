@@ -228,6 +228,13 @@ private:
   }
 
   void add_facilities() {
+    methods_["describe"] = [this](const bh::Call& call) {
+      bh_method method{};
+      method.size = sizeof method;
+      method.name = bh_string_or(call.arguments["method"].raw(), nullptr);
+      method.arguments = bh_string_or(call.arguments["schema"].raw(), nullptr);
+      call.request.answer(bh::describe_service(context_, call.service.data(), {&method, 1}));
+    };
     methods_["data"] = [this](Call call) {
       bh::Data(context_).directory().then(
           [request = call.request](const bh::Result<std::string>& path) { request.answer(path); });

@@ -100,7 +100,7 @@ BOOST_AUTO_TEST_CASE(
   const std::int64_t first = host.pid();
   BOOST_CHECK_EQUAL(host.answer("burn", "mib: 80")["pid"].integer_or(0), first);
   BOOST_CHECK_NE(host.pid(), first);
-  BOOST_CHECK_GE(host.plugin("tools")["usage"]["cpu_ms"].double_or(0), 190);
+  BOOST_CHECK_GE(host.plugin("tools")["usage"]["helper"]["cpu_ms"].double_or(0), 190);
   CHECK_CONTAINS(failure_of(host.ask("burn", "mib: 400")), "`memory_limit`");
 }
 

@@ -12,6 +12,7 @@ native_only = {
   'converter': 'qemu-user takes no seccomp filter',
   'daemon': 'it builds a plugin with the compiler of this machine',
   'docs': 'it builds the samples with the compiler of this machine',
+  'environments': 'Python is built for this machine',
   'examples': 'rustc has only the target of this machine',
   'install': 'it makes a package, and builds against it, with the tools of this machine',
   'lending': 'it builds a plugin with the compiler of this machine',
@@ -25,7 +26,7 @@ native_only = {
 # Without rustc the test still exists, so that `./dev test` can name it and install that.
 rust_example = is_disabler(rust_plugin) ? [] : rust_plugin
 python = import('python').find_installation()
-foreach name : ['abi', 'boot', 'calls', 'cmake_version', 'control', 'converter', 'daemon', 'dev', 'docs', 'examples', 'formats', 'install', 'layers', 'lending', 'mcp', 'metrics', 'page', 'pipeline', 'python', 'reading', 'rust', 'sandbox', 'sandbox_network', 'schema', 'source', 'systemd']
+foreach name : ['abi', 'boot', 'calls', 'cmake_version', 'control', 'converter', 'daemon', 'dev', 'docs', 'environments', 'examples', 'formats', 'install', 'layers', 'lending', 'mcp', 'metrics', 'page', 'pipeline', 'python', 'reading', 'rust', 'sandbox', 'sandbox_network', 'schema', 'source', 'systemd']
   if meson.is_cross_build() and name in native_only
     test('release-' + name, skip, args: [native_only[name], files(name + '_test.py')])
     continue

@@ -238,7 +238,8 @@ BOOST_FIXTURE_TEST_CASE(what_cannot_be_upgraded_says_what_to_do, CounterHost) {
   const bh::Error in_host = wait(upgrade("a")).error();
   CHECK_CONTAINS(in_host.reason, "its old code stays loaded");
   CHECK_CONTAINS(in_host.fix, "`isolation: process`");
-  CHECK_CONTAINS(wait(upgrade("b")).error().fix, "restart it");
+  BOOST_CHECK(wait(upgrade("b")));
+  BOOST_CHECK_EQUAL(state("b"), "idle");
   BOOST_CHECK_EQUAL(wait(upgrade("c")).status(), BH_ERROR_NOT_FOUND);
   BOOST_CHECK_EQUAL(who("counter@b"), "b");
   int ended = 0;

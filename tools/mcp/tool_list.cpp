@@ -1,7 +1,7 @@
 #include "mcp/tool_list.hpp"
 
+#include <bulkhead/cpp/description.hpp>
 #include <bulkhead/describe.h>
-#include <bulkhead/ext/description.h>
 #include <fmt/format.h>
 
 #include "mcp/protocol.hpp"
@@ -98,26 +98,19 @@ ToolList::Tool ToolList::read(bh::View definition) const {
 bh::Result<void> ToolList::publish(bh::View server) const {
   std::vector<bh_method> methods;
   methods.reserve(tools_.size());
-  std::vector<const bh_method*> list;
   for (const auto& [name, summary, details, arguments, reply, annotations] : tools_) {
     methods.push_back({sizeof(bh_method), 0, name.c_str(), summary.c_str(), arguments.c_str(),
                        reply.c_str(), progress_schema, nullptr, details.c_str(),
                        annotations.c_str()});
-    list.push_back(&methods.back());
   }
-  list.push_back(nullptr);
   const std::string summary =
       first_line_as_summary(server["title"].string_or(server["name"].string_or("An MCP server.")));
   const std::string version = first_line_as_summary(server["version"].string());
-  const bh_description description{sizeof description, 0,           context_.raw()->id,
-                                   summary.c_str(),    list.data(), version.c_str()};
-  bh_error error;
-  if (context_.extension<bh_description_ext>(BH_EXT_DESCRIPTION)
-          .set(context_.raw(), &description, &error) == BH_OK) {
-    return {};
-  }
-  return bh::Error{error.status, fmt::format("its tools cannot be described: {}", error.reason),
-                   "have the server offer fewer tools"};
+  const bh::Result<> set =
+      bh::describe_service(context_, context_.raw()->id, methods, summary.c_str(), version.c_str());
+  return set ? set
+             : bh::Error{set.status(), "its tools cannot be described: " + set.error().reason,
+                         "have the server offer fewer tools"};
 }
 
 std::string ToolList::names() const {
