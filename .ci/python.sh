@@ -12,15 +12,20 @@ pack_wheel() {
 }
 
 # test_wheel WHEEL: outside the checkout, with the oldest Python that it takes, and the newest.
+# The oldest has pydantic 2, and tests/release/python_test.py has Debian's pydantic 1.
 test_wheel() {
-  local version prefix work status=0
+  local version library prefix work status=0
   for version in 3.10 '3.*'; do
     prefix=$PWD/build-python-${version/\*/newest}
-    [[ -x $prefix/bin/python3 ]] ||
-      micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "python=$version" pip
+    # Asking for pydantic would hold the newest back until that has been built for it.
+    [[ $version == 3.10 ]] && library='pydantic>=2' || library=typing_extensions
+    "$prefix/bin/python3" -c "import ${library%>*}" 2>/dev/null || {
+      rm -rf "$prefix"
+      micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "python=$version" pip "$library"
+    }
     work=$(mktemp -d)
     "$prefix/bin/python3" --version
-    "$prefix/bin/python3" -m venv "$work"
+    "$prefix/bin/python3" -m venv --system-site-packages "$work"
     "$work/bin/pip" install --quiet --no-index "$1"
     env -C "$work" BULKHEAD_SOURCE="$PWD" timeout 600 \
       "$work/bin/python3" -B -m unittest discover -s "$PWD/bindings/python/test" </dev/null || status=1

@@ -1,11 +1,12 @@
 python_packer = files('pack.py')
-python_sources = []
+python_sources = files('src/bulkhead_archive.py')
 foreach name : [
   '__init__',
   '_abi',
   '_annotations',
   '_async_host',
   '_blocking_host',
+  '_bytecode',
   '_callbacks',
   '_confined_site',
   '_context',
@@ -13,14 +14,21 @@ foreach name : [
   '_events',
   '_guest_loop',
   '_helper',
+  '_interpreter',
   '_items',
   '_lending',
   '_link',
+  '_log_bridge',
   '_methods',
   '_plugin',
+  '_plugin_file',
   '_printable',
   '_provider',
+  '_pydantic',
   '_received_file',
+  '_remarks',
+  '_scalars',
+  '_shape',
   '_values',
 ]
   python_sources += files('src/bulkhead' / name + '.py')

@@ -38,12 +38,13 @@ class Wheel(Case):
     def setUpClass(cls):
         root = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
         wheel = run(sys.executable, PACKAGE / "pack.py", "wheel", BUILD / "abi", root).stdout.strip()
-        run(sys.executable, "-m", "venv", "--without-pip", root / "venv")
+        run(sys.executable, "-m", "venv", "--without-pip", "--system-site-packages", root / "venv")
         cls.python = root / "venv/bin/python3"
         run(sys.executable, "-m", "pip", "--python", cls.python, "install", "--no-index", "--no-compile", wheel)
         cls.environment = {"PATH": f"{cls.python.parent}:{COMMAND.parent}:{os.environ['PATH']}", "PYTHONDONTWRITEBYTECODE": 1}
 
     def test_the_package_passes_its_tests(self):
+        run(self.python, "-c", "import pydantic")  # or its tests would be skipped
         run(self.python, "-m", "unittest", "discover", "-s", PACKAGE / "test", cwd=self.directory, env=self.environment)
 
     def test_a_new_plugin_passes_its_own_tests_which_can_fail(self):
@@ -89,6 +90,24 @@ class Tool(bulkhead.Plugin):
         self.assertIn(str(self.directory / "shared.py"), run(COMMAND, "validate", config, env=environment).stdout)
         (self.directory / "shared.py").rename(tool.with_name("shared.py"))
         self.assertIn("look", run(COMMAND, "describe", tool, env=self.environment).stdout)
+
+    def test_a_host_inside_uwsgi_finds_the_interpreter_of_its_environment(self):
+        self.write("tool.py", """import sys, bulkhead
+class Tool(bulkhead.Plugin):
+    @bulkhead.method
+    def prefix(self) -> str:
+        return sys.prefix
+""")
+        self.write("app.py", """import os, sys, bulkhead
+sys.executable = os.readlink("/proc/self/exe")  # as most builds of uWSGI leave it
+with bulkhead.Host({"plugins": [{"id": "tool", "use": "tool.py", "required": True}]}) as host:
+    print("prefix:", host.call("tool", "prefix"), flush=True)
+os._exit(0)
+""")
+        venv = self.python.parent.parent
+        server = ["uwsgi_python3", "--socket", self.directory / "socket", "--enable-threads", "--need-app", "--virtualenv", venv]
+        ended = run(*server, "--wsgi-file", "app.py", cwd=self.directory, env={"BULKHEAD_PYTHON": ""})
+        self.assertIn(f"prefix: {venv}\n", ended.stdout + ended.stderr)
 
     def test_a_missing_interpreter_is_named(self):
         ended = run(COMMAND, "describe", SOURCE / "examples/python-host/words.py", env={"BULKHEAD_PYTHON": "/no/python"}, status=1)

@@ -14,7 +14,6 @@ import os
 import select
 import subprocess
 import sys
-import tempfile
 import textwrap
 import threading
 import time
@@ -27,78 +26,7 @@ from typing import IO, BinaryIO
 
 import bulkhead
 from bulkhead import BulkheadError, Status
-
-SOURCE = Path(os.environ["BULKHEAD_SOURCE"])
-PROBE = SOURCE / "tests/plugins/python_probe.py"
-GARBLED = SOURCE / "tests/plugins/garbled.py"
-
-logging.getLogger("bulkhead").addHandler(logging.NullHandler())
-
-
-class Mirror:
-    def __init__(self):
-        self.goodbyes = 0
-        self.yielded = 0
-        self.host = None
-
-    @bulkhead.method
-    def goodbye(self):
-        self.goodbyes += 1
-
-    @bulkhead.method
-    async def caller(self, call: bulkhead.Call) -> str:
-        return call.caller
-
-    @bulkhead.method
-    def echo(self, value, /):
-        return value
-
-    @bulkhead.method
-    async def total(self, items: AsyncIterator[int]) -> int:
-        return sum([item async for item in items])
-
-    @bulkhead.method
-    def blocks(self, count: int, size: int):
-        for _ in range(count):
-            self.yielded += 1
-            yield bytes(size)
-
-    @bulkhead.method
-    def call_back(self):
-        return self.host.call("mirror", "caller")
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline, "waited a minute in vain"
-        time.sleep(0.01)
-
-
-class Scene(unittest.TestCase):
-    def setUp(self):
-        directory = tempfile.TemporaryDirectory()
-        self.addCleanup(directory.cleanup)
-        self.home = Path(directory.name).resolve()
-        self.mirror = Mirror()
-
-    def boot(self, use=PROBE, **keys):
-        entry = {"id": "p", "use": str(use), "start_timeout": "1m", **keys}
-        host = self.mirror.host = bulkhead.Host({"plugins": [entry]}, home=self.home, services={"mirror": self.mirror})
-        self.addCleanup(host.close)
-        return host
-
-    def write(self, name, text):
-        (self.home / "draft").write_text(textwrap.dedent(text))
-        return (self.home / "draft").rename(self.home / name)
-
-    def failure(self, function, *arguments, **keywords):
-        with self.assertRaises(BulkheadError) as caught:
-            function(*arguments, **keywords)
-        return caught.exception
-
-    def cause(self, host):
-        return host.report()["plugins"][0]["cause"]
+from scene import GARBLED, PROBE, SOURCE, Mirror, Scene, eventually
 
 
 class TextFromPlugins(Scene):
@@ -170,7 +98,9 @@ class BlockingHosts(Scene):
             ([bytes(1 << 20)] * 65, ValueError, r"^arguments\[64\] makes the value larger"),
         ]:
             self.assertRaisesRegex(kind, message, host.call, "probe", "echo", unfit)
-        self.assertIn("reply.rows[1].when is a set", self.failure(host.call, "probe", "unfit_reply").reason)
+        self.assertEqual(host.call("probe", "unfit_reply"), {"rows": [1, {"when": [1]}]})
+        unfit = type("Unfit", (), {"rows": bulkhead.method(lambda _: {"rows": [1, {"when": 1j}]})})
+        self.assertIn("reply.rows[1].when is a complex", self.failure(self.serve(unfit()), "rows").reason)
 
     def test_threads_share_it_and_a_close_ends_their_waits(self):
         host = self.boot()
@@ -478,7 +408,7 @@ class Plugins(Scene):
         self.assertEqual(shown, "(Node(name=b'a', children=[Node(name=b'b', children=[])]), {'s': {'width': 2.0}})")
         for wrong, reason in [
             ({"sizes": {"s": {"width": "2"}}}, "arguments.sizes.s.width must be a number"),
-            ({"tree": {"name": "a", "children": [{}]}}, "Node has no `name`"),
+            ({"tree": {"name": "a", "children": [{}]}}, "arguments.tree.children[0] has no `name`"),
             ({"tre": None}, "the nearest valid key is `tree`"),
         ]:
             error = self.failure(host.call, "typed", "show", wrong)
@@ -544,12 +474,12 @@ class Plugins(Scene):
             bulkhead.Host({"plugins": []}, services={"static": Static()})
 
     def test_a_file_that_does_not_load_says_why(self):
-        unknown_type = "import bulkhead\nclass A(bulkhead.Plugin):\n def __init__(self, a: set[int]): ..."
+        unknown_type = "import bulkhead\nclass A(bulkhead.Plugin):\n def __init__(self, a: complex): ..."
         for source, reason in [
             ("def (", "SyntaxError"),
             ("import no_such_module", "ModuleNotFoundError"),
             ("", "defines 0 subclasses of bulkhead.Plugin"),
-            (unknown_type, "A.__init__: set[int] is no type"),
+            (unknown_type, "A.__init__: <class 'complex'> is no type"),
         ]:
             cause = self.cause(self.boot(self.write("bad.py", source)))
             self.assertEqual(cause["code"], "load_failed")

@@ -8,7 +8,6 @@ import functools
 import math
 import os
 from ctypes import CDLL, CFUNCTYPE, Structure, c_char, c_char_p, c_int32, c_int64, c_uint32, c_uint64, c_void_p
-from pathlib import Path
 from typing import Any
 
 BH_ABI_VERSION = 2
@@ -254,8 +253,8 @@ library_path: str | None = None
 @functools.cache
 def library() -> Any:
     """Loaded at its first use, so that a plugin's class can be tested without it."""
-    carried = Path(__file__).with_name("native") / "libbulkhead.so.1"
-    loaded = CDLL(library_path or os.environ.get("BULKHEAD_LIBRARY") or (str(carried) if carried.exists() else carried.name))
+    carried = os.path.join(os.path.dirname(__file__), "native/libbulkhead.so.1")
+    loaded = CDLL(library_path or os.environ.get("BULKHEAD_LIBRARY") or (carried if os.path.exists(carried) else os.path.basename(carried)))
     loaded.bh_runtime_context.restype = address
     return loaded
 

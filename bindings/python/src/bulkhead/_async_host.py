@@ -5,7 +5,6 @@ import atexit
 import contextlib
 import logging
 import os
-import sys
 import threading
 from collections.abc import AsyncIterator, Mapping
 from ctypes import byref, c_int32, c_uint32, c_void_p, sizeof
@@ -14,6 +13,7 @@ from typing import Any, Literal
 from . import _abi, _callbacks
 from ._context import AnyPath, Context, log_level_of
 from ._errors import BulkheadError, Status, check_status, checked
+from ._interpreter import interpreter_for_plugins
 from ._link import Link, gives_value, wake
 from ._printable import printable, printable_name
 from ._provider import PointerList, Provider, Service
@@ -63,7 +63,7 @@ class AsyncHost(Context):
             log=_on_log,
             log_level=log_level_of(_logger.getEffectiveLevel()),
             descriptor_ceiling=descriptor_ceiling,
-            python=_abi.c_path(os.environ.get("BULKHEAD_PYTHON") or sys.executable or ""),
+            python=_abi.c_path(interpreter_for_plugins()),
         )
         self._handle = c_void_p()
         checked(self._library.bh_runtime_create, byref(options), byref(self._handle))

@@ -17,6 +17,7 @@ from ._async_host import AsyncHost, Config, Outcome
 from ._context import AnyPath
 from ._errors import BulkheadError, Status
 from ._events import Event
+from ._guest_loop import run_until_stop_or_exit
 from ._items import Stream
 
 _T = TypeVar("_T")
@@ -29,6 +30,7 @@ class _LoopThread:
         self._loop = asyncio.new_event_loop()
         self._mutex = threading.Lock()  # guards `_is_open`, so that no work comes after the end
         self._is_open = True
+        self._has_ended = False
         self._process = os.getpid()
         self._thread = threading.Thread(target=self._serve, name="bulkhead", daemon=True)
         self._thread.start()
@@ -39,7 +41,8 @@ class _LoopThread:
         return os.getpid() != self._process
 
     def _serve(self) -> None:
-        self._loop.run_forever()
+        while not self._has_ended:
+            run_until_stop_or_exit(self._loop)
         while tasks := asyncio.all_tasks(self._loop):
             for task in tasks:
                 task.cancel()
@@ -79,8 +82,12 @@ class _LoopThread:
         with self._mutex:
             if self._is_open:
                 self._is_open = False
-                self._loop.call_soon_threadsafe(self._loop.stop)
+                self._loop.call_soon_threadsafe(self._stop)
         self._thread.join()
+
+    def _stop(self) -> None:
+        self._has_ended = True
+        self._loop.stop()
 
 
 class BlockingIterator(Generic[_T]):

@@ -71,11 +71,6 @@ def arguments_for_grants(may_spawn: bool) -> list[str]:
 
 def run_site() -> None:
     """Inside the sandbox. From here on the interpreter is as if it had started in the usual way."""
-    getenv = ctypes.CDLL(None).getenv
-    getenv.restype = ctypes.c_char_p
-    for name in (b"HOME", b"TMPDIR"):
-        if (value := getenv(name)) is not None:
-            os.environb[name] = value
     # `multiprocessing` would pass the flag on to its interpreters.
     no_site = type(sys.flags).__match_args__.index("no_site")  # type: ignore[attr-defined]
     ctypes.pythonapi.PyStructSequence_SetItem(ctypes.py_object(sys.flags), ctypes.c_ssize_t(no_site), ctypes.py_object(0))

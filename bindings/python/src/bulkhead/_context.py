@@ -2,12 +2,12 @@
 
 import asyncio
 import contextlib
+import functools
 import logging
 import os
 from collections.abc import AsyncIterator, Mapping
 from ctypes import byref, sizeof
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import _abi
 from ._errors import raw_error
@@ -16,7 +16,16 @@ from ._items import Source, Stream
 from ._link import Link, gives_resource, gives_value
 from ._values import Encoded
 
+if TYPE_CHECKING:
+    from pathlib import Path
+
 AnyPath = str | os.PathLike[str]
+
+
+def _path(text: str) -> "Path":
+    from pathlib import Path  # it would add a tenth to each plugin's start
+
+    return Path(text)
 
 
 def log_level_of(level: int) -> int:
@@ -30,7 +39,11 @@ class Context:
     def __init__(self, link: Link) -> None:
         self._link = link
         self.id = _abi.python_text(link.table.id)
-        self.home = Path(os.fsdecode(link.table.home)) if link.table.home else None
+        self._home = os.fsdecode(link.table.home or b"")
+
+    @functools.cached_property
+    def home(self) -> "Path | None":
+        return _path(self._home) if self._home else None
 
     def call(self, service: str, method: str, arguments: object = None, *, timeout: float | None = None) -> "asyncio.Future[Any]":
         """The call is under way at once. Cancelling the future cancels it."""
@@ -69,9 +82,9 @@ class Context:
             if acquiring.done() and not acquiring.cancelled() and not acquiring.exception():
                 self._link.release(acquiring.result())
 
-    async def data_directory(self) -> Path:
+    async def data_directory(self) -> "Path":
         """Makes the plugin's own directory, if it is missing."""
-        return Path(await self._link.begin("data.directory", self._link.extension("data", _abi.bh_data_ext).directory, gives_value))
+        return _path(await self._link.begin("data.directory", self._link.extension("data", _abi.bh_data_ext).directory, gives_value))
 
     def log(self, message: str, level: int = logging.INFO) -> None:
         """It works on any thread."""

@@ -1,9 +1,9 @@
 """Failures, in both directions."""
 
 import enum
+import os
 import traceback
 from ctypes import byref
-from pathlib import PurePath
 from typing import Any
 
 from . import _abi
@@ -92,8 +92,8 @@ def _reason_with_traceback(exception: BaseException) -> str:
     """The exception comes first, since a report shows one line. Of the frames, the innermost that fit."""
     summary = traceback.format_exception_only(type(exception), exception)
     reason = _cut("".join([summary[-1], *summary[:-1]]), _LONGEST_REASON // 2).decode().rstrip()
-    package = PurePath(__file__).parent
-    frames = [frame for frame in traceback.extract_tb(exception.__traceback__) if PurePath(frame.filename).parent != package]
+    package = os.path.dirname(__file__)
+    frames = [frame for frame in traceback.extract_tb(exception.__traceback__) if os.path.dirname(frame.filename) != package]
     heading, shown = "\nTraceback (most recent call last):\n", ""
     for lines in reversed(traceback.format_list(frames)):
         if len(_cut(reason + heading + lines + shown, _LONGEST_REASON + 1)) > _LONGEST_REASON:

@@ -6,6 +6,7 @@ descriptor, and for its next timer.
 """
 
 import asyncio
+import logging
 import selectors
 import time
 from ctypes import byref, c_uint64
@@ -16,6 +17,14 @@ from ._link import Link
 
 # Tasks that never wait get this many seconds, and then calls and the heartbeat get a turn.
 _LONGEST_TURN = 0.002
+
+
+def run_until_stop_or_exit(loop: asyncio.AbstractEventLoop) -> None:
+    """asyncio lets these two out of its loop. They end only their own task or callback, so run the loop again."""
+    try:
+        loop.run_forever()
+    except (SystemExit, KeyboardInterrupt) as exception:
+        logging.getLogger("asyncio").error("a task or a callback was ended by %r; the others go on", exception, exc_info=True)
 
 
 class _Selector(selectors.EpollSelector):
@@ -55,7 +64,8 @@ class GuestLoop:
 
     def run(self) -> None:
         self._selector.turn_ends = time.monotonic() + _LONGEST_TURN
-        self.loop.run_forever()
+        self._selector.wanted_wait = 0  # if the loop ends before it would wait, it gets another turn
+        run_until_stop_or_exit(self.loop)
         wait, link = self._selector.wanted_wait, self._link
         if wait is None or link is None or not link.is_open:
             return

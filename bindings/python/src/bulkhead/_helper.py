@@ -6,19 +6,18 @@ do, with its own virtual environment.
 """
 
 import faulthandler
-import json
 import os
 import signal
 import sys
-import types
-from ctypes import CFUNCTYPE, addressof, c_char_p, c_void_p, memmove, sizeof
-from pathlib import Path
+import time
+from ctypes import CDLL, CFUNCTYPE, POINTER, addressof, c_char_p, c_void_p, memmove, sizeof
 
-from . import _abi, _callbacks, _confined_site
+from . import _abi, _bytecode, _callbacks, _plugin_file
 from ._context import Context
-from ._errors import BulkheadError, Status, raw_error
+from ._errors import BulkheadError, raw_error
 from ._guest_loop import GuestLoop
 from ._link import Link
+from ._log_bridge import LogBridge
 from ._methods import Signature, summary_of
 from ._plugin import Plugin
 from ._provider import PointerList, Provider, Service, schema_text
@@ -29,31 +28,6 @@ def _store_error(exception: BaseException, address: int) -> int:
     raw = raw_error(exception)
     memmove(address, addressof(raw), sizeof(raw))
     return int(raw.status)
-
-
-def _find_class(path: Path, text: Path) -> type[Plugin]:
-    """It reads no .pyc, which could be that of the version before an upgrade."""
-    module = sys.modules["bulkhead_plugin"] = types.ModuleType("bulkhead_plugin")
-    module.__file__ = str(path)
-    sys.path.append(str(path.parent))  # last, so that no file beside it replaces a library
-    try:
-        source = text.read_bytes()
-    except OSError as error:
-        status = Status.NOT_FOUND if isinstance(error, FileNotFoundError) else Status.IO
-        raise BulkheadError(status, f"cannot open {path}: {error.strerror}", "install the plugin or correct `use`") from None
-    try:
-        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
-    except ModuleNotFoundError as error:
-        # A sandbox does not hide that a file is there.
-        if any(os.path.exists(path.parent / f"{error.name}{end}") for end in (".py", "/__init__.py")):
-            fix = f"put `modules: [{json.dumps(str(path.parent), ensure_ascii=False)}]` in its `sandbox`"
-            raise BulkheadError(Status.DENIED, f"its sandbox does not let it import {error.name}, which lies beside it", fix) from None
-        raise
-    own = {kind for kind in vars(module).values() if isinstance(kind, type) and issubclass(kind, Plugin) and kind.__module__ == module.__name__}
-    found = [kind for kind in own if not kind.__subclasses__()]
-    if len(found) != 1:
-        raise BulkheadError(Status.UNSUPPORTED, f"{path} defines {len(found)} subclasses of bulkhead.Plugin", "define exactly one")
-    return found[0]
 
 
 class _Instance(Provider):
@@ -84,12 +58,14 @@ class _Instance(Provider):
 
 
 class _Manifest:
-    def __init__(self, path: Path, text: Path) -> None:
+    def __init__(self, path: str, text: str, log: LogBridge) -> None:
+        self._log = log
         # Its descriptors are opened before the plugin's quota is set, and do not count against that.
         self._guest = GuestLoop()
-        kind = self._kind = _find_class(path, text)
+        log.install()
+        kind = self._kind = _plugin_file.load(path, text)
         declared = kind._declaration
-        name = declared.id or path.stem
+        name = declared.id or os.path.splitext(os.path.basename(path))[0]
         self._config = Signature(kind.__init__)
         self._service = Service(declared.service or name, kind, declared.service_version, _abi.BH_SERVICE_SHARED if declared.shared else 0)
         self._provides = PointerList([self._service.raw] if self._service.methods else [])
@@ -114,8 +90,9 @@ class _Manifest:
 
     def _create(self, context: int, config: int, instance: int, error: int) -> int:
         link = Link(context, self._guest.loop)
+        self._log.attach(link)
         try:
-            positional, named = self._config.bind(decode(config, "config"))
+            positional, named = self._config.bind(decode(config, "config"), "config")
             plugin = self._kind.__new__(self._kind)
             plugin.context = Context(link)
             plugin.inherited_state = decode(link.extension("upgrade", _abi.bh_upgrade_ext).state(context))
@@ -136,26 +113,49 @@ def _print_stacks_at_a_fault() -> None:
     faulthandler.register(signal.SIGXCPU, all_threads=True, chain=True)
 
 
+def _adopt_environment() -> None:
+    """`os.environ` is a copy from the interpreter's start. The sandbox and the entry's `env` have changed the real one since."""
+    entries, variables, index = POINTER(c_char_p).in_dll(CDLL(None), "environ"), dict[bytes, bytes](), 0
+    while entries and (entry := entries[index]) is not None:
+        name, _, value = entry.partition(b"=")
+        variables.setdefault(name, value)
+        index += 1
+    for name in os.environb.keys() - variables.keys():
+        del os.environb[name]
+    os.environb.update({name: value for name, value in variables.items() if name and os.environb.get(name) != value})
+    if "TZ" in os.environ:
+        time.tzset()
+
+
 def _load(path: bytes, text: bytes, error: int) -> int | None:
     """`text` is `path`, or a copy of what that had before an upgrade that failed."""
+    log = LogBridge()
     try:
         _print_stacks_at_a_fault()
+        _adopt_environment()
+        _bytecode.refuse_stale()
         if sys.flags.no_site:
-            _confined_site.run_site()
-        _manifests.append(_Manifest(Path(os.fsdecode(path)), Path(os.fsdecode(text))))
+            from ._confined_site import run_site
+
+            run_site()
+        _manifests.append(_Manifest(os.fsdecode(path), os.fsdecode(text), log))
     except BaseException as exception:
+        log.attach(None)
         _store_error(exception, error)
         return None
     return addressof(_manifests[-1].raw)
 
 
 def main() -> None:
-    program = Path(sys.argv[0]).absolute()
-    _abi.library_path = str(program.with_name("bulkhead-helper.so"))
+    _abi.library_path = os.path.join(os.path.dirname(sys.argv[0]) or ".", "bulkhead-helper.so")
     faulthandler.disable()  # under PYTHONFAULTHANDLER, the helper would replace its handlers and `_load` not set them again
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[attr-defined]
-    words = [*sys.argv, *(_confined_site.arguments_for_grants("--spawn" in sys.argv) if "--sandbox" in sys.argv else [])]
+    words = list(sys.argv)
+    if "--sandbox" in words:
+        from ._confined_site import arguments_for_grants
+
+        words += arguments_for_grants("--spawn" in words)
     del sys.argv[1:]
     arguments = (c_char_p * len(words))(*map(os.fsencode, words))
     _abi.library().bh_helper_main(len(words), arguments, CFUNCTYPE(c_void_p, c_char_p, c_char_p, c_void_p)(_load))

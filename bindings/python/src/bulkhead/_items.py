@@ -146,7 +146,7 @@ class Stream:
             await side.send_all(items)
             if side.handle.value:
                 side.table.finish(side.link.address, side.handle)
-        except Exception as exception:
+        except (Exception, SystemExit) as exception:
             side.cancel(exception)
 
     def cancel(self) -> None:

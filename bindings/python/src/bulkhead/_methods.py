@@ -2,12 +2,15 @@
 
 import collections.abc
 import dataclasses
+import functools
 import inspect
 import typing
 from collections.abc import Callable
 from typing import Any, TypeVar, overload
 
-from ._annotations import Key, Shape, mentions_file, shape_of, shape_of_keys
+from . import _pydantic
+from ._annotations import Reader, checker
+from ._shape import Key, Shape, mentions_file
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -55,8 +58,8 @@ def summary_of(documented: object) -> str:
     return lines[0].encode("utf-8", "replace")[:512].decode("utf-8", "ignore") if lines else ""
 
 
-def _item_shape(annotation: Any) -> Shape:
-    return shape_of((*typing.get_args(annotation), Any)[0])
+def _item_type(annotation: Any) -> Any:
+    return (*typing.get_args(annotation), Any)[0]
 
 
 class Signature:
@@ -68,19 +71,24 @@ class Signature:
         self.items_parameter: str | None = None
         self.takes: Shape | None = None
         self.takes_whole_value = False
+        self._names = getattr(inspect.unwrap(function), "__globals__", {})
         try:
             hints = typing.get_type_hints(function, include_extras=True)
             self.arguments = self._read_parameters(list(inspect.signature(function).parameters.values())[1:], hints)
             self.takes_files = getattr(function, _FILES_MARK, False) or mentions_file(self.arguments.schema)
             layers = function, inspect.unwrap(function)
             is_generator = any(inspect.isasyncgenfunction(layer) or inspect.isgeneratorfunction(layer) for layer in layers)
-            self.yields = _item_shape(hints.get("return")) if is_generator else None
-            self.reply = shape_of(None if is_generator else hints.get("return", Any))
-        except TypeError as error:
+            self.yields = self._shape_of(_item_type(hints.get("return")), is_output=True) if is_generator else None
+            self.reply = self._shape_of(None if is_generator else hints.get("return", Any), is_output=True)
+        except (TypeError, NameError) as error:
             raise TypeError(f"{function.__qualname__}: {error}") from None
 
+    def _shape_of(self, annotation: Any, is_output: bool = False) -> Shape:
+        reader = Reader(self._names, is_output)
+        return reader.whole(reader.shape_of(annotation))
+
     def _read_parameters(self, parameters: list[inspect.Parameter], hints: dict[str, Any]) -> Shape:
-        keys, whole, others = [], [], None
+        keys, whole, others, reader = [], [], None, Reader(self._names)
         for parameter in parameters:
             name, annotation = parameter.name, hints.get(parameter.name, Any)
             if parameter.kind in (parameter.POSITIONAL_ONLY, parameter.VAR_POSITIONAL):
@@ -88,23 +96,29 @@ class Signature:
             elif annotation is Call:
                 self.call_parameter = name
             elif typing.get_origin(annotation) in _ITEMS_TAKEN:
-                self.items_parameter, self.takes = name, _item_shape(annotation)
+                self.items_parameter, self.takes = name, self._shape_of(_item_type(annotation))
             elif parameter.kind is parameter.VAR_KEYWORD:
-                others = shape_of(annotation)
+                others = reader.shape_of(annotation)
             else:
                 keys.append(Key(name, annotation, parameter.default is parameter.empty, parameter.default))
         if not whole:
-            return shape_of_keys(keys, others)
+            return reader.whole(reader.shape_of_keys(keys, others, are_parameters=True))
         if len(whole) > 1 or whole[0].kind is whole[0].VAR_POSITIONAL or keys or others:
             raise TypeError("it may have named parameters, or one before a `/` that takes the arguments whole")
+        if _pydantic.is_field(whole[0].default):
+            raise TypeError(f"`{whole[0].name}` takes the arguments whole, so its `Field` belongs in `Annotated`")
         self.takes_whole_value = True
-        return shape_of(hints.get(whole[0].name, Any))
+        return self._shape_of(hints.get(whole[0].name, Any))
 
-    def bind(self, value: object) -> tuple[list[Any], dict[str, Any]]:
+    @functools.cached_property
+    def _takes_null(self) -> bool:
+        return self.takes_whole_value and checker(self.arguments.schema)(None)
+
+    def bind(self, value: object, name: str) -> tuple[list[Any], dict[str, Any]]:
         """Makes the function's arguments of a value that the runtime has checked."""
-        if value is None and not (self.takes_whole_value and self.arguments.fits(None)):
+        if value is None and not self._takes_null:
             value = {}
-        built = self.arguments.build(value)
+        built = self.arguments.instance(value, name)
         return ([built], {}) if self.takes_whole_value else ([], built)
 
 

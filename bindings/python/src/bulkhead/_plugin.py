@@ -1,14 +1,12 @@
 """The base class of a plugin."""
 
-import dataclasses
 from collections.abc import Awaitable, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from ._context import Context
 
 
-@dataclasses.dataclass(frozen=True)
-class Declaration:
+class Declaration(NamedTuple):
     id: str | None
     version: str
     service: str | None

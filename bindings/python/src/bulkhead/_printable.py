@@ -3,8 +3,8 @@
 import re
 
 # Controls but tabs and newlines, what separates or reorders lines, and what cannot be encoded.
-_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_UNINDENTED_LINE = re.compile(r"\n(?! {2})")
+_UNSAFE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+_UNINDENTED_LINE = r"\n(?! {2})"
 
 
 def _escape(found: re.Match[str]) -> str:
@@ -18,7 +18,7 @@ def printable(data: bytes) -> str:
         text = data.decode("utf-8", "surrogatepass")
     except UnicodeDecodeError:
         text = data.decode("utf-8", "backslashreplace")
-    return _UNINDENTED_LINE.sub("\n  ", _UNSAFE.sub(_escape, text))
+    return re.sub(_UNINDENTED_LINE, "\n  ", re.sub(_UNSAFE, _escape, text))
 
 
 def printable_name(data: bytes) -> str:

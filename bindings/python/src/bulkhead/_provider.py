@@ -8,11 +8,11 @@ from ctypes import Structure, addressof, byref, c_void_p, sizeof
 from typing import Any
 
 from . import _abi, _callbacks
-from ._annotations import Shape
 from ._errors import BulkheadError, Status, raw_error
 from ._items import Side
 from ._link import Link
 from ._methods import Call, Signature, methods_of
+from ._shape import Shape
 from ._values import Decoded, Encoded
 
 
@@ -48,7 +48,7 @@ class Service:
 
 async def _built_items(side: Side, shape: Shape) -> AsyncIterator[Any]:
     while await side.has_next():
-        yield shape.build(side.take())
+        yield shape.instance(side.take(), "item")
 
 
 class Provider:
@@ -106,7 +106,7 @@ class Provider:
         raw = _abi.bh_request.from_address(address)
         try:
             self._begin(raw)
-        except Exception as exception:
+        except (Exception, SystemExit) as exception:
             self.fail(raw.handle, exception)
 
     def _begin(self, raw: _abi.bh_request) -> None:
@@ -122,7 +122,7 @@ class Provider:
                 arguments.close_files()
 
     def _begin_method(self, raw: _abi.bh_request, signature: Signature, function: Any, arguments: Decoded) -> "asyncio.Task[None] | None":
-        positional, named = signature.bind(arguments.value)
+        positional, named = signature.bind(arguments.value, "arguments")
         if signature.call_parameter:
             timeout = None if raw.timeout_ms == _abi.BH_FOREVER else raw.timeout_ms / 1000
             named[signature.call_parameter] = Call(_abi.python_text(raw.caller), _abi.python_text(raw.service), timeout)

@@ -1,16 +1,18 @@
 """Python's values to and from bh_value."""
 
 import dataclasses
+import enum
 import struct
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence, Set
 from ctypes import addressof, byref, c_char_p, c_void_p, cast, string_at
 from typing import Any
 
-from . import _abi
+from . import _abi, _pydantic
 from ._errors import BulkheadError, Status, checked
 from ._lending import file_to_lend, is_file
 from ._printable import printable_name
 from ._received_file import ReceivedFile
+from ._scalars import scalar_of
 
 _WITH_INTEGER = struct.Struct("=IIq")
 _WITH_DOUBLE = struct.Struct("=IId")
@@ -24,6 +26,26 @@ class _Unfit(Exception):
         self.kind = kind
         self.problem = problem
         self.steps: list[str] = []
+
+
+def simplified(value: Any) -> object:
+    """What stands for an object of a further type, one level deep. Gives `value` itself if nothing does."""
+    if isinstance(value, enum.Enum):
+        return value.value
+    if scalar := scalar_of(type(value)):
+        return scalar.write(value)
+    if isinstance(value, type):
+        return value
+    if version := _pydantic.version_of(value):
+        return _pydantic.dump(value, version)
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, Set):
+        try:
+            return sorted(value)  # so that equal sets are equal values
+        except TypeError:
+            return list(value)
+    return list(value) if isinstance(value, Sequence) else value
 
 
 class Encoded:
@@ -73,9 +95,13 @@ class Encoded:
             return self._pack_list(value, depth + 1)
         if isinstance(value, Mapping):
             return self._pack_map(value, depth + 1)
-        if dataclasses.is_dataclass(value) and not isinstance(value, type):
-            return self._pack_map({field.name: getattr(value, field.name) for field in dataclasses.fields(value)}, depth + 1)
-        raise _Unfit(TypeError, f"is a {type(value).__name__}, which is no value of Bulkhead's")
+        try:
+            simpler = simplified(value)
+        except (TypeError, ValueError) as error:
+            raise _Unfit(TypeError, f"is a {type(value).__name__} that cannot be written: {error}") from None
+        if simpler is value:
+            raise _Unfit(TypeError, f"is a {type(value).__name__}, which is no value of Bulkhead's")
+        return self._pack_map(simpler, depth + 1) if isinstance(simpler, dict) else self._pack(simpler, depth)
 
     def _pack_file(self, file: object) -> bytes:
         if not self._may_lend:
@@ -99,9 +125,10 @@ class Encoded:
 
     def _pack_map(self, members: Mapping[object, object], depth: int) -> bytes:
         packed = []
-        for key, value in members.items():
+        for given, value in members.items():
+            key = given if isinstance(given, str) else simplified(given)
             if not isinstance(key, str):
-                raise _Unfit(TypeError, f"has a key that is no string, but a {type(key).__name__}")
+                raise _Unfit(TypeError, f"has a key that is no string, but a {type(given).__name__}")
             try:
                 packed += [self._pack(key, depth), self._pack(value, depth)]
             except _Unfit as unfit:
