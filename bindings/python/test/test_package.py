@@ -313,8 +313,8 @@ class AsyncHosts(unittest.IsolatedAsyncioTestCase):
         self.assertEqual(await self.host.call("probe", "sum_of_doubles", {"count": 1000}), 999_000)
         with self.assertRaisesRegex(BulkheadError, "item must be a whole number"):
             await self.host.stream("probe", "double_items", send=["one"]).reply()
-        with self.assertRaisesRegex(TypeError, "item is a set"):
-            await self.host.stream("probe", "double_items", send=[1, {2}]).reply()
+        with self.assertRaisesRegex(TypeError, "item is a complex"):
+            await self.host.stream("probe", "double_items", send=[1, 2j]).reply()
         with self.assertRaises(BulkheadError) as caught:
             await self.host.call("probe", "numbers")
         self.assertEqual(caught.exception.status, Status.UNSUPPORTED)

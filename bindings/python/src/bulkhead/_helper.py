@@ -109,7 +109,8 @@ _manifests: list[_Manifest] = []
 
 def _print_stacks_at_a_fault() -> None:
     """The host ends a call that hangs with SIGXCPU. Each handler then passes its signal on to the helper's own."""
-    faulthandler.enable(all_threads=True)
+    # The host quotes the first lines of the last stack, which must be Python's.
+    faulthandler.enable(all_threads=True, **({"c_stack": False} if sys.version_info >= (3, 14) else {}))
     faulthandler.register(signal.SIGXCPU, all_threads=True, chain=True)
 
 
