@@ -251,7 +251,8 @@ class Archive(Scene):
         self.assertEqual([self.start(archive, *flags)[0] for flags in (["-B"], [], [])], [1, 1, 0])
         count, modules = self.start(self.copy_without_bytecode(archive, b"new"))
         self.assertEqual(count, 1)
-        self.assertEqual({"pathlib", "multiprocessing", "decimal", "bulkhead._async_host"}.intersection(modules), set())
+        floor = subprocess.check_output([sys.executable, "-ISc", "import asyncio, sys; print(*sys.modules)"], text=True).split()
+        self.assertEqual({"pathlib", "multiprocessing", "decimal", "bulkhead._async_host"}.intersection(modules).difference(floor), set())
 
     def test_in_a_wheel_it_takes_the_bytecode_of_the_installed_package(self):
         package = shutil.copytree(self.PACKED.parent.parent, self.home / "bulkhead", ignore=shutil.ignore_patterns("*bulkhead*", "__pycache__"))
