@@ -88,7 +88,7 @@ class Annotations(Scene):
     def test_a_value_that_does_not_fit_is_refused_with_its_place(self):
         for annotation, given, reason in [
             (Color, "green", "arguments.value must be"),
-            (Access, 4, "arguments.value must be a combination of the flags of Access"),
+            (Access, 4, "arguments.value must be made of the flags of Access"),
             (dict[str, list[date]], {"a": ["2030-02-31"]}, "arguments.value.a[0] must be a date"),
             (timedelta, "P1Y", "must be seconds, or a duration"),
             (timedelta, 1e300, "must be seconds, or a duration"),

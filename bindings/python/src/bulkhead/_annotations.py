@@ -287,7 +287,7 @@ class Reader:
                 return self._shape_of_list(parts, tuple, {})
             return self._shape_of_tuple([part for part in parts if part != ()], 0, tuple)
         if issubclass(kind, enum.Flag):
-            return _shape_of_converted({"type": "integer"}, lambda value: _flags_of(kind, int(value)), f"a combination of the flags of {kind.__name__}")
+            return _shape_of_converted({"type": "integer"}, lambda value: _flags_of(kind, int(value)), f"made of the flags of {kind.__name__}")
         if issubclass(kind, enum.Enum):
             return _shape_of_choices(kind)
         if version := _pydantic.version_of(kind):
