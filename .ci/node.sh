@@ -48,7 +48,7 @@ test_node() {
   [[ -x $newest/bin/node ]] ||
     micromamba create --quiet --yes --prefix "$newest" --override-channels --channel conda-forge nodejs
   install_peers "$2"
-  need python3-pip python3-venv
+  need python3-markdown python3-venv
   work=$(mktemp -d)
   install_node_package "$1" "$work"
   cp bindings/node/test/*.mjs "$work"

@@ -160,10 +160,10 @@ void HelperProcess::spawned(Result<os::Spawned> made) {
   if (!made) {
     slots_ = {};
     Error error = made.error();
-    if (plugin_.settings().is_python() && !plugin_.settings().python.empty()) {
-      error.fix = "make that environment, or correct its `python`";
-    } else if (plugin_.settings().is_python() && error.fix.empty()) {
-      error.fix = "install Python 3.10 or later, or name its interpreter in BULKHEAD_PYTHON";
+    if (plugin_.settings().is_python() && error.reason.starts_with("cannot run ")) {
+      error.fix = plugin_.settings().python.empty()
+                      ? "install Python 3.10 or later, or name its interpreter in BULKHEAD_PYTHON"
+                      : "make that environment, or correct its `python`";
     }
     return listener_.ended(std::move(error));
   }

@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::uint32_t longest_exit_wait_ms = 1000;
 
-constexpr std::size_t most_sources = 16'384;
+constexpr std::size_t most_sources = 65'536;
 
 // Smaller ones are never what does not fit.
 constexpr std::uint64_t smallest_checked_arguments = std::uint64_t{256} * 1024;
@@ -321,7 +321,7 @@ void IsolatedModule::take_manifest(const Frame& frame) {
     return;
   }
   if (frame.value(1).items().size() > most_sources) {
-    Frame::refuse("it has named more than 16,384 files that it has loaded");
+    Frame::refuse("it has named more than 65,536 files that it has loaded");
   }
   if (plugin_.is_only_read) {
     for (const View path : frame.value(1).items()) {

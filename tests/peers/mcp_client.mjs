@@ -42,6 +42,7 @@ assert.deepEqual(
   ['blob_reverse', 'blob_measure', 'blob_count', 'blob_wait', 'blob_double'],
 )
 assert.equal(tools.find((tool) => tool.name === 'fake_echo').description, 'Gives its request.\nAll of it.')
+assert.equal(tools[0].description, 'Turns it round.\n\nThe last byte comes first.')
 await assert.rejects(call('credentials_get', { name: 'HOME' }), /no such tool/)
 
 const bytes = Buffer.from([0, 255, 128, 10, 1])

@@ -145,7 +145,7 @@ class Probe(bulkhead.Plugin, id="probe", version="2.5", service_version=3, descr
         os._exit(3)
 
     @method
-    def unfit_reply(self):
+    def reply_with_a_set(self):
         return {"rows": [1, {"when": {1}}]}
 
     @method

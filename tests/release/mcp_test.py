@@ -18,6 +18,10 @@ import bulkhead
 class Blob(bulkhead.Plugin):
     @bulkhead.method
     def reverse(self, data: bytes) -> bytes:
+        '''Turns it round.
+
+        The last byte comes first.
+        '''
         return data[::-1]
 
     @bulkhead.method

@@ -98,7 +98,7 @@ class BlockingHosts(Scene):
             ([bytes(1 << 20)] * 65, ValueError, r"^arguments\[64\] makes the value larger"),
         ]:
             self.assertRaisesRegex(kind, message, host.call, "probe", "echo", unfit)
-        self.assertEqual(host.call("probe", "unfit_reply"), {"rows": [1, {"when": [1]}]})
+        self.assertEqual(host.call("probe", "reply_with_a_set"), {"rows": [1, {"when": [1]}]})
         unfit = type("Unfit", (), {"rows": bulkhead.method(lambda _: {"rows": [1, {"when": 1j}]})})
         self.assertIn("reply.rows[1].when is a complex", self.failure(self.serve(unfit()), "rows").reason)
 

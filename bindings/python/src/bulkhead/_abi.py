@@ -121,6 +121,8 @@ class bh_method(Structure):
         ("reply", text),
         ("yields", text),
         ("takes", text),
+        ("details", text),
+        ("annotations", text),
     ]
 
 

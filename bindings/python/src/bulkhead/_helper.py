@@ -64,6 +64,8 @@ class _Manifest:
         self._guest = GuestLoop()
         log.install()
         kind = self._kind = _plugin_file.load(path, text)
+        files = [os.fsencode(file) for file in _plugin_file.imported_files() if file != path]  # the host looks after that one
+        self.imported = (c_char_p * (len(files) + 1))(*files)
         declared = kind._declaration
         name = declared.id or os.path.splitext(os.path.basename(path))[0]
         self._config = Signature(kind.__init__)
@@ -128,7 +130,7 @@ def _adopt_environment() -> None:
         time.tzset()
 
 
-def _load(path: bytes, text: bytes, error: int) -> int | None:
+def _load(path: bytes, text: bytes, error: int, imported: int) -> int | None:
     """`text` is `path`, or a copy of what that had before an upgrade that failed."""
     log = LogBridge()
     try:
@@ -140,6 +142,7 @@ def _load(path: bytes, text: bytes, error: int) -> int | None:
 
             run_site()
         _manifests.append(_Manifest(os.fsdecode(path), os.fsdecode(text), log))
+        c_void_p.from_address(imported).value = addressof(_manifests[-1].imported)
     except BaseException as exception:
         log.attach(None)
         _store_error(exception, error)
@@ -159,4 +162,4 @@ def main() -> None:
         words += arguments_for_grants("--spawn" in words)
     del sys.argv[1:]
     arguments = (c_char_p * len(words))(*map(os.fsencode, words))
-    _abi.library().bh_helper_main(len(words), arguments, CFUNCTYPE(c_void_p, c_char_p, c_char_p, c_void_p)(_load))
+    _abi.library().bh_helper_main(len(words), arguments, CFUNCTYPE(c_void_p, c_char_p, c_char_p, c_void_p, c_void_p)(_load))

@@ -58,6 +58,12 @@ def summary_of(documented: object) -> str:
     return lines[0].encode("utf-8", "replace")[:512].decode("utf-8", "ignore") if lines else ""
 
 
+def details_of(documented: object) -> str:
+    """Its whole docstring, if that has more than a summary."""
+    text = inspect.cleandoc(documented.__doc__ or "")
+    return text.encode("utf-8", "replace")[:65536].decode("utf-8", "ignore") if "\n" in text else ""
+
+
 def _item_type(annotation: Any) -> Any:
     return (*typing.get_args(annotation), Any)[0]
 
@@ -67,6 +73,7 @@ class Signature:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.summary = summary_of(function)
+        self.details = details_of(function)
         self.call_parameter: str | None = None
         self.items_parameter: str | None = None
         self.takes: Shape | None = None

@@ -37,7 +37,8 @@ class Service:
         described = []
         for method, signature in self.methods.items():
             schemas = map(schema_text, (signature.arguments, signature.reply, signature.yields, signature.takes))
-            described.append(_abi.bh_method(sizeof(_abi.bh_method), 0, _abi.c_text(method), _abi.c_text(signature.summary), *schemas))
+            name_and_summary = map(_abi.c_text, (method, signature.summary))
+            described.append(_abi.bh_method(sizeof(_abi.bh_method), 0, *name_and_summary, *schemas, _abi.c_text(signature.details)))
             flags |= _abi.BH_SERVICE_TAKES_ITEMS if signature.takes else 0
             flags |= _abi.BH_SERVICE_TAKES_FILES if signature.takes_files else 0
         self._described = PointerList(described)
