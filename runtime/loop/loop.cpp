@@ -140,7 +140,12 @@ void Loop::wait_with_memory_sources(std::uint32_t most_ms) {
   MemorySources& sources = memory_sources_;
   sources.look();
   const std::uint32_t wait_ms = has_tasks() ? 0 : std::min(most_ms, timers_.next_timeout());
-  if (wait_ms == 0 || (sources.policy.should_spin() && sources.spin()) || sources.put_to_sleep()) {
+  const auto poll = [this] {
+    wait(0);
+    return has_tasks();
+  };
+  if (wait_ms == 0 || (sources.policy.should_spin() && sources.spin(poll)) ||
+      sources.put_to_sleep()) {
     // While messages follow each other closely, the descriptors need no system call for each.
     if (since_polling_.has_passed() || most_ms == 0 || !has_tasks()) {
       wait(0);

@@ -37,16 +37,19 @@ bool MemorySources::look() {
 
 // It yields, since the other process may be waiting for this very core. If a stranger takes the
 // core instead, the work is found late, and that counts against spinning.
-bool MemorySources::spin() {
-  const std::uint64_t deadline_ns = uv_hrtime() + SpinPolicy::longest_spin_ns;
+//
+// What is slow to come may come on a descriptor, as the answer of a program does.
+bool MemorySources::spin(const std::function<bool()>& poll_descriptors) {
+  constexpr std::uint64_t without_polling_ns = 10'000;
+  const std::uint64_t began_ns = uv_hrtime();
+  std::uint64_t spun_ns = 0;
   bool found = false;
-  bool in_time = true;
-  while (!found && in_time) {
+  while (!found && spun_ns < SpinPolicy::longest_spin_ns) {
     std::this_thread::yield();
-    found = look();
-    in_time = uv_hrtime() < deadline_ns;
+    found = look() || (spun_ns > without_polling_ns && poll_descriptors());
+    spun_ns = uv_hrtime() - began_ns;
   }
-  policy.spun(found && in_time);
+  policy.spun(found && spun_ns < SpinPolicy::longest_spin_ns);
   return found;
 }
 

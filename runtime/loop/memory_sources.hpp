@@ -7,6 +7,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "base/list.hpp"
 
@@ -30,7 +31,7 @@ protected:
 // credit, and one that does not costs much more. Without credit it pauses, twice as long each time.
 class SpinPolicy {
 public:
-  static constexpr std::uint64_t longest_spin_ns = 100'000;
+  static constexpr std::uint64_t longest_spin_ns = 200'000;
 
   [[nodiscard]] bool should_spin() const { return short_waits_ >= short_waits_needed_; }
   void spun(bool found_work_in_time);
@@ -56,7 +57,7 @@ public:
 
   // Each says whether work has come.
   bool look();
-  bool spin();
+  bool spin(const std::function<bool()>& poll_descriptors);
   bool put_to_sleep();
 
   SpinPolicy policy;
