@@ -97,7 +97,7 @@ void compare_python_starts(const test::TemporaryDirectory& root) {
   const auto bare = [] {
     return seconds([] { test::run({"/usr/bin/python3", "-c", "import asyncio"}); });
   };
-  const auto took = take_turns(41, {bare, start(""), start("sandbox: true")});
+  const auto took = take_turns(41, {bare, start(""), start("sandbox: {provides: tool}")});
   figure("the start of a plugin in Python",
          fmt::format("{}  (`import asyncio`: {})", duration(took[1]), duration(took[0])));
   at_most("  as a multiple of that", took[1] / took[0], 1.5);

@@ -15,11 +15,11 @@ int change_under_load(const ProgramHost& host, const bh::Change& change,
     result = std::move(outcome);
     is_over = true;
   });
-  int failures = 0;
+  int failed = 0;
   while (!is_over) {
-    failures += host.ask("slow", "ms: 5") ? 0 : 1;
+    failed += host.ask("slow", "ms: 5") ? 0 : 1;
   }
-  return failures;
+  return failed;
 }
 
 } // namespace
