@@ -6,16 +6,18 @@ namespace {
 constexpr std::uint32_t pings_per_timeout = 5;
 constexpr std::uint32_t ping_interval_when_off_ms = 1000;
 
-// For one that has been stopped by a signal, and for what its own threads use.
-constexpr std::uint32_t idle_checks_per_ping = 30;
+// Its own threads may be at work, and only its answer to a ping tells what they have used.
+constexpr std::uint32_t idle_checks_per_look_at_cpu = 10;
+
+// For one that has been stopped by a signal.
+constexpr std::uint32_t idle_checks_per_ping = 300;
 
 } // namespace
 
 void Heartbeat::start(HelperProcess& helper) {
   helper_ = &helper;
   unanswered_ = 0;
-  // Helpers that have started together are not all woken together.
-  idle_checks_ = static_cast<std::uint32_t>(timers_.now_ns() / 1000 % (idle_checks_per_ping / 2));
+  idle_checks_ = 0;
   wait_for_next_check();
 }
 
@@ -28,10 +30,23 @@ void Heartbeat::wait_for_next_check() {
   next_check_.start((past_ms <= interval_ms / 2 ? interval_ms : 2 * interval_ms) - past_ms);
 }
 
+bool Heartbeat::may_sleep_on() {
+  if (helper_->has_been_busy() || unanswered_ != 0) {
+    return false;
+  }
+  if (++idle_checks_ == 1) {
+    idle_cpu_ns_ = owner_.cpu_ns();
+  }
+  // Helpers that have started together are not all woken together.
+  const auto spread = static_cast<std::uint32_t>(idle_cpu_ns_ % (idle_checks_per_ping / 4));
+  return idle_checks_ + spread < idle_checks_per_ping &&
+         (idle_checks_ % idle_checks_per_look_at_cpu != 0 || owner_.cpu_ns() == idle_cpu_ns_);
+}
+
 void Heartbeat::check() {
   wait_for_next_check();
   owner_.heartbeat_checked();
-  if (!helper_->has_been_busy() && unanswered_ == 0 && ++idle_checks_ < idle_checks_per_ping) {
+  if (may_sleep_on()) {
     return;
   }
   idle_checks_ = 0;

@@ -13,6 +13,9 @@ public:
     virtual void heartbeat_missed() = 0;
     virtual void heartbeat_checked() = 0;
 
+    // Of the helper's process, and of the program that it serves.
+    [[nodiscard]] virtual std::uint64_t cpu_ns() const = 0;
+
     // Whether another deadline covers what the helper does now.
     [[nodiscard]] virtual bool may_block_its_loop() const = 0;
 
@@ -30,6 +33,7 @@ public:
 
 private:
   void check();
+  bool may_sleep_on();
   void wait_for_next_check();
 
   TimerQueue& timers_;
@@ -37,7 +41,8 @@ private:
   const std::uint32_t timeout_ms_;
   HelperProcess* helper_ = nullptr;
   std::uint32_t unanswered_ = 0;
-  std::uint32_t idle_checks_ = 0;
+  std::uint32_t idle_checks_ = 0; // in a row
+  std::uint64_t idle_cpu_ns_ = 0; // at the first of them
   Timer next_check_{timers_, [this] { check(); }};
 };
 

@@ -407,6 +407,11 @@ void IsolatedModule::heartbeat_checked() {
   });
 }
 
+std::uint64_t IsolatedModule::cpu_ns() const {
+  return os::cpu_ns_of(process_id_) +
+         (plugin_.settings().program ? os::usage_below(process_id_).cpu_ns : 0);
+}
+
 void IsolatedModule::heartbeat_missed() {
   end_with_backtrace(
       CallBoard::no_call,

@@ -112,6 +112,7 @@ private:
 
   void heartbeat_missed() override;
   void heartbeat_checked() override;
+  [[nodiscard]] std::uint64_t cpu_ns() const override;
   [[nodiscard]] bool may_block_its_loop() const override {
     return observer_ != nullptr && observer_->has_timed_call();
   }

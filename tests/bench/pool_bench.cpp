@@ -218,7 +218,7 @@ void compare_large_echo(const std::string& home) {
   at_most("  as a multiple of that", took[1] / took[0], 1.2);
 }
 
-// Over two of the periods in which an idle helper is pinged once.
+// Over the period in which an idle helper is pinged once.
 void measure_idle_helpers(const std::string& home) {
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);
@@ -239,7 +239,7 @@ void measure_idle_helpers(const std::string& home) {
   };
   const double before = used();
   const double passed = seconds([&] {
-    for (const std::uint64_t end = host.context().now_ns() + 60'000'000'000;
+    for (const std::uint64_t end = host.context().now_ns() + 300'000'000'000;
          host.context().now_ns() < end;) {
       host.step(1000);
     }

@@ -5,7 +5,8 @@
  * calls it has had, and is handed over in an upgrade.
  *
  * Its start fails while the file that its config names as `blocker` exists. With RISKY_VERSION, its
- * version is that number. With LOADS_THREAD, loading it starts a thread. */
+ * version is that number. With LOADS_THREAD, loading it starts a thread, which takes 256 MiB two
+ * seconds later if RISKY_TOKEN is set. */
 #include <bulkhead/ext/timer.h>
 #include <bulkhead/ext/upgrade.h>
 #include <bulkhead/ext/work.h>
@@ -92,7 +93,13 @@ __attribute__((constructor)) static void read_token(void) {
 }
 
 #ifdef LOADS_THREAD
+static void hoard(instance* self, size_t bytes);
 static void* idle(void* unused) {
+  static instance own;
+  if (getenv("RISKY_TOKEN")) {
+    sleep_ms(2000);
+    hoard(&own, (size_t)256 << 20U);
+  }
   for (;;) {
     pause();
   }
