@@ -27,11 +27,12 @@ Value list_calls_under_way(const ReportSources& sources, std::string_view id) {
     existing.insert(compartment);
   }
   const std::uint64_t now_ns = sources.shared.loop.now_ns();
-  std::multimap<std::uint64_t, ListedCall> oldest; // by when they began
+  // By when they began, and then by their serial numbers.
+  std::multimap<std::pair<std::uint64_t, std::uint64_t>, ListedCall> oldest;
   std::size_t count = 0;
-  const auto add = [&](ListedCall listed) {
+  const auto add = [&](ListedCall listed, std::uint64_t serial) {
     const std::uint64_t began_ns = listed.record.began_ns;
-    oldest.emplace(began_ns, std::move(listed));
+    oldest.emplace(std::pair(began_ns, serial), std::move(listed));
     if (++count > most_listed_calls) {
       oldest.erase(std::prev(oldest.end()));
     }
@@ -47,7 +48,7 @@ Value list_calls_under_way(const ReportSources& sources, std::string_view id) {
     }
     ListedCall listed{{}, provider, call->is_being_served() ? "running" : "waiting"};
     call->describe(listed.record, now_ns);
-    add(std::move(listed));
+    add(std::move(listed), call->serial());
   };
   for (const PluginNode* const plugin : sources.supervisor.plugins()) {
     const InstancePool* const pool =
@@ -55,7 +56,7 @@ Value list_calls_under_way(const ReportSources& sources, std::string_view id) {
     for (CallRecord& record :
          pool != nullptr ? pool->abandoned_calls() : std::vector<CallRecord>()) {
       if (id.empty() || id == plugin->id() || id == record.caller.text()) {
-        add({std::move(record), plugin, "abandoned"});
+        add({std::move(record), plugin, "abandoned"}, 0);
       }
     }
   }
@@ -63,7 +64,7 @@ Value list_calls_under_way(const ReportSources& sources, std::string_view id) {
     caller->for_each(HandleObject::Kind::operation, consider);
   }
   Value calls = bh::list();
-  for (const auto& [began_ns, call] : oldest) {
+  for (const auto& [order, call] : oldest) {
     calls.push(describe_call(sources, call.record)
                    .add("provider", call.provider != nullptr ? Value(call.provider->id()) : Value())
                    .add("state", call.state));

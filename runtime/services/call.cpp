@@ -48,6 +48,7 @@ Result<void> Call::begin(Party& caller, const Arrival& arrival, const Services::
     deadline_.start(timeout_ms_);
   }
   began_ns_ = caller.loop().recent_ns();
+  serial_ = ++services_.calls_begun;
   caller.call_sent();
   if (services_.interceptor != nullptr) [[unlikely]] {
     const Provider* const provider = services_.directory.find(target_.address(), caller).provider;

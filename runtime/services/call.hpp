@@ -62,6 +62,9 @@ public:
 
   // As it stands at `now_ns`.
   void describe(CallRecord& record, std::uint64_t now_ns) const;
+
+  // Orders the calls that have begun at one reading of the clock.
+  [[nodiscard]] std::uint64_t serial() const { return serial_; }
   [[nodiscard]] const Party* provider() const; // null while it has none
   [[nodiscard]] bool is_being_served() const { return served_ns_ != 0; }
 
@@ -145,6 +148,7 @@ private:
   SenderId sender_ = no_sender;
   std::uint64_t id_in_host_ = 0;
   std::uint64_t began_ns_ = 0;
+  std::uint64_t serial_ = 0;
   std::uint64_t served_ns_ = 0; // 0 while it waits
 
   // The way there.

@@ -81,6 +81,7 @@ public:
   Backpressure backpressure;
   SpareBlocks spare_blocks;
   SpareItems spare_items;
+  std::uint64_t calls_begun = 0;
   void recycle(std::unique_ptr<Call> call);
 
 private:
