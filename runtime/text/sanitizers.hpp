@@ -1,5 +1,5 @@
-// The report with which a sanitizer ends a process. It says what happened in its first lines and in its
-// summary, and then goes on for a page.
+// The report with which a sanitizer ends a process. It says what happened in its first lines and in
+// its summary, and then goes on for a page.
 #pragma once
 
 #include <string_view>

@@ -53,10 +53,15 @@ bh::Value unusual_value(bh::View key) {
 }
 
 BOOST_AUTO_TEST_CASE(a_helper_gets_every_key_as_the_host_read_it) {
-  const bh::Value given = unusual_value(entry_keys().schema());
-  const PluginConfig in_host = entry_from(given);
-  BOOST_CHECK_EQUAL(entry_keys().write(in_host), given);
-  BOOST_CHECK(entry_from(entry_keys().write(in_host)).settings == in_host.settings);
+  bh::Value library = unusual_value(entry_keys().schema());
+  bh::Value program = library;
+  library.set("run", nullptr);
+  program.set("use", nullptr).set("run", bh::list({"one", "two"}));
+  for (const bh::Value& given : {library, program}) {
+    const PluginConfig in_host = entry_from(given);
+    BOOST_CHECK_EQUAL(entry_keys().write(in_host), given);
+    BOOST_CHECK(entry_from(entry_keys().write(in_host)).settings == in_host.settings);
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_helper_gets_the_defaults_too) {

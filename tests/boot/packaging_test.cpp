@@ -73,8 +73,9 @@ BOOST_AUTO_TEST_CASE(a_library_with_several_names_or_versions_is_one_plugin) {
   link("again.so", "a.so");
   BOOST_CHECK_EQUAL(planned(), "a=a.so again=again.so b=b.so c=c.so.10 ");
   const bh::Value skipped = events_of(plan(), "files_skipped").at(0);
-  for (const char* part : {"a.so.1 (the same file as a.so)", "b-2.0.so (the same file as b.so)",
-                           "c.so.9 (another version of c.so.10)", "d.so.dpkg-old (not a *.so)"}) {
+  for (const char* part :
+       {"a.so.1 (the same file as a.so)", "b-2.0.so (the same file as b.so)",
+        "c.so.9 (another version of c.so.10)", "d.so.dpkg-old (not a *.so or *.py)"}) {
     CHECK_CONTAINS(skipped["message"].string(), part);
   }
   BOOST_CHECK_EQUAL(

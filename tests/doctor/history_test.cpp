@@ -35,7 +35,8 @@ BOOST_AUTO_TEST_CASE(the_last_few_boots_are_listed_newest_first_and_each_can_be_
     return stored.set("instance", Value(stored["instance"]).set("age_ms", 0));
   };
   BOOST_CHECK_EQUAL(without_age(report({"--boot", "2", "--json"}).json()), without_age(all.at(1)));
-  BOOST_CHECK(contains(report({"--boot", "3", "--html"}).out, "<title>f</title>"));
+  const std::string page = report({"--boot", "3", "--html"}).out;
+  BOOST_CHECK(contains(page, ">f<") && !contains(page, ">g<") && !contains(page, ">e<"));
   for (const char* const wrong : {"0", "7", "1x", ""}) {
     BOOST_CHECK_EQUAL(report({"--boot", wrong}).status, 2);
   }

@@ -50,7 +50,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(it_changes_its_description_and_calls_are_checked_b
                               Modes) {
   const Host host;
   const auto demand = [&](const char* schema) {
-    return host.ask("describe", bh::map({{"method", "has"}, {"schema", schema}}));
+    return host.ask("set_schema", bh::map({{"method", "has"}, {"schema", schema}}));
   };
   const auto has = [&] { return host.ask("has", yaml("id: fs/1")).status(); };
   BOOST_CHECK_EQUAL(has(), BH_OK);

@@ -228,7 +228,7 @@ private:
   }
 
   void add_facilities() {
-    methods_["describe"] = [this](const bh::Call& call) {
+    methods_["set_schema"] = [this](const bh::Call& call) {
       bh_method method{};
       method.size = sizeof method;
       method.name = bh_string_or(call.arguments["method"].raw(), nullptr);

@@ -35,7 +35,7 @@ pub(crate) unsafe fn read(raw: *const bh_value) -> Value {
                 .collect(),
         ),
         #[cfg(feature = "files")]
-        sys::BH_LENT_FILE => Value::File(crate::LentFile::retain(raw.r#as.file)),
+        sys::BH_LENT_FILE => Value::File(crate::LentFile::retain(raw.r#as.bytes.cast())),
         _ => Value::Null,
     }
 }
@@ -90,7 +90,10 @@ fn write(value: &Value, lists: &mut Vec<Vec<bh_value>>, depth: u32) -> Result<bh
         Value::String(string) => return text(sys::BH_STRING, &string.0),
         Value::Bytes(bytes) => return text(sys::BH_BYTES, bytes),
         #[cfg(feature = "files")]
-        Value::File(file) => return make(sys::BH_LENT_FILE, 0, bh_content { file: file.raw() }),
+        Value::File(file) => {
+            let bytes = file.raw().cast();
+            return make(sys::BH_LENT_FILE, 0, bh_content { bytes });
+        }
         Value::List(items) => {
             for (index, item) in items.iter().enumerate() {
                 let raw = write(item, lists, depth + 1);

@@ -70,7 +70,6 @@ pub union bh_content {
     pub real: f64,
     pub bytes: *const u8,
     pub items: *const bh_value,
-    pub file: *const bh_lent_file,
 }
 
 #[repr(C)]
