@@ -51,7 +51,7 @@ RuntimeOptions read_options(const bh_host_options& given) {
     options.home = resolved_once(host.home);
   }
   if ((host.flags & BH_HOST_CONTROL) != 0 && options.home.empty()) {
-    throw bh::Exception(BH_ERROR_ARGUMENT, "BH_HOST_CONTROL needs a `home`");
+    throw bh::Exception(BH_ERROR_ARGUMENT, "a host with control (BH_HOST_CONTROL) needs a `home`");
   }
   if (host.helper != nullptr && *host.helper != '\0') {
     options.helper = resolved_once(host.helper);

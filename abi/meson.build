@@ -100,9 +100,8 @@ if not on_windows
     input: python_packer,
     depend_files: python_sources,
     output: 'bulkhead-helper.pyz',
-    command: [find_program('python3', native: true), '@INPUT@', 'helper', '@OUTPUT@'],
+    command: [find_program('python3', native: true), '@INPUT@', '@OUTPUT@'],
     install: true,
     install_dir: helper_directory,
   )
 endif
-alias_target('package-files', bulkhead_shared, bulkhead_helper, python_helper)

@@ -113,7 +113,7 @@ Result<void> Runtime::launch_lifeboat() {
   lifeboat_ = *std::move(launched);
   if (const std::optional<Error>& fallback = lifeboat_->fallback()) {
     journal.add(BH_LOG_INFO, "lifeboat_fallback", "",
-                fallback->reason + "; to mend that, " + fallback->fix);
+                fallback->reason + "; to fix that, " + fallback->fix);
   }
   locks_.emplace(*lifeboat_, [this](const Compartment& finder, const std::string& message) {
     journal.add(BH_LOG_WARNING, "lock_recovered", finder.id(), message);

@@ -31,7 +31,7 @@
 
 /* Rises by one with each release that adds to the ABI. A runtime loads every plugin that needs its
  * own number or a lower one. Release 1.0 has 1, and 1.1 has 2. */
-#define BH_ABI_VERSION 2u
+#define BH_ABI_VERSION 3u
 
 #if defined(_WIN32)
 #define BH_CALL __cdecl

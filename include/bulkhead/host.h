@@ -253,7 +253,7 @@ BH_API bh_status BH_CALL bh_report_to_html(const bh_value* report, bh_value** ht
 
 /* ---- Helpers, for any thread ---- */
 
-/* The release, such as "1.1.0". */
+/* The release, such as "1.2.0". */
 BH_API const char* BH_CALL bh_version(void);
 
 /* A constant name, such as "not_found". */

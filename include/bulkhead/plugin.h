@@ -67,6 +67,14 @@ typedef struct bh_plugin {
   /* May be null. The text of a JSON Schema for `config`. An entry whose config does not fit it is
    * refused before `create`. docs/guides/descriptions.md has the keywords and the limits. */
   const char* config_schema;
+
+  /* Since 1.2. */
+
+  /* May be null. The grants that it needs in a sandbox: the text of a JSON object of up to 256 KiB,
+   * with the keys of an entry's `sandbox`, such as {"connect": ["api.example.com:443"]}. A relative
+   * path starts at the library's directory. Asking grants nothing: `bulkhead describe` shows the
+   * request, and `bulkhead validate` names what the config lacks. */
+  const char* grants;
 } bh_plugin;
 
 typedef const bh_plugin*(BH_CALL* bh_plugin_entry_fn)(void);

@@ -42,6 +42,8 @@ typedef struct bh_request {
 
   /* Since 1.2, under the same rule. */
   uint64_t caller_flags; /* BH_CALLER_ flags */
+  uint32_t version;      /* that of the bh_service which gets the call */
+  uint32_t unused;
 } bh_request;
 
 /* `self` is what the plugin's `create` made. [loop thread] */
@@ -80,7 +82,12 @@ typedef struct bh_method {
   const char* annotations; /* the text of a JSON object, for tools. The runtime only passes it on */
 } bh_method;
 
-/* A service that a plugin or the host provides. */
+/* A service that a plugin or the host provides.
+ *
+ * Since 1.2 a call to "notes#2" asks for version 2 or later of the service "notes", and a plugin
+ * may provide one name in several versions. A call gets the earliest that its address and its
+ * caller's bh_need allow. For all but the first, `service` in a bh_request has the form "notes#2".
+ */
 typedef struct bh_service {
   uint32_t size;
   uint32_t version; /* from 1 */

@@ -82,8 +82,9 @@ using Variables = std::map<std::string, Variable>;
 
 // A change of any of these restarts the plugin.
 struct PluginSettings {
-  std::string use;  // as written; for a program, the first word of its command
-  std::string path; // absolute, if `use` is a library
+  std::string use;    // as written; for a program, the first word of its command
+  std::string path;   // absolute, if `use` is a library
+  std::string sha256; // in lower case; empty if the library is not pinned
   Rare<ProgramCommand> program;
   std::string python; // an absolute path or a name on the PATH; empty for the host's choice
   Variables env;

@@ -226,8 +226,9 @@ void discover_plugins(const std::string& folder, Config& config) {
 // The keys of an entry that a folder may give to all of its plugins.
 std::vector<std::string_view> default_keys() {
   std::vector<std::string_view> names(entry_keys().names().begin(), entry_keys().names().end());
-  std::erase_if(
-      names, [](std::string_view name) { return name == "id" || name == "use" || name == "run"; });
+  std::erase_if(names, [](std::string_view name) {
+    return name == "id" || name == "use" || name == "run" || name == "sha256";
+  });
   return names;
 }
 

@@ -82,6 +82,27 @@ Key<PluginConfig> use_key() {
           }};
 }
 
+// YAML takes some digests for numbers, and PowerShell prints them in upper case.
+Key<PluginConfig> sha256_key() {
+  return key_kinds::field(
+      "sha256", &PluginSettings::sha256, "The digest that its library must have, or `off`.",
+      key_kinds::schema_of("string").set("pattern", "^(off|[0-9a-fA-F]{64})$"),
+      [](const ConfigNode& node, std::string& digest) {
+        const bool is_number = node.place() != nullptr && !node.place()->spelling.empty();
+        std::string text = is_number ? node.place()->spelling : std::string(node.value().string());
+        std::ranges::transform(text, text.begin(), [](char letter) {
+          return letter >= 'A' && letter <= 'F' ? static_cast<char>(letter - 'A' + 'a') : letter;
+        });
+        if (text != "off" && (text.size() != 64 ||
+                              text.find_first_not_of("0123456789abcdef") != std::string::npos)) {
+          node.refuse("must be 64 hexadecimal digits, or `off`",
+                      "take the first word that `sha256sum` prints for the library");
+        }
+        digest = text == "off" ? "" : text;
+      },
+      [](const std::string& digest) { return digest.empty() ? "off" : digest; });
+}
+
 Key<PluginConfig> own_config_key() {
   return {"config", "The plugin's own settings.", key_kinds::schema_of("object"),
           [](const ConfigNode& node, const Origin& origin, PluginConfig& plugin) {
@@ -115,7 +136,8 @@ Key<PluginConfig> isolation_key() {
 Key<PluginConfig> rank_key() {
   static constexpr std::int64_t most = 1'000'000;
   return key_kinds::field(
-      "rank", &PluginPolicy::rank, "Of several providers, a plain name reaches the highest.",
+      "rank", &PluginPolicy::rank,
+      "A call without `@id` goes to the provider with the highest rank.",
       key_kinds::schema_of("integer").set("minimum", -most).set("maximum", most),
       [](const ConfigNode& node, std::int32_t& rank) {
         const std::int64_t given = node.value().integer_or(0);
@@ -218,6 +240,7 @@ const KeyTable<PluginConfig>& entry_keys() {
   static const KeyTable<PluginConfig> keys{
       id_key(),
       use_key(),
+      restricting(sha256_key()),
       run_key(),
       python_key(),
       env_key(),
@@ -276,6 +299,11 @@ const KeyTable<PluginConfig>& entry_keys() {
 void settle_entry(const ConfigNode& entry, PluginConfig& plugin) {
   PluginSettings& settings = plugin.settings;
   check_process_keys(entry, settings);
+  if (!settings.sha256.empty() && settings.path.empty()) {
+    entry.refuse(fmt::format("has a `sha256`, which pins the file of `use`, but it is {}",
+                             settings.program ? "a program" : "built in"),
+                 "remove it, or add `sha256: off`");
+  }
   if (entry["idle_timeout"] && plugin.policy.idle_timeout_ms != BH_FOREVER &&
       !plugin.policy.starts_on_demand) {
     entry["idle_timeout"].refuse("is only for a plugin that starts on demand",

@@ -13,6 +13,7 @@ runtime_sources += files(
   'protected_places.cpp',
   'python_path.cpp',
   'python_plugins.cpp',
+  'requested_grants.cpp',
   'restrictions.cpp',
   'sandbox_grants.cpp',
   'sandbox_keys.cpp',

@@ -11,9 +11,9 @@
 namespace bulkhead {
 namespace {
 
-constexpr std::array<std::string_view, 12> restricting_keys{
-    "disabled", "isolation",    "sandbox",     "memory_limit", "cpu_limit",    "fds",
-    "max_jobs", "max_children", "concurrency", "recycle",      "call_timeout", "env"};
+constexpr std::array<std::string_view, 13> restricting_keys{
+    "disabled",     "isolation",   "sandbox", "memory_limit", "cpu_limit", "fds",   "max_jobs",
+    "max_children", "concurrency", "recycle", "call_timeout", "env",       "sha256"};
 
 // A misspelt one counts too. It makes its plugin fail, and must go on doing so.
 bool is_access_setting(const bh_member& setting) {
@@ -81,6 +81,10 @@ void keep_restrictions(PluginConfig& fallback, const PluginConfig& latest) {
     settings.held_back = latest.settings.held_back;
   }
   settings.isolation = std::max(settings.isolation, latest.settings.isolation);
+  if (!latest.settings.sha256.empty() && !settings.path.empty() &&
+      (settings.sha256.empty() || settings.path == latest.settings.path)) {
+    settings.sha256 = latest.settings.sha256;
+  }
   keep_sandbox(settings, latest.settings);
   keep_limits(settings, latest.settings);
   std::erase_if(settings.env, [&](const auto& each) {

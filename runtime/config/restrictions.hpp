@@ -19,8 +19,8 @@ bool may_restrict(const ConfigNode& entry);
 // A sandbox, a pool, and the limits on memory and CPU imply `isolation: process`.
 void isolate_if_restricted(PluginSettings& settings);
 
-// Each gives `fallback` the tighter of each pair of restrictions. Access rules cannot be compared,
-// so there those of `latest` count.
+// Each gives `fallback` the tighter of each pair of restrictions. Access rules, and two digests for
+// one file, cannot be compared, so there those of `latest` count.
 void keep_restrictions(PluginConfig& fallback, const PluginConfig& latest);
 void keep_restrictions(Config& fallback, const Config& latest);
 

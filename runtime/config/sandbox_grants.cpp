@@ -5,21 +5,12 @@
 
 #include "sandbox/file_policy.hpp"
 #include "sandbox/network_grant.hpp"
+#include "services/versioned_address.hpp"
 
 namespace bulkhead {
 namespace {
 
 using GrantItems = std::vector<std::string>;
-
-bool is_place_granted(const GrantItems& places, std::string_view place) {
-  if (const Result<NetworkGrant> wanted = NetworkGrant::parse(place)) {
-    return std::ranges::any_of(places, [&](const std::string& item) {
-      const Result<NetworkGrant> granted = NetworkGrant::parse(item);
-      return granted && granted->covers(*wanted);
-    });
-  }
-  return is_within(places, std::string(place) + "/");
-}
 
 template <class Covers>
 GrantItems common_items(const GrantItems& one, const GrantItems& other, Covers covers) {
@@ -37,6 +28,16 @@ GrantItems common_items(const GrantItems& one, const GrantItems& other, Covers c
 
 } // namespace
 
+bool is_place_granted(const std::vector<std::string>& places, std::string_view place) {
+  if (const Result<NetworkGrant> wanted = NetworkGrant::parse(place)) {
+    return std::ranges::any_of(places, [&](const std::string& item) {
+      const Result<NetworkGrant> granted = NetworkGrant::parse(item);
+      return granted && granted->covers(*wanted);
+    });
+  }
+  return is_within(places, std::string(place) + "/");
+}
+
 bool is_granted(const std::vector<std::string>& patterns, std::string_view name) {
   return std::ranges::any_of(patterns, [name](std::string_view pattern) {
     return pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1))
@@ -44,8 +45,9 @@ bool is_granted(const std::vector<std::string>& patterns, std::string_view name)
   });
 }
 
-bool is_service_granted(const SandboxGrants& grants, std::string_view service) {
-  const std::string_view name = service.substr(0, service.find('@'));
+bool is_service_granted(const SandboxGrants& grants, std::string_view address) {
+  const std::string service = without_version(address);
+  const std::string name = service.substr(0, service.find('@'));
   return !name.empty() &&
          (is_granted(grants.services, service) || is_granted(grants.services, name));
 }

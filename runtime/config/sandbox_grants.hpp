@@ -37,11 +37,14 @@ struct SandboxGrants {
   bool operator==(const SandboxGrants&) const = default;
 };
 
+// `place` is a path, or the text of a NetworkGrant.
+bool is_place_granted(const std::vector<std::string>& places, std::string_view place);
+
 // `name` may itself end in `*`. Then all that it stands for must be granted.
 bool is_granted(const std::vector<std::string>& patterns, std::string_view name);
 
-// A grant of `name` covers `name@id` too.
-bool is_service_granted(const SandboxGrants& grants, std::string_view service);
+// A grant of `name` covers `name@id` too, and every version.
+bool is_service_granted(const SandboxGrants& grants, std::string_view address);
 
 // What both grant. `explain` is that of the first.
 SandboxGrants common_grants(const SandboxGrants& one, const SandboxGrants& other);

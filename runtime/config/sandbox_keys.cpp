@@ -239,7 +239,7 @@ Key<PluginConfig> sandbox_key() {
 Key<PluginConfig> cpu_limit_key() {
   return key_kinds::field(
       "cpu_limit", &PluginSettings::cpu_percent,
-      "The most processor time for an isolated plugin, as a share of one core, or `off`.",
+      "The most CPU time for an isolated plugin, as a share of one core, or `off`.",
       key_kinds::schema_of("string")
           .set("pattern", "^(off|[0-9]+%)$")
           .set("examples", bh::list({"50%"})),

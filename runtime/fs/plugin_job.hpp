@@ -43,7 +43,7 @@ private:
     files_ = &files;
     const bulkhead::FlightRecorder::JobScope recorded(owner().shared().flight, owner().id());
     const std::size_t began = observer_ != nullptr ? observer_->job_began(call()) : 0;
-    const bulkhead::Result<void> result = bh::detail::result_of([this] { function_(user_, this); });
+    bulkhead::Result<void> result = bh::detail::result_of([this] { function_(user_, this); });
     if (observer_ != nullptr) {
       observer_->job_returned(began);
     }

@@ -49,7 +49,7 @@ Result<std::string> find_helper(const HelperOptions& options) {
     }
   }
   return Error{BH_ERROR_NOT_FOUND, "the helper program is at none of " + join_names(tried),
-               "install it there or set `helper` in bh_host_options"};
+               "install it there, or give its path as the host's option `helper`"};
 }
 
 std::string interpreter_of(const std::string& python) {

@@ -91,7 +91,7 @@ bool SandboxGate::stops_call(const Frame& frame) {
       monitors
           ? record_denial(fmt::format("ask for the host's {}", method), "monitor", "")
           : record_denial(fmt::format("{} {}", lists ? "list the providers of" : "call", service),
-                          "services", service);
+                          "services", without_version(service));
   relay_.carry_out(frame.number(0), [&](void*, bh_handle*) -> Result<void> { return denial; });
   return true;
 }

@@ -20,6 +20,9 @@ public:
   // After the last `append`.
   virtual Result<void> finish() = 0;
 
+  // At which this process finds it.
+  [[nodiscard]] virtual std::string path() const = 0;
+
   // Gives the path at which the child of this command will find it.
   virtual std::string lend_to(Command& command) const = 0;
 
@@ -27,7 +30,7 @@ protected:
   CodeCopy() = default;
 };
 
-// In the helper. The loader looks for a library's own libraries beside the file that it is given,
+// The loader looks for a library's own libraries beside the file that it is given,
 // but those of a copy lie beside the original. The first function finds them where a sandbox has
 // to know them, and the second lets the next load of the copy find them.
 std::vector<std::string> libraries_of_copy(const std::string& copy, const std::string& original);

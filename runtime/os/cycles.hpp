@@ -12,7 +12,7 @@ namespace bulkhead::os {
 
 class BriefInterval {
 public:
-  // False for about 20 microseconds after it was last true. Where the processor has no cheap
+  // False for about 20 microseconds after it was last true. Where the CPU has no cheap
   // counter, and where the counter jumps, it errs on the side of true.
   bool has_passed() {
     const std::uint64_t now = cycles();

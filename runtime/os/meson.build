@@ -24,6 +24,7 @@ runtime_sources += files(
   'posix/fault.cpp',
   'posix/file.cpp',
   'posix/file_rights.cpp',
+  'posix/frozen_file.cpp',
   'posix/function_names.cpp',
   'posix/helper.cpp',
   'posix/kept_access.cpp',

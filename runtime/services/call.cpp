@@ -27,7 +27,8 @@ Result<void> Call::begin(Party& caller, const Arrival& arrival, const Services::
       return taken;
     }
   }
-  target_.aim(caller.address_for(message.service), message.method);
+  std::string bound_address;
+  target_.aim(caller.address_for(message.service, bound_address), message.method);
   if (on_behalf_of_ != message.on_behalf_of) {
     on_behalf_of_ = message.on_behalf_of;
   }
@@ -140,8 +141,16 @@ void Call::release() try {
 }
 
 Error Call::unavailable() const {
-  const std::string why =
-      services_.explain_absence ? services_.explain_absence(target_.address()) : "";
+  const std::string plain = without_version(target_.address());
+  if (plain != target_.address() && target_.provider().party == nullptr) {
+    if (const Provider* const older = services_.directory.find(plain, caller()).provider) {
+      return {BH_ERROR_UNSUPPORTED,
+              fmt::format("the call is for `{}`, and {} provides only an earlier version",
+                          target_.address(), older->party->id()),
+              "install versions that match"};
+    }
+  }
+  const std::string why = services_.explain_absence ? services_.explain_absence(plain) : "";
   return {BH_ERROR_UNAVAILABLE,
           fmt::format("no running plugin provides the service `{}`{}{}", target_.address(),
                       why.empty() ? "" : ": ", why),
@@ -161,7 +170,8 @@ Result<void> Call::check_provider() const {
   if (!loan_.files.empty() && (flags & BH_SERVICE_TAKES_FILES) == 0) {
     return Error{BH_ERROR_UNSUPPORTED,
                  fmt::format("the service `{}` takes no lent files", target_.address()),
-                 "pass the file's content as bytes, or give the service BH_SERVICE_TAKES_FILES"};
+                 "pass the file's content as bytes, or let the service take files: with "
+                 "BH_SERVICE_TAKES_FILES, or in Node with takesFiles"};
   }
   return {};
 }
@@ -285,7 +295,9 @@ void Call::serve() try {
                            arguments_.raw(),
                            stream_ ? stream_->flags() : 0,
                            0,
-                           caller_flags_};
+                           caller_flags_,
+                           provider.version,
+                           0};
   provider.serve(provider.self, provider.party->context(), &request);
 } catch (...) {
   // The exception is this request's failure, unless it has been answered.

@@ -1,6 +1,7 @@
 // Who provides which service, and which provider an address means. ext/providers.h has the rules.
 #pragma once
 
+#include <map>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -60,7 +61,7 @@ public:
 
   struct Found {
     const Provider* provider = nullptr;
-    std::string_view service{}; // the address without its `@id`
+    std::string_view service{}; // the name under which it is offered
     bool depends_on_caller = false;
   };
   [[nodiscard]] Found find(std::string_view address, const Party& caller) const;
@@ -77,12 +78,23 @@ public:
 private:
   [[nodiscard]] Found find_offer(std::string_view address, const Party& caller) const;
 
+  [[nodiscard]] Found find_version(const VersionedAddress& address, const Party& caller) const;
+
+  // The earliest version that fits, of those that the party of `first` has. Empty if none does.
+  template <class Fits>
+  [[nodiscard]] Found earliest_fitting(std::string_view service, const Provider& first,
+                                       Fits fits) const;
+
   struct Hash : std::hash<std::string_view> {
     using is_transparent = void;
   };
 
   // Each list has the best first, and none is empty.
   std::unordered_map<std::string, std::vector<Provider>, Hash, std::equal_to<>> providers_;
+
+  // For `notes`, the keys of `providers_` such as `notes#2`, by their versions.
+  std::map<std::string, std::map<std::uint32_t, std::string>, std::less<>> later_versions_;
+
   Provider default_;
   std::uint64_t edition_ = 1;
 };

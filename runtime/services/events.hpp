@@ -56,7 +56,7 @@ private:
 
   HostLink* host_link_;
   TopicIndex by_topic_;
-  TopicIndex by_prefix_;                              // less the `*`
+  TopicIndex by_prefix_;                              // without the `*`
   std::map<std::size_t, std::size_t> prefix_lengths_; // how many prefixes have each length
   std::unordered_map<SenderId, HeldEvents*> held_;
   std::vector<EventQueue*> receivers_;

@@ -19,4 +19,5 @@ runtime_sources += files(
   'stream_end.cpp',
   'subscription.cpp',
   'topic_index.cpp',
+  'versioned_address.cpp',
 )

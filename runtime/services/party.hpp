@@ -12,6 +12,7 @@
 
 #include "compartment/compartment.hpp"
 #include "services/backpressure.hpp"
+#include "services/versioned_address.hpp"
 #include "value/packed.hpp"
 
 namespace bulkhead {
@@ -66,10 +67,15 @@ public:
   using Bindings = std::vector<std::pair<std::string, std::string>>;
   void set_bindings(Bindings bindings) { bindings_ = std::move(bindings); }
 
-  [[nodiscard]] std::string_view address_for(std::string_view service) const {
+  // `room` keeps an address that has to be put together.
+  [[nodiscard]] std::string_view address_for(std::string_view service, std::string& room) const {
     for (const auto& [bound, address] : bindings_) {
       if (bound == service) {
         return address;
+      }
+      if (const auto asked = VersionedAddress::parse(service);
+          asked && asked->name == bound && asked->provider.empty()) {
+        return room.assign(service).append(address, bound.size());
       }
     }
     return service;

@@ -2,7 +2,7 @@
 //
 // It is a hash table with linear probing, whose slots hold the hashes. So an operation touches no
 // topic but its own. std::unordered_map goes through several, and with 20,000 topics those misses
-// of the processor's cache took half of the time.
+// of the CPU's cache took half of the time.
 #pragma once
 
 #include <memory>

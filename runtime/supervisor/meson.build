@@ -10,6 +10,7 @@ runtime_sources += files(
   'health/watchdog.cpp',
   'life/module.cpp',
   'life/offers.cpp',
+  'life/pinned_code.cpp',
   'life/plugin.cpp',
   'life/sandbox_record.cpp',
   'life/setbacks.cpp',

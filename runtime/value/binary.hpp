@@ -1,5 +1,5 @@
 // Values as bytes that are quick to write and to read, for the wire to a helper and for caches.
-// Only the release and the kind of processor that wrote them read them.
+// Only the release and the kind of CPU that wrote them read them.
 #pragma once
 
 #include <array>

@@ -34,6 +34,7 @@ cli_sources = files(
   'home/sessions.cpp',
   'inspect/describe.cpp',
   'inspect/failure_impact.cpp',
+  'inspect/grant_text.cpp',
   'inspect/schema_text.cpp',
   'inspect/validate.cpp',
   'live/calls_table.cpp',
@@ -67,7 +68,7 @@ else
   cli_sources += files('system/posix/signal_listener.cpp')
 endif
 
-# What `new` writes: the files of the chosen language and those above them, less any `.in`.
+# What `new` writes: the files of the chosen language and those above them, minus any `.in`.
 scaffold_files = ''
 foreach name : [
   '.gitignore.in',

@@ -92,10 +92,11 @@ void HostedPlugin::send_from_relay(MessageType type, std::initializer_list<View>
   link_.send_after_calls(type, fields);
 }
 
+// A caller still waits for this answer only if its timeout has fired here sooner than in the host.
 void HostedPlugin::abandoned_call_has_ended(std::uint64_t call) {
   if (settings().pool) {
-    send_from_relay(MessageType::answer,
-                    {number_field(call), error_field(Operation::cancelled()), View()});
+    const Error late{BH_ERROR_TIMEOUT, id() + " did not answer in time", {}, true};
+    send_from_relay(MessageType::answer, {number_field(call), error_field(late), View()});
   }
 }
 

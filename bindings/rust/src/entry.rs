@@ -219,6 +219,7 @@ pub fn raw_manifest<P: Plugin>() -> *mut c_void {
             save: Instance::<P>::save,
             summary: leak_text(manifest.summary),
             config_schema: leak_text(manifest.config_schema),
+            grants: leak_text(manifest.grants),
         }))
     });
     made.unwrap_or(null()) as *mut c_void

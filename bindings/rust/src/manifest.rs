@@ -129,6 +129,7 @@ pub struct Manifest<P> {
     pub(crate) version: &'static str,
     pub(crate) summary: Option<&'static str>,
     pub(crate) config_schema: Option<&'static str>,
+    pub(crate) grants: Option<&'static str>,
     pub(crate) provides: Vec<Service<P>>,
     /// A service, its least version, and the flags.
     pub(crate) needs: Vec<(&'static str, u32, u32)>,
@@ -146,6 +147,7 @@ impl<P: 'static> Manifest<P> {
             version,
             summary: None,
             config_schema: None,
+            grants: None,
             provides: Vec::new(),
             needs: Vec::new(),
             descriptors: (0, 0),
@@ -163,6 +165,11 @@ impl<P: 'static> Manifest<P> {
     /// The text of a JSON Schema for its `config`.
     pub fn config_schema(self, schema: &'static str) -> Self {
         Self { config_schema: Some(schema), ..self }
+    }
+
+    /// The grants that it needs in a sandbox, as the text of a JSON object. Asking grants nothing.
+    pub fn grants(self, json: &'static str) -> Self {
+        Self { grants: Some(json), ..self }
     }
 
     /// Adds a service.

@@ -4,7 +4,7 @@
 
 use std::os::raw::{c_char, c_void};
 
-pub const BH_ABI_VERSION: u32 = 2;
+pub const BH_ABI_VERSION: u32 = 3;
 pub const BH_FOREVER: u32 = 0xffffffff;
 pub const BH_VALUE_MAX_DEPTH: u32 = 256;
 pub const BH_OK: i32 = 0;
@@ -53,6 +53,7 @@ pub struct bh_error {
     pub fix: [c_char; 512],
 }
 
+#[cfg(feature = "files")]
 #[repr(C)]
 pub struct bh_lent_file {
     pub size: u32,
@@ -92,6 +93,8 @@ pub struct bh_request {
     pub flags: u32,
     pub reserved: u32,
     pub caller_flags: u64,
+    pub version: u32,
+    pub unused: u32,
 }
 
 #[repr(C)]
@@ -159,6 +162,7 @@ pub struct bh_plugin {
     pub save: unsafe extern "C" fn(*mut c_void, *const bh_context, u64),
     pub summary: *const c_char,
     pub config_schema: *const c_char,
+    pub grants: *const c_char,
 }
 
 // The runtime owns the structs below, so each ends after the last field that is used here.

@@ -22,7 +22,7 @@
 enum {
   BH_OPEN_READ = 1,
   BH_OPEN_WRITE = 2,
-  BH_OPEN_CREATE = 4,    /* if it is missing, with the permission bits `mode` less the umask */
+  BH_OPEN_CREATE = 4,    /* if it is missing, with the permission bits `mode` minus the umask */
   BH_OPEN_EXCLUSIVE = 8, /* with CREATE: fail with BH_ERROR_EXISTS if it is there */
   BH_OPEN_TRUNCATE = 16, /* with WRITE */
   BH_OPEN_APPEND = 32,   /* with WRITE: every write goes to the end, whatever its offset */
@@ -112,7 +112,7 @@ typedef struct bh_fs_ext {
                                 bh_handle* operation);
 
   /* Creates or replaces a file, so that readers and a power cut see the old one or the new one,
-   * whole. A new file has `mode` less the umask. One that exists keeps its owner, group, access
+   * whole. A new file has `mode` minus the umask. One that exists keeps its owner, group, access
    * list and extended attributes, or the call fails. It keeps its mode too, except that without an
    * access list its group and others lose what `mode` does not give them. A symbolic link stays,
    * and its target is replaced. A crash may leave `<path>.<random>.tmp`. It takes no lock: see
@@ -138,7 +138,7 @@ typedef struct bh_fs_ext {
   bh_status(BH_CALL* remove)(const bh_context* context, const char* path, bh_done_fn done,
                              void* user, bh_handle* operation);
 
-  /* Makes a directory and those above it, with `mode` less the umask. One that exists is fine.
+  /* Makes a directory and those above it, with `mode` minus the umask. One that exists is fine.
    * [loop thread] */
   bh_status(BH_CALL* make_directory)(const bh_context* context, const char* path, uint32_t mode,
                                      bh_done_fn done, void* user, bh_handle* operation);

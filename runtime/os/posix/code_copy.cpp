@@ -37,6 +37,10 @@ public:
                : system_error(errno, "cannot seal a file in memory");
   }
 
+  [[nodiscard]] std::string path() const override {
+    return "/proc/self/fd/" + std::to_string(file_.get());
+  }
+
   std::string lend_to(Command& command) const override {
     command.descriptors.push_back(
         {code_copy_in_child, BH_CHILD_NATIVE, static_cast<std::uint64_t>(file_.get())});

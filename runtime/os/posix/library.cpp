@@ -1,7 +1,6 @@
 #include "os/library.hpp"
 
 #include <dlfcn.h>
-#include <fmt/format.h>
 
 #include "os/posix/elf_file.hpp"
 #include "os/posix/load_error.hpp"
@@ -39,19 +38,7 @@ Result<void*> load_function(const std::string& path, const char* name) {
     return file.error();
   }
   const Result<void*> library = open_library(path);
-  if (!library) {
-    return library.error();
-  }
-  void* const function = ::dlsym(*library, name);
-  if (function == nullptr) {
-    ::dlerror();
-    return Error{
-        BH_ERROR_UNSUPPORTED,
-        fmt::format("{} is not a Bulkhead plugin: it does not export {}", path, name),
-        "define the entry function with BH_PLUGIN_ENTRY, without BH_PLUGIN_STATIC, and let "
-        "no version script hide it"};
-  }
-  return function;
+  return library ? find_function(*library, path, name) : library.error();
 }
 
 } // namespace bulkhead::os

@@ -1,6 +1,7 @@
 #include "os/posix/load_error.hpp"
 
 #include <cxxabi.h>
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/statvfs.h>
@@ -150,6 +151,19 @@ private:
 
 Error explain_load_error(const std::string& path, std::string_view message) {
   return LoadError(path, message).explain();
+}
+
+Result<void*> find_function(void* library, const std::string& path, const char* name) {
+  void* const function = ::dlsym(library, name);
+  if (function == nullptr) {
+    ::dlerror();
+    return Error{
+        BH_ERROR_UNSUPPORTED,
+        fmt::format("{} is not a Bulkhead plugin: it does not export {}", path, name),
+        "define the entry function with BH_PLUGIN_ENTRY, without BH_PLUGIN_STATIC, and let "
+        "no version script hide it"};
+  }
+  return function;
 }
 
 } // namespace bulkhead::os

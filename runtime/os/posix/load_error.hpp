@@ -13,4 +13,7 @@ namespace bulkhead::os {
 // `message` is what dlerror gave after dlopen of `path`.
 Error explain_load_error(const std::string& path, std::string_view message);
 
+// dlsym, with such an error. `library` is what dlopen gave for `path`.
+Result<void*> find_function(void* library, const std::string& path, const char* name);
+
 } // namespace bulkhead::os

@@ -183,7 +183,7 @@ Result<std::unique_ptr<UnixSocket>> UnixSocket::bind(const std::string& path, Ty
   auto opened = std::make_unique<OpenUnixSocket>();
   opened->socket = new_unix_socket(type);
   address.check(static_cast<bool>(opened->socket));
-  // The file gets the socket's mode less the umask, so it is never open to more than `mode` says.
+  // The file gets the socket's mode minus the umask, so it is never open to more than `mode` says.
   ::fchmod(opened->socket.get(), mode);
   struct stat file {};
   address.check(address.bind(opened->socket) && ::lstat(path.c_str(), &file) == 0);

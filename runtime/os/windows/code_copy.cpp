@@ -34,6 +34,7 @@ public:
     return {};
   }
 
+  [[nodiscard]] std::string path() const override { return path_; }
   std::string lend_to(Command&) const override { return path_; }
 
 private:

@@ -20,6 +20,7 @@ struct InstalledHandler {
   FaultHandler::Owner owner{};
   LPTOP_LEVEL_EXCEPTION_FILTER filter_before = nullptr;
   void (*abort_handler_before)(int) = SIG_DFL;
+  void (*ucrt_handler_before)(int) = SIG_DFL;
 } installed;
 
 bool note_address(DWORD64 address) {
@@ -124,6 +125,23 @@ void on_abort(int number) {
   }
 }
 
+// What MSVC builds has Microsoft's C runtime, with signal handlers of its own. Its `abort` raises
+// SIGABRT there, and then ends in a fail-fast, which no exception filter sees.
+using SignalHandler = void (*)(int);
+
+SignalHandler set_ucrt_abort_handler(SignalHandler handler) {
+  ::LoadLibraryExW(L"ucrtbase.dll", nullptr, LOAD_LIBRARY_SEARCH_SYSTEM32);
+  auto* const set = system_function<SignalHandler(int, SignalHandler)>(L"ucrtbase.dll", "signal");
+  return set != nullptr ? set(SIGABRT, handler) : SIG_DFL;
+}
+
+void on_ucrt_abort(int number) {
+  record_fault("SIGABRT", nullptr);
+  if (installed.ucrt_handler_before != SIG_DFL && installed.ucrt_handler_before != SIG_IGN) {
+    installed.ucrt_handler_before(number);
+  }
+}
+
 } // namespace
 
 std::unique_ptr<FaultHandler> FaultHandler::install(Fault& fault, FaultObserver& observer,
@@ -135,6 +153,7 @@ std::unique_ptr<FaultHandler> FaultHandler::install(Fault& fault, FaultObserver&
   installed.owner = owner;
   installed.filter_before = ::SetUnhandledExceptionFilter(on_unhandled_exception);
   installed.abort_handler_before = std::signal(SIGABRT, on_abort);
+  installed.ucrt_handler_before = set_ucrt_abort_handler(on_ucrt_abort);
   if (owner == Owner::host) {
     [[maybe_unused]] static const int once = std::atexit(record_exit);
   }
@@ -147,6 +166,10 @@ FaultHandler::~FaultHandler() {
   if (const auto filter = ::SetUnhandledExceptionFilter(installed.filter_before);
       filter != on_unhandled_exception) {
     ::SetUnhandledExceptionFilter(filter);
+  }
+  if (const SignalHandler handler = set_ucrt_abort_handler(installed.ucrt_handler_before);
+      handler != on_ucrt_abort) {
+    set_ucrt_abort_handler(handler);
   }
   if (const auto handler = std::signal(SIGABRT, installed.abort_handler_before);
       handler != on_abort) {

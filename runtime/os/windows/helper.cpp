@@ -75,7 +75,10 @@ Result<void> limit_cpu(std::uint32_t percent) {
       ::SetInformationJobObject(job.get(), JobObjectCpuRateControlInformation, &rate,
                                 sizeof rate) == 0 ||
       ::AssignProcessToJobObject(job.get(), ::GetCurrentProcess()) == 0) {
-    return last_error("apply", "`cpu_limit`");
+    Error error = last_error("apply", "`cpu_limit`");
+    error.reason += "; Windows allows no such limit under Remote Desktop's fair-share scheduling";
+    error.fix = "turn that scheduling off (EnableCpuQuota), or set `cpu_limit: off`";
+    return error;
   }
   return {};
 }

@@ -21,6 +21,7 @@ runtime_sources += windows_base_sources + files(
   'forking.cpp',
   'file.cpp',
   'file_rights.cpp',
+  'frozen_file.cpp',
   'function_names.cpp',
   'helper.cpp',
   'launch.cpp',

@@ -45,8 +45,8 @@ Error describe_rollback(const ReportSources& sources, const Change& change,
                                    : "correct the config, and reload again";
   }
   if (rollback.has_lost_grants) {
-    error.fix += "; to change a plugin's grants, use an upgrade (`bulkhead ctl upgrade ID`), which "
-                 "brings the old ones back if it fails";
+    error.fix += "; to change a plugin's grants, use an upgrade (`bulkhead ctl upgrade ID`, or the "
+                 "host's `upgrade`), which brings the old ones back if it fails";
   }
   return error;
 }

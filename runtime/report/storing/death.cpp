@@ -135,8 +135,10 @@ Finding explain_silence(const FlightRecord* record, View running) {
     return {how + ", and the machine has restarted since, as after a power cut", "boot it again"};
   }
   if (record->has_handler == 0) {
-    return {fmt::format("{}, by a crash, a kill or an exit; {}", how, running_text(running)),
-            "give the host BH_HOST_FAULT_HANDLER, to tell a crash from a kill"};
+    return {
+        fmt::format("{}, by a crash, a kill or an exit; {}", how, running_text(running)),
+        "give the plugins `isolation: process`, so that a crash ends only its plugin; a host in C "
+        "or C++ can also tell a crash from a kill with BH_HOST_FAULT_HANDLER"};
   }
   return {fmt::format("{} or a fault, as by SIGKILL or _exit; {}", how, running_text(running)),
           fix};

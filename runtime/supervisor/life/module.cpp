@@ -11,8 +11,11 @@
 namespace bulkhead {
 namespace {
 
-Result<Manifest> load_library(const std::string& path) {
-  const Result<void*> entry = os::load_function(path, "bh_plugin_entry");
+Result<Manifest> load_library(const PluginSettings& settings, const std::string& file,
+                              PinnedLibraries& pinned) {
+  const char* const name = "bh_plugin_entry";
+  const Result<void*> entry = settings.sha256.empty() ? os::load_function(file, name)
+                                                      : pinned.load_function(settings, file, name);
   if (!entry) {
     return entry.error();
   }
@@ -23,11 +26,17 @@ Result<Manifest> load_library(const std::string& path) {
   }
 }
 
-Result<Manifest> load_script(const std::string& path, const std::string& source, ScriptLoader load,
-                             std::vector<std::string>& sources) {
+Result<Manifest> load_script(const PluginSettings& settings, const std::string& file,
+                             ScriptLoader load, std::vector<std::string>& sources) {
+  const Result<std::unique_ptr<os::FrozenFile>> pinned =
+      settings.sha256.empty() ? std::unique_ptr<os::FrozenFile>() : open_pinned(settings, file);
+  if (!pinned) {
+    return pinned.error();
+  }
+  const std::string source = *pinned ? (*pinned)->path() : file;
   bh_error error{};
   const char* const* imported = nullptr;
-  const bh_plugin* const plugin = load(path.c_str(), source.c_str(), &error, &imported);
+  const bh_plugin* const plugin = load(settings.path.c_str(), source.c_str(), &error, &imported);
   for (; imported != nullptr && *imported != nullptr; ++imported) {
     sources.emplace_back(*imported);
   }
@@ -51,8 +60,8 @@ public:
     Result<Manifest> manifest = Error{};
     plugin_.enter([&] {
       manifest = catalog_.load_script != nullptr
-                     ? load_script(settings.path, file, catalog_.load_script, plugin_.sources)
-                     : load_library(file);
+                     ? load_script(settings, file, catalog_.load_script, plugin_.sources)
+                     : load_library(settings, file, catalog_.pinned_libraries);
     });
     plugin_.loaded(manifest ? Result<SharedManifest>(share(*std::move(manifest)))
                             : manifest.error());

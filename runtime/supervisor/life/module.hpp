@@ -12,6 +12,7 @@
 #include "os/code_copy.hpp"
 #include "stream/kept_listeners.hpp"
 #include "supervisor/life/cause.hpp"
+#include "supervisor/life/pinned_code.hpp"
 #include "supervisor/manifest/manifest.hpp"
 
 namespace bulkhead {
@@ -132,6 +133,8 @@ public:
 
   // Only in a helper: where its plugin's code is, if not at the entry's path.
   std::string code_copy;
+
+  mutable PinnedLibraries pinned_libraries;
 
 private:
   struct Entry {

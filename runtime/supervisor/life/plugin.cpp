@@ -99,6 +99,7 @@ void Plugin::adopt_manifest(SharedManifest manifest) {
 
 Result<void> Plugin::describe(std::string version, PluginDescription description) {
   description.config = manifest_->description.config;
+  description.grants = manifest_->description.grants;
   if (!manifest_->is_provisional && version == manifest_->version &&
       description == manifest_->description) {
     return {};

@@ -8,8 +8,10 @@
 #include <set>
 
 #include "base/sized.hpp"
+#include "config/requested_grants.hpp"
 #include "schema/checker.hpp"
 #include "services/declared_schemas.hpp"
+#include "services/directory.hpp"
 #include "text/printable.hpp"
 #include "value/json.hpp"
 
@@ -79,6 +81,9 @@ public:
   void plugin(const PluginDescription& description) {
     summary(description.summary, "the plugin");
     schema(description.config, "config", "the plugin");
+    if (description.grants) {
+      grants(*description.grants);
+    }
     for (const ServiceDescription& each : description.services) {
       service(each);
     }
@@ -116,6 +121,16 @@ private:
   static void summary(std::string_view text, std::string_view owner) {
     if (text.size() > longest_summary || text.find('\n') != std::string_view::npos) {
       refuse(fmt::format("the summary of {} is not one line of at most 512 bytes", owner));
+    }
+  }
+
+  void grants(std::string_view text) {
+    if (text.size() > largest_schema) {
+      refuse("`grants` has more than 256 KiB");
+    }
+    count(text);
+    if (const Result<SandboxGrants> read = read_requested_grants(text, {}); !read) {
+      refuse(read.error().reason);
     }
   }
 
@@ -174,13 +189,15 @@ SchemaText schema_text_from(View text) {
 
 } // namespace
 
-PluginDescription read_description(const bh_plugin& plugin) {
+PluginDescription read_description(const bh_plugin& plugin, std::span<const Provided> provided) {
   DescriptionReader reader;
-  PluginDescription description{
-      text_up_to(plugin.summary, longest_summary), reader.schema(plugin.config_schema), {}};
-  for (const bh_service* const* list = plugin.provides; list != nullptr && *list != nullptr;
-       ++list) {
-    const bh_service service = read_sized(**list);
+  PluginDescription description{text_up_to(plugin.summary, longest_summary),
+                                reader.schema(plugin.config_schema),
+                                {},
+                                reader.schema(plugin.grants)};
+  for (std::size_t index = 0; index < provided.size(); ++index) {
+    bh_service service = read_sized(*plugin.provides[index]);
+    service.name = provided[index].name.c_str();
     if (service.summary != nullptr || service.methods != nullptr) {
       description.services.push_back(reader.service(service));
     }
@@ -258,13 +275,16 @@ Value with_description(View outline, const PluginDescription& description, Schem
   Value whole = outline;
   whole.set("provides", std::move(provides))
       .add("summary", description.summary)
-      .add("config", schema_as_value(description.config, form));
+      .add("config", schema_as_value(description.config, form))
+      .add("grants", schema_as_value(description.grants, form));
   return whole;
 }
 
 PluginDescription description_from(View manifest) {
-  PluginDescription description{
-      std::string(manifest["summary"].string()), schema_text_from(manifest["config"]), {}};
+  PluginDescription description{std::string(manifest["summary"].string()),
+                                schema_text_from(manifest["config"]),
+                                {},
+                                schema_text_from(manifest["grants"])};
   for (const View given : manifest["provides"].items()) {
     ServiceDescription& service = description.services.emplace_back();
     service.name = given["service"].string();

@@ -1,4 +1,5 @@
-// What a manifest says for people and tools: summaries, and the schemas of its config and methods.
+// What a manifest says for people and tools: summaries, the schemas of its config and methods, and
+// the grants that it asks for.
 //
 // Schemas are kept as the text that the plugin gave. So reading a manifest parses nothing and
 // refuses nothing over them. `check_description` does, where only that plugin fails.
@@ -7,6 +8,7 @@
 #include <bulkhead/plugin.h>
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,6 +18,7 @@ namespace bulkhead {
 
 class DeclaredSchemas;
 class PackedValue;
+struct Provided;
 
 using SchemaText = std::optional<std::string>;
 
@@ -44,13 +47,14 @@ struct PluginDescription {
   std::string summary;
   SchemaText config;
   std::vector<ServiceDescription> services; // in the order of the manifest's `provides`
+  std::optional<std::string> grants{};      // JSON: those that it asks for
 
   bool operator==(const PluginDescription&) const = default;
 };
 
 // What is past a limit is cut a little after it, so that `check_description` still notices.
-// `plugin` has its full size, and its services have been checked.
-PluginDescription read_description(const bh_plugin& plugin);
+// `plugin` has its full size, and `provided` is what has been read of its services.
+PluginDescription read_description(const bh_plugin& plugin, std::span<const Provided> provided);
 ServiceDescription read_description(const char* service, const char* summary,
                                     const bh_method* const* methods);
 

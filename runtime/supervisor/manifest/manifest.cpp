@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "base/flags.hpp"
 #include "base/sized.hpp"
@@ -25,10 +26,40 @@ Result<void> read_provides(const bh_service* const* list, Manifest& manifest) {
     if (!service) {
       return malformed(service.error().reason);
     }
-    if (std::ranges::count(manifest.provides, service->name, &Provided::name) != 0) {
-      return malformed(fmt::format("it provides `{}` twice", service->name));
-    }
     manifest.provides.push_back(std::move(*service));
+  }
+  return {};
+}
+
+// Of several versions of one service, each but the earliest gets a name such as `notes#2`.
+void name_later_versions(std::vector<Provided>& services) {
+  std::unordered_map<std::string, std::uint32_t> earliest;
+  if (services.size() == 1) {
+    return;
+  }
+  for (const Provided& service : services) {
+    std::uint32_t& version = earliest.try_emplace(service.name, service.version).first->second;
+    version = std::min(version, service.version);
+  }
+  for (Provided& service : services) {
+    if (service.version != earliest.at(service.name)) {
+      service.name = with_version(service.name, service.version);
+    }
+  }
+}
+
+// A helper's manifest passes here too, since nobody claims a later version apart from the first.
+Result<void> check_service_names(const std::vector<Provided>& services) {
+  for (const Provided& service : services) {
+    if (std::ranges::count(services, service.name, &Provided::name) != 1) {
+      return malformed(fmt::format("it provides `{}` twice", service.name));
+    }
+    if (const std::optional<VersionedAddress> later = VersionedAddress::parse(service.name);
+        later && (service.name != with_version(later->name, service.version) ||
+                  VersionedAddress::parse(later->name) ||
+                  std::ranges::count(services, later->name, &Provided::name) == 0)) {
+      return malformed(fmt::format("`{}` is no version of one of its services", service.name));
+    }
   }
   return {};
 }
@@ -76,6 +107,11 @@ Result<Provided> read_service(const bh_service* service) {
   const bh_service whole = service != nullptr ? read_sized(*service) : bh_service{};
   if (is_blank(whole.name) || whole.serve == nullptr || whole.version == 0) {
     return Error{BH_ERROR_ARGUMENT, "a service lacks its `size`, `version`, `name` or `serve`"};
+  }
+  if (VersionedAddress::parse(whole.name)) {
+    return Error{
+        BH_ERROR_ARGUMENT,
+        fmt::format("the name `{}` ends in a version; give that as `version`", whole.name)};
   }
   if (const Result<> flags = check_known_flags(
           whole.flags, BH_SERVICE_SHARED | BH_SERVICE_TAKES_ITEMS | BH_SERVICE_TAKES_FILES);
@@ -131,12 +167,16 @@ Result<Manifest> read_manifest(const bh_plugin* plugin) {
                     .save = whole.save};
   Result<void> read = read_provides(whole.provides, manifest);
   if (read) {
+    name_later_versions(manifest.provides);
+    read = check_service_names(manifest.provides);
+  }
+  if (read) {
     read = read_needs(whole.needs, manifest);
   }
   if (!read) {
     return read.error();
   }
-  manifest.description = read_description(whole);
+  manifest.description = read_description(whole, manifest.provides);
   mark_services_that_take_items(manifest);
   return manifest;
 }
@@ -184,6 +224,9 @@ Manifest manifest_from(View description) {
         (service["shared"].bool_or(false) ? std::uint32_t{BH_SERVICE_SHARED} : 0U) |
         (service["takes_items"].bool_or(false) ? std::uint32_t{BH_SERVICE_TAKES_ITEMS} : 0U) |
         (service["takes_files"].bool_or(false) ? std::uint32_t{BH_SERVICE_TAKES_FILES} : 0U);
+  }
+  if (const Result<void> sound = check_service_names(manifest.provides); !sound) {
+    throw bh::Exception(BH_ERROR_CORRUPT, sound.error().reason);
   }
   for (const View need : description["needs"].items()) {
     manifest.needs.push_back({name_in(need["service"]), count_in(need["min_version"]),

@@ -211,7 +211,7 @@ std::optional<ManifestSource::Answer> ManifestSource::find_known_program(const E
 std::string ManifestSource::cache_key(const Entry& entry,
                                       const std::optional<bh_file_info>& library) const {
   const PluginSettings& settings = entry.settings;
-  std::string key = library ? stamp_of(*library) : "";
+  std::string key = library ? stamp_of(*library) + settings.sha256 : "";
   if (!settings.program && !settings.is_python() && settings.env.empty()) {
     return key;
   }

@@ -201,8 +201,10 @@ private:
   void offer(std::uint32_t index) {
     const Candidate& candidate = candidates_[index];
     for (const Provided& service : candidate.manifest->provides) {
-      if (std::ranges::count(plugins_[index].claims, service.name, &ServiceClaim::service) != 0) {
-        offers_[service.name].push_back({index, service.version});
+      const std::optional<VersionedAddress> later = VersionedAddress::parse(service.name);
+      const std::string_view claimed = later ? later->name : service.name;
+      if (std::ranges::count(plugins_[index].claims, claimed, &ServiceClaim::service) != 0) {
+        offers_[claimed].push_back({index, service.version});
       }
     }
     for (const std::string& service : candidate.shared) {
@@ -297,14 +299,14 @@ private:
         if (bound && offer.provider != *bound) {
           continue;
         }
-        if (need.allows(offer.version)) {
-          fitting.push_back(offer.provider);
-        } else {
+        if (!need.allows(offer.version)) {
           unfit = &offer;
+        } else if (fitting.empty() || fitting.back() != offer.provider) {
+          fitting.push_back(offer.provider);
         }
       }
     }
-    if (bound && unfit == nullptr) {
+    if (bound && (unfit == nullptr || !fitting.empty())) {
       return add_edge(index, {*bound, need.optional}); // also if its manifest is not known
     }
     if (!fitting.empty()) {

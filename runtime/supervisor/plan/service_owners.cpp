@@ -25,6 +25,11 @@ bool sandbox_allows(const Candidate& candidate, std::string_view service) {
          entry_shares(candidate, service) || is_granted(candidate.sandbox->provides, service);
 }
 
+// It belongs to whoever has the first.
+bool is_later_version(const Provided& service) {
+  return VersionedAddress::parse(service.name).has_value();
+}
+
 // "store" of /opt/store.so.1
 std::string_view library_stem(std::string_view path) {
   const std::string_view name = path.substr(path.find_last_of("/\\") + 1);
@@ -90,8 +95,8 @@ private:
       return keep_services_for(candidate, round);
     }
     for (const Provided& service : candidate.manifest->provides) {
-      if (round_of(candidate, service.name) == round && sandbox_allows(candidate, service.name) &&
-          !refuse_if_taken(index, service)) {
+      if (!is_later_version(service) && round_of(candidate, service.name) == round &&
+          sandbox_allows(candidate, service.name) && !refuse_if_taken(index, service)) {
         add_owner(service.name, {&candidate, shares(candidate, service), false});
         results_[index].claims.push_back({service.name, shares(candidate, service)});
       }
@@ -211,7 +216,8 @@ private:
     }
     SandboxGrants wanted;
     for (const Provided& service : candidate.manifest->provides) {
-      if (!sandbox_allows(candidate, service.name) && !refuse_if_taken(index, service)) {
+      if (!is_later_version(service) && !sandbox_allows(candidate, service.name) &&
+          !refuse_if_taken(index, service)) {
         wanted.provides.push_back(service.name);
       }
     }

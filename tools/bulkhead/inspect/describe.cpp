@@ -5,6 +5,7 @@
 #include "frame/command.hpp"
 #include "frame/output.hpp"
 #include "frame/signals.hpp"
+#include "grant_text.hpp"
 #include "schema_text.hpp"
 #include "text/paths.hpp"
 
@@ -51,6 +52,9 @@ std::string description_text(bh::View plugin) {
     text +=
         fmt::format("{} the service {}\n", need["optional"].bool_or(false) ? "can use" : "needs",
                     printable_line(need["service"].string()));
+  }
+  if (const std::string grants = grant_lines(plugin["grants"]); !grants.empty()) {
+    text += "\nin a sandbox it asks for\n" + grants;
   }
   text += settings_text(plugin["config"]);
   for (const bh::View service : plugin["provides"].items()) {

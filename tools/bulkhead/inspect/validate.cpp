@@ -10,6 +10,7 @@
 #include "failure_impact.hpp"
 #include "frame/config_options.hpp"
 #include "frame/output.hpp"
+#include "grant_text.hpp"
 #include "text/paths.hpp"
 
 namespace bulkhead::cli {
@@ -78,17 +79,6 @@ void print_plan(bh::ReportView report) {
       terms.host_headroom(), terms.runtime(), reserved, terms.budget() - reserved));
 }
 
-// Empty for a grant that gives nothing.
-std::string grant_text(bh::View grant) {
-  std::string text = grant.bool_or(false) ? "yes" : "";
-  for (const bh::View item : grant.items()) {
-    text.append(text.empty() ? "" : ", ")
-        .append(item.is(BH_INTEGER) ? std::to_string(item.integer_or(0))
-                                    : printable_line(item.string()));
-  }
-  return text;
-}
-
 bool is_implied_for(bh::PluginView plugin, bh::View path) {
   return std::ranges::any_of(plugin.sandbox().implied()["read"].items(),
                              [&](bh::View each) { return each == path; });
@@ -128,13 +118,7 @@ void print_implied(bh::PluginView plugin, bh::View common) {
 }
 
 void print_grants(bh::PluginView plugin, bh::View common) {
-  std::string lines;
-  for (const auto& [key, grant] : plugin.sandbox().grants().members()) {
-    const std::string text = grant_text(grant);
-    if (!text.empty() && bh::View(key).string() != "best_effort") {
-      lines += fmt::format("  {:8}  {}\n", bh::View(key).string(), text);
-    }
-  }
+  const std::string lines = grant_lines(plugin.sandbox().grants());
   print(fmt::format("\n{} may{}\n{}", plugin.id(),
                     lines.empty() ? " reach only its own files, and the system's libraries:" : ":",
                     lines));
@@ -144,6 +128,9 @@ void print_grants(bh::PluginView plugin, bh::View common) {
       print(fmt::format("  but this system does not enforce the rules for {}\n",
                         bh::View(kind).string()));
     }
+  }
+  if (const std::string lacking = grant_lines(plugin.sandbox().lacking()); !lacking.empty()) {
+    print(fmt::format("\n{} asks for grants that its `sandbox` lacks:\n{}", plugin.id(), lacking));
   }
 }
 

@@ -8,7 +8,7 @@
 
 namespace bulkhead::os {
 
-// The names that a library exports, less those that every linker adds. It is not loaded for this.
+// The names that a library exports, minus those that every linker adds. It is not loaded for this.
 // Empty if the file cannot be read as a library.
 std::vector<std::string> exported_names(const std::string& library);
 

@@ -1,33 +1,35 @@
-#include <bulkhead/bulkhead.hpp>
+// Each other header of bulkhead/cpp/ brings one extension, such as fs.hpp. bulkhead.hpp brings all.
+#include <bulkhead/cpp/plugin.hpp>
 
 namespace {
 
-constexpr const char* config_schema = R"({
-  "additionalProperties": false,
-  "properties": {"greeting": {"type": "string", "default": "Hello"}}
-})";
+// The schema of a method's arguments follows from their struct, and the runtime enforces it.
+struct Visitor {
+  std::optional<std::string> name;
+  BH_FIELDS(name)
+};
 
 // One library may serve several entries of a config, so all state lives here.
 class Plugin {
 public:
-  Plugin(bh::Context /*context*/, bh::View config)
-      : greeting_(config["greeting"].string_or("Hello")) {}
+  struct Config {
+    std::string greeting = "Hello";
+    void fields(bh::Fields& field) { field.optional("greeting", greeting); }
+  };
+
+  Plugin(bh::Context /*context*/, Config config) : config_(std::move(config)) {}
 
   static bh::Methods<Plugin> methods() {
-    return {{.name = "greet",
-             .handler = &Plugin::greet,
-             .summary = "Greets someone by name.",
-             .arguments = R"({"type": "object", "properties": {"name": {"type": "string"}}})",
-             .reply = R"({"type": "string"})"}};
+    return {{.name = "greet", .handler = &Plugin::greet, .summary = "Greets someone by name."}};
   }
 
 private:
   // A method that has to wait returns a bh::Task, and uses `co_await`.
-  [[nodiscard]] std::string greet(const bh::Call& call) const {
-    return greeting_ + ", " + std::string(call.arguments["name"].string_or("stranger")) + "!";
+  [[nodiscard]] std::string greet(const Visitor& visitor) const {
+    return config_.greeting + ", " + visitor.name.value_or("stranger") + "!";
   }
 
-  std::string greeting_;
+  Config config_;
 };
 
 } // namespace
@@ -36,7 +38,6 @@ BH_PLUGIN_ENTRY(SCAFFOLD) {
   static const bh::Manifest<Plugin> manifest({.id = "scaffold",
                                               .version = "0.1.0",
                                               .provides = {{"scaffold", 1}},
-                                              .summary = "Greets people.",
-                                              .config_schema = config_schema});
+                                              .summary = "Greets people."});
   return manifest.raw();
 }
