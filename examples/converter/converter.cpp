@@ -5,7 +5,7 @@
 //   bulkhead call bulkhead.yaml converter convert '{"from": "in", "to": "out"}' --home /tmp/home
 #include <bulkhead/bulkhead.hpp>
 
-#include <vector>
+#include "format.hpp"
 
 namespace {
 
@@ -19,9 +19,13 @@ public:
   static bh::Methods<Converter> methods() { return {{"convert", &Converter::convert}}; }
 
 private:
-  struct Batch {
+  struct Folders {
     std::string from;
     std::string to;
+    BH_FIELDS(from, to)
+  };
+
+  struct Batch : Folders {
     std::vector<std::string> names{};
     std::size_t started = 0;
     std::size_t done = 0;
@@ -29,12 +33,8 @@ private:
   };
 
   // If the caller stops waiting, this task is destroyed, and its calls are cancelled.
-  bh::Task<bh::Value> convert(const bh::Call& call) {
-    Batch batch{std::string(call.arguments["from"].string()),
-                std::string(call.arguments["to"].string())};
-    if (batch.from.empty() || batch.to.empty()) {
-      co_return bh::Error{BH_ERROR_ARGUMENT, "it needs the folders `from` and `to`"};
-    }
+  bh::Task<bh::Value> convert(const Folders& folders) {
+    Batch batch{folders};
     *co_await files_.make_directory(batch.to);
     const std::vector<bh::DirectoryEntry> entries = *co_await files_.list(batch.from);
     for (const bh::DirectoryEntry& entry : entries) {
@@ -71,13 +71,12 @@ private:
     const bh::File output =
         *co_await files_.open(partial, BH_OPEN_WRITE | BH_OPEN_CREATE | BH_OPEN_TRUNCATE);
     const bh::Lending lending(context_);
-    const bh::Value files =
-        bh::map({{"input", lending.lend(input)}, {"output", lending.lend(output, BH_LEND_WRITE)}});
-    const std::string parser = "format@" + name.substr(name.rfind('.') + 1);
-    const bh::Value extension = *co_await context_.call(parser, "convert", files);
+    const Conversion files{lending.lend(input), lending.lend(output, BH_LEND_WRITE)};
+    const std::string parser = name.substr(name.rfind('.') + 1);
+    const std::string extension = *co_await context_.call(Format::convert.at(parser), files);
 
     // The parser may have been taken over by the file, so its reply does not get to choose a path.
-    const char* const ending = extension.string() == "ppm" ? ".ppm" : ".txt";
+    const char* const ending = extension == "ppm" ? ".ppm" : ".txt";
     *co_await files_.rename(partial, batch.to + "/" + name + ending);
   }
 
@@ -88,7 +87,9 @@ private:
 } // namespace
 
 BH_PLUGIN_ENTRY(converter) {
-  static const bh::Manifest<Converter> manifest(
-      {.id = "converter", .version = "1.0.0", .provides = {{"converter"}}, .needs = {{"format"}}});
+  static const bh::Manifest<Converter> manifest({.id = "converter",
+                                                 .version = "1.0.0",
+                                                 .provides = {{"converter"}},
+                                                 .needs = {Format::service}});
   return manifest.raw();
 }

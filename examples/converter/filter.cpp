@@ -2,30 +2,30 @@
 // the two lent files, so the program needs no right to open any.
 #include <bulkhead/bulkhead.hpp>
 
-#include <vector>
+#include "format.hpp"
 
 namespace {
 
 class Filter {
 public:
-  Filter(bh::Context context, bh::View config) : context_(context) {
-    for (const bh::View word : config["command"].items()) {
-      command_.emplace_back(word.string());
-    }
-    if (command_.empty()) {
-      throw bh::Exception(BH_ERROR_CONFIG, "its config has no `command`",
-                          "give it a list of words");
-    }
-  }
+  struct Config {
+    std::vector<std::string> command;
+    void fields(bh::Fields& field) { field.required("command", command, {.least = 1}); }
+  };
 
-  static bh::Methods<Filter> methods() { return {{"convert", &Filter::convert}}; }
+  Filter(bh::Context context, Config config)
+      : context_(context), command_(std::move(config.command)) {}
+
+  static bh::Methods<Filter> methods() {
+    return {bh::implement(Format::convert, &Filter::convert)};
+  }
 
 private:
   // If the caller stops waiting, this task is destroyed, and with it the worker.
-  bh::Task<std::string> convert(const bh::Call& call) {
+  bh::Task<std::string> convert(const Conversion& files) {
     const bh::Lending lending(context_);
-    const bh::File input = lending.open(call.arguments["input"]);
-    const bh::File output = lending.open(call.arguments["output"]);
+    const bh::File input = lending.open(files.input);
+    const bh::File output = lending.open(files.output);
     const bh::SpawnOptions options{.arguments = command_,
                                    .descriptors = {{0, BH_CHILD_RESOURCE, input.handle()},
                                                    {1, BH_CHILD_RESOURCE, output.handle()},
@@ -61,6 +61,6 @@ private:
 
 BH_PLUGIN_ENTRY(filter) {
   static const bh::Manifest<Filter> manifest(
-      {.id = "filter", .version = "1.0.0", .provides = {{"format", 1, BH_SERVICE_TAKES_FILES}}});
+      {.id = "filter", .version = "1.0.0", .provides = {Format::service}});
   return manifest.raw();
 }

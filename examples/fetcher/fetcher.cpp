@@ -15,6 +15,11 @@ namespace {
 // The multi handle wakes itself through a socket pair, for which it asks nobody.
 constexpr uint32_t curl_descriptors = 2;
 
+struct Get {
+  std::string url;
+  BH_FIELDS(url)
+};
+
 class Fetcher {
 public:
   Fetcher(bh::Context context, bh::View) : context_(context) {
@@ -42,10 +47,10 @@ public:
 
   static bh::Methods<Fetcher> methods() { return {{"get", &Fetcher::get}}; }
 
-  void get(const bh::Call& call) {
+  void get(const Get& wanted, const bh::Call& call) {
     CURL* const easy = curl_easy_init();
     Transfer& transfer = transfers_.emplace(easy, Transfer{call.request}).first->second;
-    curl_easy_setopt(easy, CURLOPT_URL, std::string(call.arguments["url"].string()).c_str());
+    curl_easy_setopt(easy, CURLOPT_URL, wanted.url.c_str());
     curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, keep_body);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, &transfer);

@@ -11,6 +11,11 @@ namespace {
 // The database, its log, its shared memory, and for a moment the directory or a temporary file.
 constexpr uint32_t sqlite_descriptors = 4;
 
+struct Note {
+  std::string text;
+  BH_FIELDS(text)
+};
+
 class Notes {
 public:
   Notes(bh::Context context, bh::View) : context_(context) {}
@@ -31,17 +36,14 @@ public:
   static bh::Methods<Notes> methods() { return {{"add", &Notes::add}, {"list", &Notes::list}}; }
 
 private:
-  bh::Task<bh::Value> add(const bh::Call& call) {
-    if (!call.arguments["text"].is(BH_STRING)) {
-      throw bh::Exception(BH_ERROR_ARGUMENT, "`add` needs a `text`");
-    }
-    return query_in_job("INSERT INTO notes VALUES (?) RETURNING text",
-                        std::string(call.arguments["text"].string()));
+  using Texts = std::vector<std::string>;
+  bh::Task<Texts> add(const Note& note) {
+    return query_in_job("INSERT INTO notes VALUES (?) RETURNING text", note.text);
   }
 
-  bh::Task<bh::Value> list() { return query_in_job("SELECT text FROM notes ORDER BY rowid", {}); }
+  bh::Task<Texts> list() { return query_in_job("SELECT text FROM notes ORDER BY rowid", {}); }
 
-  bh::Task<bh::Value> query_in_job(const char* sql, std::optional<std::string> parameter) {
+  bh::Task<Texts> query_in_job(const char* sql, std::optional<std::string> parameter) {
     const bh::Turns::Turn turn = *co_await one_job_at_a_time_.take();
     const auto work = [&](bh::Job) { return query(sql, parameter); };
     co_return co_await bh::Jobs(context_).run(work);
@@ -54,7 +56,7 @@ private:
   }
 
   // The first column of each row.
-  bh::Value query(const char* sql, const std::optional<std::string>& parameter = {}) const {
+  Texts query(const char* sql, const std::optional<std::string>& parameter = {}) const {
     sqlite3_stmt* statement = nullptr;
     check(sqlite3_prepare_v2(database_, sql, -1, &statement, nullptr));
     const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)> owned(statement,
@@ -62,10 +64,10 @@ private:
     if (parameter) {
       check(sqlite3_bind_text(statement, 1, parameter->c_str(), -1, SQLITE_STATIC));
     }
-    bh::Value rows = bh::list();
+    Texts rows;
     int code = SQLITE_OK;
     while ((code = sqlite3_step(statement)) == SQLITE_ROW) {
-      rows.push(reinterpret_cast<const char*>(sqlite3_column_text(statement, 0)));
+      rows.emplace_back(reinterpret_cast<const char*>(sqlite3_column_text(statement, 0)));
     }
     check(code);
     return rows;

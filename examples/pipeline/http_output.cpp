@@ -3,18 +3,21 @@
 #include <bulkhead/cpp/items.hpp>
 #include <bulkhead/cpp/net.hpp>
 #include <bulkhead/cpp/plugin.hpp>
-#include <bulkhead/cpp/settings.hpp>
 
 namespace {
 
 class HttpOutput {
 public:
-  HttpOutput(bh::Context context, bh::View config) : context_(context) {
-    bh::SettingsReader::read_config(config, [this](bh::SettingsReader& read) {
-      host_ = read.text("host", "127.0.0.1");
-      port_ = read.number("port", 80, 1, 65535);
-    });
-  }
+  struct Config {
+    std::string host = "127.0.0.1";
+    std::uint16_t port = 80;
+    void fields(bh::Fields& field) {
+      field.optional("host", host);
+      field.optional("port", port, {.least = 1});
+    }
+  };
+
+  HttpOutput(bh::Context context, Config config) : context_(context), config_(std::move(config)) {}
 
   bh::Task<> start() {
     const bh::Value name = bh::map({{"name", "LOG_TOKEN"}});
@@ -34,7 +37,8 @@ private:
   }
 
   bh::Task<> post(std::string line) const {
-    const bh::TcpConnection server = *co_await bh::Network(context_).connect(host_, port_);
+    const bh::TcpConnection server =
+        *co_await bh::Network(context_).connect(config_.host, config_.port);
     const std::string request = "POST / HTTP/1.0\r\nAuthorization: Bearer " + token_ +
                                 "\r\nContent-Length: " + std::to_string(line.size()) + "\r\n\r\n" +
                                 line;
@@ -49,8 +53,7 @@ private:
   }
 
   bh::Context context_;
-  std::string host_;
-  std::uint32_t port_ = 0;
+  Config config_;
   std::string token_;
 };
 

@@ -3,20 +3,24 @@
 #include <bulkhead/cpp/items.hpp>
 #include <bulkhead/cpp/plugin.hpp>
 #include <bulkhead/cpp/providers.hpp>
-#include <bulkhead/cpp/settings.hpp>
 
 #include <map>
 
 namespace {
 
+BH_ENUM(Level, info, warning, error);
+
 class SeverityFilter {
 public:
-  SeverityFilter(bh::Context context, bh::View config) : context_(context) {
-    bh::SettingsReader::read_config(config, [this](bh::SettingsReader& read) {
-      const std::string least = read.one_of("least", {"info", "warning", "error"});
-      most_severity_ = least == "error" ? 3 : least == "warning" ? 4 : 6;
-    });
-  }
+  struct Config {
+    Level least = Level::info;
+    void fields(bh::Fields& field) { field.optional("least", least); }
+  };
+
+  SeverityFilter(bh::Context context, Config config)
+      : context_(context), most_severity_(config.least == Level::error     ? 3
+                                          : config.least == Level::warning ? 4
+                                                                           : 6) {}
 
   bh::Task<> start() {
     const bh::Providers outputs(context_, "output");
@@ -53,7 +57,7 @@ private:
   }
 
   bh::Context context_;
-  std::int64_t most_severity_ = 0; // in syslog, the lower is the more severe
+  std::int64_t most_severity_; // in syslog, the lower is the more severe
   std::map<std::string, std::shared_ptr<bh::ItemCall>> outputs_;
   bh::Resource changes_;
 };

@@ -8,6 +8,7 @@
 
 #include "cpp/context.hpp"
 #include "cpp/control.hpp"
+#include "cpp/conversion.hpp"
 #include "cpp/data.hpp"
 #include "cpp/datagram.hpp"
 #include "cpp/description.hpp"
@@ -28,6 +29,7 @@
 #include "cpp/request.hpp"
 #include "cpp/result.hpp"
 #include "cpp/settings.hpp"
+#include "cpp/signature.hpp"
 #include "cpp/spawn.hpp"
 #include "cpp/stream.hpp"
 #include "cpp/task.hpp"

@@ -7,7 +7,6 @@ BH_PLUGIN_ENTRY(credentials) {
       {.id = "credentials",
        .version = BULKHEAD_VERSION,
        .provides = {{.service = "credentials", .summary = "Reads and changes refs and records."}},
-       .summary = "Keeps secrets in a file that other programs share.",
-       .config_schema = bulkhead::credentials::settings_schema});
+       .summary = "Keeps secrets in a file that other programs share."});
   return manifest.raw();
 }

@@ -16,7 +16,7 @@ Caller caller_of(const bh::Call& call) {
 
 } // namespace
 
-Service::Service(bh::Context context, View config)
+Service::Service(bh::Context context, const Config& config)
     : context_(context), settings_(read_settings(config, context.home())),
       store_(context, settings_.path, settings_.allow_exposed), updates_(context),
       background_(context) {}

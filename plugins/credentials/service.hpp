@@ -14,7 +14,8 @@ namespace bulkhead::credentials {
 
 class Service {
 public:
-  Service(bh::Context context, View config);
+  using Config = credentials::Config;
+  Service(bh::Context context, const Config& config);
 
   Task<> start();
   static bh::Methods<Service> methods();

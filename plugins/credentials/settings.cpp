@@ -1,6 +1,5 @@
 #include "settings.hpp"
 
-#include <bulkhead/cpp/settings.hpp>
 #include <fmt/format.h>
 
 #include <filesystem>
@@ -10,67 +9,60 @@
 namespace bulkhead::credentials {
 namespace {
 
-Environment read_environment(bh::SettingsReader& read) {
-  const View given = read.value("environment", bh_bool(1));
+constexpr const char* access_schema = R"({
+  "type": ["object", "null"],
+  "additionalProperties": {
+    "type": ["object", "null"],
+    "additionalProperties": false,
+    "properties": {
+      "read": {"type": ["array", "null"],
+               "items": {"type": "string", "minLength": 1, "pattern": "^[^*]*[*]?$"}},
+      "write": {"$ref": "#/properties/access/additionalProperties/properties/read"}
+    }
+  }
+})";
+
+Environment read_environment(View given) {
   if (given.string() == "first") {
     return Environment::ahead_of_file;
   }
   if (!given.is(BH_BOOL)) {
-    read.reject("environment", "true, false or first");
+    throw bh::Exception(BH_ERROR_CONFIG, "`environment` must be true, false or first");
   }
   return given.bool_or(true) ? Environment::behind_file : Environment::unused;
 }
 
 } // namespace
 
-const char* const settings_schema = R"({
-  "type": "object",
-  "additionalProperties": false,
-  "properties": {
-    "file": {"type": "string", "minLength": 1, "default": ".credentials.yaml",
-             "description": "Its path: from the home, or absolute, or after ~/."},
-    "lock_timeout_ms": {"type": "integer", "minimum": 0, "maximum": 4294967294, "default": 30000,
-                        "description": "How long a write waits for the lock."},
-    "poll_ms": {"type": "integer", "minimum": 0, "maximum": 4294967294, "default": 500,
-                "description": "How often it looks for edits from outside; 0 for never."},
-    "environment": {"enum": [true, false, "first"], "default": true,
-                    "description": "Whether exported values count: behind the file, or first."},
-    "allow_exposed": {"type": "boolean", "default": false,
-                      "description": "Whether other users may have access to the file."},
-    "tidy_at_boot": {"type": "boolean", "default": true,
-                     "description": "Whether the boot removes a crashed writer's files."},
-    "access": {
-      "type": ["object", "null"],
-      "description": "By a plugin's id, or *, the names that it may `read` and `write`.",
-      "additionalProperties": {
-        "type": ["object", "null"],
-        "additionalProperties": false,
-        "properties": {"read": {"$ref": "#/$defs/names"}, "write": {"$ref": "#/$defs/names"}}
-      }
-    }
-  },
-  "$defs": {
-    "names": {"type": ["array", "null"],
-              "items": {"type": "string", "minLength": 1, "pattern": "^[^*]*[*]?$"}}
-  }
-})";
+void Config::fields(bh::Fields& field) {
+  constexpr std::uint32_t longest = BH_FOREVER - 1;
+  field.optional("file", file,
+                 {.about = "Its path: from the home, or absolute, or after ~/.", .least = 1});
+  field.optional("lock_timeout_ms", lock_timeout_ms,
+                 {.about = "How long a write waits for the lock.", .most = longest});
+  field.optional(
+      "poll_ms", poll_ms,
+      {.about = "How often it looks for edits from outside; 0 for never.", .most = longest});
+  field.optional("environment", environment,
+                 {.about = "Whether exported values count: behind the file, or first.",
+                  .schema = R"({"enum": [true, false, "first"]})"});
+  field.optional("allow_exposed", allow_exposed,
+                 {.about = "Whether other users may have access to the file."});
+  field.optional("tidy_at_boot", tidy_at_boot,
+                 {.about = "Whether the boot removes a crashed writer's files."});
+  field.optional("access", access,
+                 {.about = "By a plugin's id, or *, the names that it may `read` and `write`.",
+                  .schema = access_schema});
+}
 
-Settings read_settings(View config, std::string_view home) {
-  Settings settings;
-  bh::SettingsReader::read_config(config, [&](bh::SettingsReader& read) {
-    settings.path = *expand_tilde(read.text("file", ".credentials.yaml"));
-    if (settings.path.empty()) {
-      read.reject("file", "a path");
-    }
-    settings.lock_timeout_ms = read.number("lock_timeout_ms", 30'000, 0, BH_FOREVER - 1);
-    settings.poll_ms = read.number("poll_ms", 500, 0, BH_FOREVER - 1);
-    settings.environment = read_environment(read);
-    settings.allow_exposed = read.flag("allow_exposed", false);
-    settings.tidy_at_boot = read.flag("tidy_at_boot", true);
-    if (const View rules = read.value("access"); config.find("access") != nullptr) {
-      settings.access = *Access::from_config(rules);
-    }
-  });
+Settings read_settings(const Config& config, std::string_view home) {
+  Settings settings{*expand_tilde(config.file),
+                    config.lock_timeout_ms,
+                    config.poll_ms,
+                    read_environment(config.environment),
+                    config.allow_exposed,
+                    config.tidy_at_boot,
+                    config.access ? *Access::from_config(*config.access) : Access()};
   if (!std::filesystem::path(settings.path).is_absolute()) {
     if (home.empty()) {
       throw bh::Exception(BH_ERROR_CONFIG, "the host has no home to keep credentials in",

@@ -155,7 +155,7 @@ Result<> Store::load(const bh::Snapshot& file) {
   Result<Entries> fresh = document ? read_entries(*document, path_) : document.error();
   if (!fresh) {
     return Error{fresh.status(), fresh.error().reason,
-                 "mend the file, or restore it from a backup; it is left as it is"};
+                 "fix the file, or restore it from a backup; it is left as it is"};
   }
   announce(*fresh);
   loaded_ = true;

@@ -1,7 +1,6 @@
 // drill: fails on request, so that people can rehearse failures. See docs/bundled/drill.md.
 #include <bulkhead/cpp/plugin.hpp>
 #include <bulkhead/cpp/quota.hpp>
-#include <bulkhead/cpp/settings.hpp>
 
 #include <chrono>
 #include <cstdio>
@@ -13,57 +12,56 @@
 
 namespace {
 
-constexpr const char* drill_settings = R"({
-  "type": "object",
-  "additionalProperties": false,
-  "properties": {
-    "start": {"enum": ["ok", "fail", "hang", "block", "crash"], "default": "ok",
-              "description": "How its start goes."},
-    "then": {"enum": ["ok", "fail", "block", "crash", "exit", "leak"], "default": "ok",
-             "description": "What it does after a good start."},
-    "after_ms": {"type": "integer", "minimum": 0, "maximum": 2147483647, "default": 100,
-                 "description": "How long after."},
-    "hold_fds": {"type": "integer", "minimum": 0, "maximum": 2147483647, "default": 0,
-                 "description": "How many descriptors it asks its quota for, and keeps."},
-    "raw_fds": {"type": "integer", "minimum": 0, "maximum": 2147483647, "default": 0,
-                "description": "How many it opens without its quota."}
-  }
-})";
+BH_ENUM(Start, ok, fail, hang, block, crash);
+BH_ENUM(Then, ok, fail, block, crash, exit, leak);
 
 class Drill {
 public:
-  Drill(bh::Context context, bh::View config) : context_(context) {
-    bh::SettingsReader::read_config(config, [this](bh::SettingsReader& read) {
-      at_start_ = read.one_of("start", {"ok", "fail", "hang", "block", "crash"});
-      hold_fds_ = read.number("hold_fds", 0, 0, INT32_MAX);
-      raw_fds_ = read.number("raw_fds", 0, 0, INT32_MAX);
-      after_start_ = read.one_of("then", {"ok", "fail", "block", "crash", "exit", "leak"});
-      after_ms_ = read.number("after_ms", 100, 0, INT32_MAX);
-    });
-  }
+  struct Config {
+    Start start = Start::ok;
+    Then then = Then::ok;
+    std::uint32_t after_ms = 100;
+    std::uint32_t hold_fds = 0;
+    std::uint32_t raw_fds = 0;
+
+    void fields(bh::Fields& field) {
+      field.optional("start", start, {.about = "How its start goes."});
+      field.optional("then", then, {.about = "What it does after a good start."});
+      field.optional("after_ms", after_ms, {.about = "How long after.", .most = INT32_MAX});
+      field.optional(
+          "hold_fds", hold_fds,
+          {.about = "How many descriptors it asks its quota for, and keeps.", .most = INT32_MAX});
+      field.optional("raw_fds", raw_fds,
+                     {.about = "How many it opens without its quota.", .most = INT32_MAX});
+    }
+  };
+
+  Drill(bh::Context context, Config config) : context_(context), config_(config) {}
 
   bh::Task<> start() {
-    while (raw_files_.size() < raw_fds_ && open_raw_file()) {
+    while (raw_files_.size() < config_.raw_fds && open_raw_file()) {
     }
     // One at a time, so that it keeps as many as it can get. A few handles stay free for its
     // timers.
-    for (std::uint32_t asked = 0; asked < hold_fds_ && leased_files_.size() + 16 < BH_MAX_HANDLES;
-         ++asked) {
+    for (std::uint32_t asked = 0;
+         asked < config_.hold_fds && leased_files_.size() + 16 < BH_MAX_HANDLES; ++asked) {
       bh::Result<bh::Resource> lease = co_await bh::Quota(context_).lease(1, 0);
       if (lease) {
         leased_files_.emplace_back(std::move(*lease), drill::NullFile());
       }
     }
     update_details();
-    if (at_start_ == "fail") {
+    if (config_.start == Start::fail) {
       throw bh::Exception(requested_failure("start"));
     }
-    if (at_start_ == "hang") {
+    if (config_.start == Start::hang) {
       *co_await context_.sleep(BH_FOREVER);
     }
-    misbehave(at_start_);
-    if (after_start_ != "ok") {
-      context_.after(after_ms_, [this] { misbehave(after_start_); });
+    if (config_.start != Start::ok) {
+      misbehave(config_.start == Start::crash ? Then::crash : Then::block);
+    }
+    if (config_.then != Then::ok) {
+      context_.after(config_.after_ms, [this] { misbehave(config_.then); });
     }
   }
 
@@ -86,19 +84,19 @@ private:
     }
   }
 
-  void misbehave(const std::string& how) {
-    if (how == "fail") {
+  void misbehave(Then how) {
+    if (how == Then::fail) {
       context_.give_up(requested_failure("then"));
-    } else if (how == "leak") {
+    } else if (how == Then::leak) {
       leak_timer_ = context_.every(10, [this] { leak_one(); });
-    } else if (how == "crash") {
+    } else if (how == Then::crash) {
       std::fputs("drill: crashing, as its config says\n", stderr);
       // A real fault: on Windows, raising the signal would be a plain exit.
       *static_cast<volatile char*>(const_cast<char*>("read-only")) = 0;
-    } else if (how == "exit") {
+    } else if (how == Then::exit) {
       std::_Exit(7);
     }
-    while (how == "block") {
+    while (how == Then::block) {
       std::this_thread::sleep_for(std::chrono::seconds(1));
     }
   }
@@ -114,11 +112,7 @@ private:
   }
 
   bh::Context context_;
-  std::string at_start_;
-  std::string after_start_;
-  std::uint32_t after_ms_ = 0;
-  std::uint32_t hold_fds_ = 0;
-  std::uint32_t raw_fds_ = 0;
+  Config config_;
   std::vector<std::pair<bh::Resource, drill::NullFile>> leased_files_;
   std::vector<drill::NullFile> raw_files_;
   bh::Resource leak_timer_;
@@ -130,7 +124,6 @@ BH_PLUGIN_ENTRY(drill) {
   static const bh::Manifest<Drill> manifest(
       {.id = "drill",
        .version = BULKHEAD_VERSION,
-       .summary = "Fails on request, so that failures can be rehearsed.",
-       .config_schema = drill_settings});
+       .summary = "Fails on request, so that failures can be rehearsed."});
   return manifest.raw();
 }

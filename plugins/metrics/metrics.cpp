@@ -3,7 +3,6 @@
 #include <bulkhead/cpp/net.hpp>
 #include <bulkhead/cpp/plugin.hpp>
 #include <bulkhead/cpp/report_names.hpp>
-#include <bulkhead/cpp/settings.hpp>
 #include <bulkhead/cpp/turns.hpp>
 #include <fmt/format.h>
 
@@ -24,34 +23,30 @@ struct Response {
   std::string_view type = "text/plain; charset=utf-8";
 };
 
-constexpr const char* metrics_settings = R"({
-  "type": "object",
-  "additionalProperties": false,
-  "properties": {
-    "address": {"type": "string", "default": "127.0.0.1",
-                "description": "The address or name to listen at."},
-    "port": {"type": "integer", "minimum": 0, "maximum": 65535, "default": 9464,
-             "description": "With 0 the system picks one."},
-    "timeout_ms": {"type": "integer", "minimum": 1, "maximum": 600000, "default": 5000,
-                   "description": "How long a client has for its request and the response."},
-    "degraded_is_healthy": {"type": "boolean", "default": true,
-                            "description": "Whether /health passes a host that is degraded."}
-  }
-})";
-
 class Metrics {
 public:
-  Metrics(bh::Context context, bh::View config) : context_(context) {
-    bh::SettingsReader::read_config(config, [this](bh::SettingsReader& read) {
-      address_ = read.text("address", "127.0.0.1");
-      port_ = read.number("port", 9464, 0, 65535);
-      timeout_ms_ = read.number("timeout_ms", 5000, 1, 600'000);
-      degraded_is_healthy_ = read.flag("degraded_is_healthy", true);
-    });
-  }
+  struct Config {
+    std::string address = "127.0.0.1";
+    std::uint16_t port = 9464;
+    std::uint32_t timeout_ms = 5000;
+    bool degraded_is_healthy = true;
+
+    void fields(bh::Fields& field) {
+      field.optional("address", address, {.about = "The address or name to listen at."});
+      field.optional("port", port, {.about = "With 0 the system picks one."});
+      field.optional("timeout_ms", timeout_ms,
+                     {.about = "How long a client has for its request and the response.",
+                      .least = 1,
+                      .most = 600'000});
+      field.optional("degraded_is_healthy", degraded_is_healthy,
+                     {.about = "Whether /health passes a host that is degraded."});
+    }
+  };
+
+  Metrics(bh::Context context, Config config) : context_(context), config_(std::move(config)) {}
 
   bh::Task<> start() {
-    listener_ = *co_await bh::Network(context_).listen(address_, port_);
+    listener_ = *co_await bh::Network(context_).listen(config_.address, config_.port);
     const bh::Address bound = listener_.local_address();
     const bool is_ipv6 = bound.host.find(':') != std::string::npos;
     const std::string url = fmt::format("http://{}:{}/metrics",
@@ -79,7 +74,7 @@ private:
     clients_.insert(number);
     const bh::ScopeExit leave(context_, [this, number] { clients_.erase(number); });
     const bh::Resource deadline =
-        context_.every(timeout_ms_, [this, number] { tasks_.cancel(number); });
+        context_.every(config_.timeout_ms, [this, number] { tasks_.cancel(number); });
 
     metrics::RequestReader request;
     Progress progress = Progress::incomplete;
@@ -154,7 +149,7 @@ private:
     }
     const auto health = bh::from_name<bh::HostOutcome>(outcome);
     const bool healthy = health == bh::HostOutcome::ready ||
-                         (health == bh::HostOutcome::degraded && degraded_is_healthy_);
+                         (health == bh::HostOutcome::degraded && config_.degraded_is_healthy);
     co_return healthy ? Response{"200 OK", outcome + "\n"} : unavailable(outcome);
   }
 
@@ -163,10 +158,7 @@ private:
   }
 
   bh::Context context_;
-  std::string address_;
-  std::uint32_t port_ = 0;
-  std::uint32_t timeout_ms_ = 0;
-  bool degraded_is_healthy_ = true;
+  Config config_;
   std::string text_;
   std::uint64_t text_made_ns_ = 0;
   bh::Turns refreshing_;
@@ -185,7 +177,6 @@ BH_PLUGIN_ENTRY(metrics) {
        .version = BULKHEAD_VERSION,
        .descriptor_reserve = 3,
        .descriptor_limit = most_clients + 4,
-       .summary = "Serves Prometheus metrics and a health check over HTTP.",
-       .config_schema = metrics_settings});
+       .summary = "Serves Prometheus metrics and a health check over HTTP."});
   return manifest.raw();
 }

@@ -2,7 +2,6 @@
 // docs/bundled/sentinel.md.
 #include <bulkhead/cpp/plugin.hpp>
 #include <bulkhead/cpp/quota.hpp>
-#include <bulkhead/cpp/settings.hpp>
 #include <fmt/format.h>
 
 #include <map>
@@ -15,31 +14,28 @@ namespace {
 // With at most 240 samples, this keeps the timeline within BH_DETAILS_MAX_SIZE.
 constexpr std::size_t plugins_per_sample = 6;
 
-constexpr const char* sentinel_settings = R"({
-  "type": "object",
-  "additionalProperties": false,
-  "properties": {
-    "interval_ms": {"type": "integer", "minimum": 1, "maximum": 3600000, "default": 1000,
-                    "description": "The time between two samples."},
-    "samples": {"type": "integer", "minimum": 1, "maximum": 240, "default": 120,
-                "description": "How many samples its timeline keeps."},
-    "window": {"type": "integer", "minimum": 3, "maximum": 1000, "default": 10,
-               "description": "Over how many samples it looks for growth."}
-  }
-})";
-
 class Sentinel {
 public:
-  Sentinel(bh::Context context, bh::View config) : context_(context) {
-    bh::SettingsReader::read_config(config, [this](bh::SettingsReader& read) {
-      interval_ms_ = read.number("interval_ms", 1000, 1, 3'600'000);
-      samples_ = read.number("samples", 120, 1, 240);
-      window_ = read.number("window", 10, 3, 1000);
-    });
-  }
+  struct Config {
+    std::uint32_t interval_ms = 1000;
+    std::uint32_t samples = 120;
+    std::uint32_t window = 10;
+
+    void fields(bh::Fields& field) {
+      field.optional("interval_ms", interval_ms,
+                     {.about = "The time between two samples.", .least = 1, .most = 3'600'000});
+      field.optional("samples", samples,
+                     {.about = "How many samples its timeline keeps.", .least = 1, .most = 240});
+      field.optional(
+          "window", window,
+          {.about = "Over how many samples it looks for growth.", .least = 3, .most = 1000});
+    }
+  };
+
+  Sentinel(bh::Context context, Config config) : context_(context), config_(config) {}
 
   void start(bh::Request request) {
-    ticks_ = context_.every(interval_ms_, [this] {
+    ticks_ = context_.every(config_.interval_ms, [this] {
       if (sampling_.size() == 0) { // a tick is skipped while the last survey is under way
         sampling_.start(sample());
       }
@@ -77,7 +73,7 @@ private:
                                  {"open", survey["open"]},
                                  {"kinds", survey["kinds"]},
                                  {"plugins", std::move(plugins)}}));
-    if (timeline_.size() > samples_) {
+    if (timeline_.size() > config_.samples) {
       timeline_.pop_front();
     }
   }
@@ -87,13 +83,13 @@ private:
     std::map<std::string, sentinel::Trend> before = std::exchange(trends_, {});
     const auto follow = [&](const std::string& who, std::int64_t count, std::int64_t limit) {
       sentinel::Trend& trend = trends_[who] = std::move(before[who]);
-      const std::optional<double> samples_left = trend.add(count, limit, window_);
+      const std::optional<double> samples_left = trend.add(count, limit, config_.window);
       if (samples_left && count >= trend.warned_at * 2) {
         trend.warned_at = count;
-        warning_ =
-            fmt::format("{} has grown steadily from {} to {} descriptors, and at that pace "
-                        "reaches the limit of {} in {:.0f} s",
-                        who, trend.first(), count, limit, *samples_left * interval_ms_ / 1000);
+        warning_ = fmt::format("{} has grown steadily from {} to {} descriptors, and at that pace "
+                               "reaches the limit of {} in {:.0f} s",
+                               who, trend.first(), count, limit,
+                               *samples_left * config_.interval_ms / 1000);
         context_.add_event("descriptor_growth", warning_);
       }
     };
@@ -116,14 +112,12 @@ private:
         bh::map({{"summary", fmt::format("{} of {} descriptors open", survey["open"].integer_or(0),
                                          survey["limit"].integer_or(0))},
                  {"warning", warning_.empty() ? bh::Value() : warning_},
-                 {"interval_ms", interval_ms_},
+                 {"interval_ms", config_.interval_ms},
                  {"timeline", std::move(timeline)}}));
   }
 
   bh::Context context_;
-  std::uint32_t interval_ms_ = 0;
-  std::uint32_t samples_ = 0;
-  std::uint32_t window_ = 0;
+  Config config_;
   std::uint64_t began_ns_ = context_.now_ns();
   std::deque<bh::Value> timeline_;
   std::map<std::string, sentinel::Trend> trends_;
@@ -138,7 +132,6 @@ BH_PLUGIN_ENTRY(sentinel) {
   static const bh::Manifest<Sentinel> manifest(
       {.id = "sentinel",
        .version = BULKHEAD_VERSION,
-       .summary = "Keeps a timeline of descriptor use, and warns of leaks.",
-       .config_schema = sentinel_settings});
+       .summary = "Keeps a timeline of descriptor use, and warns of leaks."});
   return manifest.raw();
 }

@@ -10,7 +10,6 @@ BH_PLUGIN_ENTRY(session_cache) {
       .descriptor_reserve = 2,
       .descriptor_limit = 64,
       .summary = "Serves a directory of JSON records, one file each.",
-      .config_schema = bulkhead::sessions::settings_schema,
   });
   return manifest.raw();
 }

@@ -12,7 +12,7 @@ constexpr std::uint32_t auto_prune_period_ms = 24 * 3600 * 1000;
 
 } // namespace
 
-SessionCache::SessionCache(bh::Context context, View config)
+SessionCache::SessionCache(bh::Context context, const Config& config)
     : context_(context), cache_{context, read_settings(config, context.home())},
       status_(context, cache_.settings), runner_(cache_, status_),
       scheduler_(

@@ -14,7 +14,8 @@ namespace bulkhead::sessions {
 
 class SessionCache {
 public:
-  SessionCache(bh::Context context, View config);
+  using Config = sessions::Config;
+  SessionCache(bh::Context context, const Config& config);
 
   void start(bh::Request request);
   Task<> stop() { return scheduler_.stop(); }

@@ -1,7 +1,7 @@
 // The plugin's config, checked, with its defaults filled in.
 #pragma once
 
-#include <bulkhead/cpp/value.hpp>
+#include <bulkhead/cpp/conversion.hpp>
 
 #include <optional>
 #include <string>
@@ -23,6 +23,28 @@ struct Field {
   Pointer pointer;
   bool required = false; // a record without it is corrupt
   bool orders = false;   // the list is ordered by the greatest of these
+};
+
+// As the user gives it.
+struct Config {
+  std::string records = "storages/session_projcache/sessions";
+  Value store = "sessions";
+  std::optional<std::string> single_file = "storages/session_projcache.json";
+  std::optional<std::string> stamp = "/version";
+  std::vector<std::int64_t> stamps{3, 4, 5, 6, 7};
+  std::optional<Value> pointers;
+  std::optional<std::vector<std::string>> required;
+  std::optional<std::vector<std::string>> order_by;
+  std::uint32_t max_record_bytes = 32 * 1024 * 1024;
+  std::uint32_t batch = 64;
+  std::optional<std::uint32_t> threads;
+  bool index = true;
+  bool watch = true;
+  std::uint32_t poll_ms = 500;
+  std::uint32_t recheck_ms = 60'000;
+  bool auto_prune = false;
+
+  void fields(bh::Fields& field);
 };
 
 struct Settings {
@@ -53,9 +75,6 @@ struct Settings {
 };
 
 // Throws BH_ERROR_CONFIG.
-Settings read_settings(View config, std::string_view home);
-
-// Of the config that `read_settings` takes.
-extern const char* const settings_schema;
+Settings read_settings(const Config& config, std::string_view home);
 
 } // namespace bulkhead::sessions

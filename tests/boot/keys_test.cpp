@@ -49,6 +49,9 @@ bh::Value unusual_value(bh::View key) {
   if (type == "array") {
     return bh::list({"one"});
   }
+  if (contains(key["pattern"].string(), "{64}")) {
+    return std::string(64, 'a');
+  }
   return contains(key["pattern"].string(), "ytes") ? "2097153B" : "1234ms";
 }
 

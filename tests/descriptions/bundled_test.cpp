@@ -2,7 +2,6 @@
 #include <boost/test/unit_test.hpp>
 
 #include <set>
-#include <sstream>
 
 #include "boot/scripts.hpp"
 #include "support/files.hpp"
@@ -74,20 +73,12 @@ BOOST_AUTO_TEST_CASE(a_schema_and_its_plugin_agree_on_each_setting) {
   }
 }
 
-// A plugin lists its keys when it refuses an unknown one, as "use a, b or c".
-BOOST_AUTO_TEST_CASE(a_schema_has_every_key_that_its_plugin_reads) {
-  for (const char* const name : bundled_names) {
-    const BundledPlugin plugin(name);
-    std::istringstream listed(plugin.create(yaml("unknown: 1")).error().fix);
-    std::set<std::string> read;
-    for (std::string word; listed >> word;) {
-      read.insert(word.substr(0, word.find(',')));
-    }
-    std::set<std::string> described{"use", "or"};
-    for (const bh_member& property : plugin.schema["properties"].members()) {
-      described.emplace(bh::View(property.key).string());
-    }
-    BOOST_CHECK_EQUAL_COLLECTIONS(read.begin(), read.end(), described.begin(), described.end());
+BOOST_AUTO_TEST_CASE(each_refuses_an_unknown_key) {
+  for (const std::string name : bundled_names) {
+    TestHost host;
+    host.boot_yaml("plugins: [{id: a, use: " + name + ", config: {unknown: 1}}]");
+    CHECK_CONTAINS(cause_of(host, "a"), "config_invalid");
+    CHECK_CONTAINS(cause_of(host, "a"), "unknown");
   }
 }
 

@@ -3,7 +3,8 @@
  * `in` is create, start, timer, call, reply, event, post, stop, destroy, job, thread or nowhere.
  * `by` is fault, assertion, overflow, exit, _exit, _Exit or quick_exit; each exit has the status 0.
  * With `by: block` it logs, and never returns. With `by: throw` or `by: quote` it dies of an
- * exception or an assertion whose message is `words`. It conceals `conceal`. */
+ * exception or an assertion whose message is `words`. It conceals `conceal`. On Windows,
+ * `by: ucrt_abort` aborts as what MSVC builds does. */
 #define _DEFAULT_SOURCE /* NOLINT(*-reserved-*) */
 #undef NDEBUG
 #include <assert.h>
@@ -14,6 +15,9 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
+#ifdef _WIN32
+#include <windows.h>
+#endif
 
 typedef struct doomed {
   const bh_context* context;
@@ -47,7 +51,11 @@ __attribute__((noinline)) static void meet_doom(const doomed* self, const char* 
   if (strcmp(self->way, "_exit") == 0) {
     _exit(0);
   }
-#ifndef _WIN32
+#ifdef _WIN32
+  if (strcmp(self->way, "ucrt_abort") == 0) {
+    ((void (*)(void))GetProcAddress(LoadLibraryA("ucrtbase.dll"), "abort"))();
+  }
+#else
   if (strcmp(self->way, "_Exit") == 0) {
     _Exit(0);
   }

@@ -6,7 +6,7 @@ test_binaries = [
   executable('mcp-server', 'mcp_server.c', override_options: ['b_sanitize=none']),
 ]
 
-foreach name : ['counter', 'probe']
+foreach name : ['counter', 'probe', 'shelf']
   test_binaries += shared_module(
     name,
     name + '.cpp',

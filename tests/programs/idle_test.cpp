@@ -95,7 +95,8 @@ BOOST_AUTO_TEST_CASE(an_idle_one_is_upgraded_and_stays_idle) {
   files.install("plain 4");
   bh::Operation<bh::Value> overtaken = host.begin_change(bh::Change::upgrade("tools"));
   BOOST_CHECK(host.ask("facts"));
-  BOOST_CHECK_EQUAL((*host.wait(std::move(overtaken)))["version"].string(), "4");
+  const bh::Value result = *host.wait(std::move(overtaken));
+  BOOST_CHECK_EQUAL(result["version"].string(), "4");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -56,3 +56,34 @@ class MistakenHooks(Case):
         self.assertEqual(len(errors), len(expected), printed)
         for message in expected:
             self.assertEqual(sum(message in line for line in errors), expected.count(message), printed)
+
+
+class MistakenTypes(Case):
+    def test_each_gives_one_short_error_that_says_what_to_write(self):
+        mistakes = [
+            ('void f(bh::Call&); TABLE({"f", &P::f})', "a method takes nothing"),
+            ('void f(int, int); TABLE({"f", &P::f})', "a method takes nothing"),
+            ('void f(const bh::Call&, Listed); TABLE({"f", &P::f})', "a method takes nothing"),
+            ('TABLE({"f", [] { return 1; }})', "a method takes nothing"),
+            ('void f(Unlisted); TABLE({"f", &P::f})', "Give a struct BH_FIELDS"),
+            ('bh::Task<Unlisted> f(); TABLE({"f", &P::f})', "Give a struct BH_FIELDS"),
+            ('struct A { std::vector<char*> a; BH_FIELDS(a) }; void f(A); TABLE({"f", &P::f})', "Give a struct BH_FIELDS"),
+            ("int f(int); TABLE(bh::implement(declared, &P::f))", "must take the arguments that its bh::Signature declares"),
+            ("bool f(Listed); TABLE(bh::implement(declared, &P::f))", "must return the reply that its bh::Signature declares"),
+            ("using Config = Listed;", "needs the constructor (bh::Context, const Config&)"),
+            ("using Config = Unlisted; P(bh::Context, Config);", "`struct Config` that has BH_FIELDS"),
+        ]
+        lines = [
+            "#include <bulkhead/cpp/plugin.hpp>",
+            "#define TABLE(...) static bh::Methods<P> methods() { return {__VA_ARGS__}; }",
+            "struct Listed { int a; BH_FIELDS(a) };",
+            'constexpr bh::Signature<Listed, int> declared{{"s"}, "f"};',
+        ]
+        for number, (members, _) in enumerate(mistakes):
+            lines.append(f"namespace n{number} {{ struct Unlisted {{}}; struct P {{ {members} }}; bh::Manifest<P> m({{}}); }}")
+        printed = run("c++", "-std=c++20", "-fsyntax-only", "-I", SOURCE / "include", self.write("types.cpp", "\n".join(lines)), status=1).stderr
+        errors = [line for line in printed.splitlines() if " error: " in line]
+        self.assertEqual(len(errors), len(mistakes), printed)
+        for _, message in mistakes:
+            self.assertEqual(sum(message in line for line in errors), sum(message == other for _, other in mistakes), printed)
+        self.assertLess(len(printed.splitlines()), 15 * len(mistakes), printed)

@@ -14,7 +14,7 @@ bool index_knows_the_sample(const test::SessionHome& home) {
   const test::TestHost host;
   const auto read = [&](bh::Job job) {
     bh::JobFiles disk(job);
-    return read_index(disk, sessions::read_settings(bh::map(), home.path()), known);
+    return read_index(disk, sessions::read_settings({}, home.path()), known);
   };
   host.wait(bh::Jobs(host.context()).run(read, {.descriptors = 1})).check();
 

@@ -84,6 +84,13 @@ BOOST_AUTO_TEST_CASE(an_assertion_an_overflow_and_an_exit_are_explained,
   }
 }
 
+#ifdef _WIN32
+BOOST_AUTO_TEST_CASE(an_abort_in_microsofts_c_runtime_is_blamed_and_contained) {
+  BOOST_CHECK_EQUAL(die("timer", "ucrt_abort")["plugin"].string(), "p");
+  BOOST_CHECK_EQUAL(next_placement(), "process");
+}
+#endif
+
 BOOST_AUTO_TEST_CASE(no_way_of_exiting_with_0_is_a_good_boot,
                      *posix_only("Windows has no quick_exit, and names no plugin after an _exit")) {
   const std::array<std::string, 4> ways{"exit", "_exit", "_Exit", "quick_exit"};

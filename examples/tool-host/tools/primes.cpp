@@ -1,5 +1,6 @@
 // A tool for tool-host. It describes its methods, and one of them yields items without end.
-#include <bulkhead/bulkhead.hpp>
+#include <bulkhead/cpp/items.hpp>
+#include <bulkhead/cpp/plugin.hpp>
 
 namespace {
 
@@ -12,6 +13,11 @@ bool is_prime(std::int64_t number) {
   return true;
 }
 
+struct Range {
+  std::int64_t from = 2;
+  void fields(bh::Fields& field) { field.optional("from", from, {.least = 2, .most = 1e9}); }
+};
+
 class Primes {
 public:
   Primes(bh::Context context, bh::View /*config*/) : context_(context) {}
@@ -20,28 +26,20 @@ public:
     return {{.name = "list",
              .handler = &Primes::list,
              .summary = "Yields the prime numbers in order, until it is cancelled.",
-             .arguments = R"({
-               "type": "object", "additionalProperties": false,
-               "properties": {"from": {"type": "integer", "minimum": 2, "maximum": 1000000000}}})",
              .yields = R"({"type": "integer"})"},
             {.name = "searches",
              .handler = [](const Primes& self) { return self.searches_; },
              .summary = "Tells how many calls of `list` are under way.",
-             .arguments = R"({"type": "object"})",
-             .reply = R"({"type": "integer"})"}};
+             .arguments = R"({"type": "object"})"}};
   }
 
 private:
   // When its caller cancels, the task is destroyed where it waits for credit.
-  bh::Task<> list(const bh::Call& call) {
-    std::int64_t number = 0;
-    bh::SettingsReader::read_arguments(call.arguments, [&](bh::SettingsReader& read) {
-      number = read.number("from", 2, 2, 1'000'000'000);
-    });
+  bh::Task<> list(const Range& range, const bh::Call& call) {
     const bh::Items items(call);
     ++searches_;
     const bh::ScopeExit ended(context_, [this] { --searches_; });
-    for (;; ++number) {
+    for (std::int64_t number = range.from;; ++number) {
       if (is_prime(number)) {
         (co_await items.send(number)).check();
       }

@@ -13,15 +13,23 @@
 
 namespace bh {
 
+namespace detail {
+
+BH_COLD inline void give_up_over_exception(const bh_context* context) noexcept {
+  if (const bh_error error = current_error().raw(); error.status != BH_ERROR_STOPPED) {
+    context->give_up(context, &error);
+  }
+}
+
+} // namespace detail
+
 // Runs a callback of the plugin's. An exception from it fails the plugin, as `give_up` does, unless
 // it only says that the plugin has stopped.
 template <class Callback> void shield(const bh_context* context, Callback&& callback) noexcept {
   try {
     callback();
   } catch (...) {
-    if (const bh_error error = current_error().raw(); error.status != BH_ERROR_STOPPED) {
-      context->give_up(context, &error);
-    }
+    detail::give_up_over_exception(context);
   }
 }
 
@@ -73,7 +81,7 @@ protected:
   // Throws if this object is empty or was moved from.
   [[nodiscard]] const bh_context* owner() const {
     if (context_ == nullptr) {
-      throw Exception(BH_ERROR_STALE, "the resource is empty, or was moved from");
+      detail::fail(BH_ERROR_STALE, "the resource is empty, or was moved from");
     }
     return context_;
   }

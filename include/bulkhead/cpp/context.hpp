@@ -20,10 +20,13 @@
 
 namespace bh {
 
+template <class Arguments, class Reply> struct Signature;
+
 // How long an operation waits for descriptors or a lock, unless it is given a `wait_ms`.
 inline constexpr std::uint32_t default_wait_ms = 5000;
 
-// As cheap to copy as the pointer that it is.
+// As cheap to copy as the pointer that it is. A `template <class = void>` spares a plugin that does
+// not call the function the time to compile it.
 class Context {
 public:
   Context(const bh_context* raw) : raw_(raw) {}
@@ -70,6 +73,7 @@ public:
 
   // ---- Services and events ----
 
+  template <class = void>
   Operation<Value> call(const std::string& service, const std::string& method, View arguments = {},
                         std::uint32_t timeout_ms = BH_FOREVER) const {
     return Operation<Value>::begin(raw_, [&](auto done, void* user, bh_handle* operation) {
@@ -90,10 +94,24 @@ public:
                        method.c_str(), arguments.raw(), timeout_ms);
   }
 
+  // The typed forms: see signature.hpp.
+  template <class Arguments, class Reply>
+  Operation<Reply> call(const Signature<Arguments, Reply>& method,
+                        const std::type_identity_t<Arguments>& arguments,
+                        std::uint32_t timeout_ms = BH_FOREVER) const {
+    return method.begin(raw_, &arguments, timeout_ms);
+  }
+  template <class Reply>
+  Operation<Reply> call(const Signature<void, Reply>& method,
+                        std::uint32_t timeout_ms = BH_FOREVER) const {
+    return method.begin(raw_, nullptr, timeout_ms);
+  }
+
   void publish(const std::string& topic, View value) const {
     detail::check(raw_, raw_->publish(raw_, topic.c_str(), value.raw()), "publish", value.raw());
   }
 
+  template <class = void>
   Resource subscribe(const std::string& topic, std::function<void(const bh_event*)> receive) const {
     auto listener = std::make_shared<Listener<const bh_event*>>(raw_, std::move(receive));
     bh_handle handle = BH_NO_HANDLE;
@@ -108,7 +126,7 @@ public:
     return extension<bh_timer_ext>(BH_EXT_TIMER).now_ns(raw_);
   }
 
-  Operation<> sleep(std::uint32_t delay_ms) const {
+  template <class = void> Operation<> sleep(std::uint32_t delay_ms) const {
     return {raw_, "timer.after", extension<bh_timer_ext>(BH_EXT_TIMER).after, delay_ms};
   }
 
@@ -123,6 +141,7 @@ public:
                        std::move(done), delay_ms);
   }
 
+  template <class = void>
   Resource every(std::uint32_t period_ms, std::function<void()> tick) const {
     auto listener = std::make_shared<Listener<>>(raw_, std::move(tick));
     bh_handle handle = BH_NO_HANDLE;
@@ -188,12 +207,13 @@ public:
 
   // ---- JSON, on any thread ----
 
-  [[nodiscard]] Result<Value> from_json(std::string_view json) const {
+  template <class = void> [[nodiscard]] Result<Value> from_json(std::string_view json) const {
     return take([&](bh_value** out, bh_error* error) {
       return raw_->value_from_json(json.empty() ? "" : json.data(), json.size(), out, error);
     });
   }
 
+  template <class = void>
   [[nodiscard]] std::string to_json(View value, std::uint32_t flags = BH_JSON_COMPACT) const {
     return std::string(take([&](bh_value** out, bh_error* error) {
                          return raw_->value_to_json(value.raw(), flags, out, error);

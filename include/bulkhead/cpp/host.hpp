@@ -221,6 +221,19 @@ public:
     return std::move(*reply).value_or(Error{BH_ERROR_STOPPED, "the runtime has stopped"});
   }
 
+  // The typed forms: see signature.hpp.
+  template <class Arguments, class Reply>
+  Result<Reply> call(const Signature<Arguments, Reply>& method,
+                     const std::type_identity_t<Arguments>& arguments,
+                     std::uint32_t timeout_ms = BH_FOREVER) const {
+    return wait(context().call(method, arguments, timeout_ms));
+  }
+  template <class Reply>
+  Result<Reply> call(const Signature<void, Reply>& method,
+                     std::uint32_t timeout_ms = BH_FOREVER) const {
+    return wait(context().call(method, timeout_ms));
+  }
+
   // bh_runtime_call: on the loop thread it does the same, and on any other it waits for the loop.
   Result<Value> call_from_any_thread(const std::string& service, const std::string& method,
                                      View arguments = {},

@@ -31,7 +31,7 @@ struct ItemState : std::enable_shared_from_this<ItemState> {
   struct Wait : std::suspend_always {
     explicit Wait(RunningTask*& of) : waiter(of) {
       if (waiter != nullptr) {
-        throw Exception(BH_ERROR_STATE, "another task is waiting for this stream already");
+        detail::fail(BH_ERROR_STATE, "another task is waiting for this stream already");
       }
     }
     Wait(const Wait&) = delete;
@@ -118,8 +118,8 @@ public:
   // Throws for a plain call, and so fails it.
   explicit Items(const Call& call) : Items(call.request.context()) {
     if ((call.flags & BH_REQUEST_TAKES_ITEMS) == 0) {
-      throw Exception(BH_ERROR_UNSUPPORTED, "this method streams items, and the call takes none",
-                      "call it through ext/items.h, or bh::ItemCall");
+      detail::fail(BH_ERROR_UNSUPPORTED, "this method streams items, and the call takes none",
+                   "call it through ext/items.h, or bh::ItemCall");
     }
     const bh_item_callbacks callbacks = state_->callbacks();
     detail::check(state_->context,

@@ -155,7 +155,7 @@ private:
 
   [[nodiscard]] State& state() const {
     if (state_ == nullptr) {
-      throw Exception(BH_ERROR_STATE, "the operation has been awaited already");
+      detail::fail(BH_ERROR_STATE, "the operation has been awaited already");
     }
     return *state_;
   }

@@ -1,7 +1,8 @@
 // A plugin in C++ is a class. Each of these members is optional:
 //
 //   struct Greeter {
-//     Greeter(bh::Context context, bh::View config);
+//     struct Config { ... };                 // see fields.hpp
+//     Greeter(bh::Context, const Config&);   // without a Config: (bh::Context, bh::View config)
 //     bh::Task<> start();                    // or: void start(bh::Request request);
 //     bh::Task<> stop();                     // or: void stop(bh::Request request);
 //     static bh::Methods<Greeter> methods(); // see methods.hpp
@@ -23,44 +24,18 @@
 #ifndef BULKHEAD_CPP_PLUGIN_HPP
 #define BULKHEAD_CPP_PLUGIN_HPP
 
+#include <exception>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 #include "../plugin.h"
 #include "context.hpp"
+#include "manifest.hpp"
 #include "methods.hpp"
 #include "request.hpp"
 #include "task.hpp"
 
 namespace bh {
-
-// What a Manifest declares, as in bh_plugin. Its texts must last as long as the Manifest.
-struct ManifestFields {
-  static constexpr std::size_t most_services = 16;
-
-  struct Provides {
-    const char* service = nullptr;
-    std::uint32_t version = 1;
-    std::uint32_t flags = 0;       // such as BH_SERVICE_SHARED
-    const char* summary = nullptr; // one line
-  };
-  struct Needs {
-    const char* service = nullptr;
-    std::uint32_t min_version = 1;
-    std::uint32_t max_version = 0;
-    std::uint32_t flags = 0;
-  };
-
-  const char* id = nullptr;
-  const char* version = nullptr;
-  Provides provides[most_services]{};
-  Needs needs[most_services]{};
-  std::uint32_t descriptor_reserve = 0;
-  std::uint32_t descriptor_limit = 0;
-  const char* summary = nullptr;       // one line
-  const char* config_schema = nullptr; // the text of a JSON Schema
-};
 
 namespace detail {
 
@@ -76,25 +51,8 @@ struct AnyArgument {
   template <class T> operator T&() const;
 };
 
-// The `methods` of a bh_service.
-class MethodList {
-public:
-  const bh_method* const* keep(std::vector<bh_method> methods) {
-    methods_ = std::move(methods);
-    if (methods_.empty()) {
-      return nullptr;
-    }
-    for (const bh_method& method : methods_) {
-      list_.push_back(&method);
-    }
-    list_.push_back(nullptr);
-    return list_.data();
-  }
-
-private:
-  std::vector<bh_method> methods_;
-  std::vector<const bh_method*> list_;
-};
+template <class Plugin>
+concept HasConfig = HasFields<typename Plugin::Config>;
 
 template <class T> Task<> answer(Request request, Task<T> task) {
   const Result<T> result = co_await task;
@@ -118,45 +76,52 @@ template <class T> Task<> answer(Request request, Task<T> task) {
 
 // Makes a class a plugin. It asks for the BH_ABI_VERSION of these headers, so the plugin needs a
 // host of this release or a later one.
-template <class Plugin> class Manifest {
+template <class Plugin> class Manifest : public detail::ManifestData {
 public:
-  explicit Manifest(const ManifestFields& fields) {
-    const Methods<Plugin> table = method_table();
-    for (std::size_t index = 0; index < most; ++index) {
-      if (const auto& [name, version, flags, summary] = fields.provides[index]; name != nullptr) {
-        const bh_method* const* const methods = methods_[index].keep(table.describe(name));
-        services_[index] = {
-            sizeof(bh_service), version, name, serve, abandoned, flags, 0, summary, methods};
-        service_list_[index] = &services_[index];
-      }
-      if (const auto& [name, least, greatest, flags] = fields.needs[index]; name != nullptr) {
-        needs_[index] = {sizeof(bh_need), flags, name, least, greatest};
-        need_list_[index] = &needs_[index];
+  BH_COLD explicit Manifest(const ManifestFields& fields)
+      : ManifestData(fields, plugin_functions(), service_functions(), config_describer()) {
+    if constexpr (has_table) {
+      const Methods<Plugin> table = Plugin::methods();
+      for (std::size_t index = 0; index < most && services_[index].name != nullptr; ++index) {
+        bh_service& service = services_[index];
+        table.for_each_of(service.name, service.version, [&](const Method<Plugin>& method) {
+          add_method(service,
+                     {sizeof(bh_method), 0, method.name, method.summary, method.arguments,
+                      method.reply, method.yields, method.takes, method.details,
+                      method.annotations},
+                     method.handler.describe_arguments, method.handler.describe_reply);
+        });
       }
     }
-    raw_ = {sizeof(bh_plugin),
-            BH_ABI_VERSION,
-            fields.id,
-            fields.version,
-            service_list_,
-            need_list_,
-            fields.descriptor_reserve,
-            fields.descriptor_limit,
-            create,
-            start,
-            stop,
-            destroy,
-            save,
-            fields.summary,
-            fields.config_schema};
   }
-  Manifest(const Manifest&) = delete;
-  Manifest& operator=(const Manifest&) = delete;
-
-  [[nodiscard]] const bh_plugin* raw() const noexcept { return &raw_; }
 
 private:
-  static constexpr std::size_t most = ManifestFields::most_services;
+  static constexpr bool has_table = requires { Methods<Plugin>(Plugin::methods()); };
+
+  static bh_plugin plugin_functions() {
+    bh_plugin functions{};
+    functions.create = create;
+    functions.start = start;
+    functions.stop = stop;
+    functions.destroy = destroy;
+    functions.save = save;
+    return functions;
+  }
+
+  static bh_service service_functions() {
+    bh_service functions{};
+    functions.serve = serve;
+    functions.abandoned = abandoned;
+    return functions;
+  }
+
+  static constexpr detail::Describer config_describer() {
+    if constexpr (detail::HasConfig<Plugin>) {
+      return detail::describer_of<typename Plugin::Config>();
+    } else {
+      return nullptr;
+    }
+  }
 
   // The tasks are destroyed before the plugin that they use.
   struct Instance {
@@ -166,15 +131,30 @@ private:
   };
 
   static Plugin construct([[maybe_unused]] Context context, [[maybe_unused]] View config) {
-    if constexpr (std::is_constructible_v<Plugin, Context, View>) {
+    if constexpr (detail::HasConfig<Plugin>) {
+      using Config = typename Plugin::Config;
+      constexpr bool takes_it = std::is_constructible_v<Plugin, Context, Config>;
+      static_assert(takes_it,
+                    "a class with a `Config` needs the constructor (bh::Context, const Config&)");
+      if constexpr (takes_it) {
+        return Plugin(Context(context), detail::read_as<Config>(config, BH_ERROR_CONFIG, "config"));
+      } else {
+        std::terminate();
+      }
+    } else if constexpr (std::is_constructible_v<Plugin, Context, View>) {
       return Plugin(Context(context), View(config));
-    } else {
+    } else if constexpr (std::is_default_constructible_v<Plugin>) {
       return Plugin();
+    } else {
+      static_assert(std::is_default_constructible_v<Plugin>,
+                    "write the constructor (bh::Context, bh::View config), or (bh::Context, const "
+                    "Config&) with a public `struct Config` that has BH_FIELDS(...)");
+      std::terminate();
     }
   }
 
   static Methods<Plugin> method_table() {
-    if constexpr (requires { Methods<Plugin>(Plugin::methods()); }) {
+    if constexpr (has_table) {
       return Plugin::methods();
     } else {
       static_assert(!BH_HAS_FUNCTION(Plugin, methods),
@@ -183,8 +163,8 @@ private:
     }
   }
 
-  static bh_status BH_CALL create(const bh_context* context, const bh_value* config, void** self,
-                                  bh_error* error) noexcept {
+  BH_COLD static bh_status BH_CALL create(const bh_context* context, const bh_value* config,
+                                          void** self, bh_error* error) noexcept {
     try {
       *self = new Instance{construct(context, config), method_table(), Tasks(context)};
       return BH_OK;
@@ -284,14 +264,7 @@ private:
     }
   }
 
-  static void BH_CALL destroy(void* self) noexcept { delete static_cast<Instance*>(self); }
-
-  bh_service services_[most]{};
-  detail::MethodList methods_[most];
-  bh_need needs_[most]{};
-  const bh_service* service_list_[most + 1]{};
-  const bh_need* need_list_[most + 1]{};
-  bh_plugin raw_{};
+  BH_COLD static void BH_CALL destroy(void* self) noexcept { delete static_cast<Instance*>(self); }
 };
 
 #undef BH_HAS_FUNCTION

@@ -86,8 +86,8 @@ inline std::string_view refusal_reason(std::string_view function, bh_status stat
 
 // `function` is a name such as "fs.read_file", or empty if it is unknown. `value` is the value that
 // the function was given, if any: the runtime can say what is wrong with that.
-inline Error refusal(const bh_context* context, bh_status status, std::string_view function,
-                     const bh_value* value = nullptr) {
+BH_COLD inline Error refusal(const bh_context* context, bh_status status, std::string_view function,
+                             const bh_value* value = nullptr) {
   std::string reason(refusal_reason(function, status));
   if (value != nullptr && (status == BH_ERROR_ARGUMENT || status == BH_ERROR_TOO_LARGE)) {
     bh_value* copy = nullptr;
@@ -96,16 +96,18 @@ inline Error refusal(const bh_context* context, bh_status status, std::string_vi
     }
     context->value_free(copy);
   }
-  const std::string subject = function.empty() ? "" : " `" + std::string(function) + "`";
-  return {status,
-          "the runtime refused" + subject + ": " + context->status_name(status) + ": " + reason, "",
-          status == BH_ERROR_OVERFLOW};
+  Error error{status, "the runtime refused", "", status == BH_ERROR_OVERFLOW};
+  if (!function.empty()) {
+    error.reason.append(" `").append(function).append("`");
+  }
+  error.reason.append(": ").append(context->status_name(status)).append(": ").append(reason);
+  return error;
 }
 
 inline void check(const bh_context* context, bh_status status, std::string_view function,
                   const bh_value* value = nullptr) {
   if (status != BH_OK) {
-    throw Exception(refusal(context, status, function, value));
+    fail(refusal(context, status, function, value));
   }
 }
 

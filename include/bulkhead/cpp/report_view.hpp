@@ -323,6 +323,7 @@ public:
 
   // Maps, with the keys of docs/guides/sandbox.md.
   [[nodiscard]] View grants() const { return raw()["grants"]; }
+  [[nodiscard]] View lacking() const { return raw()["lacking"]; }
   [[nodiscard]] View enforced() const { return raw()["enforced"]; }
   [[nodiscard]] View implied() const { return raw()["implied"]; }
   [[nodiscard]] std::vector<DenialView> denials() const {

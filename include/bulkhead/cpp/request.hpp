@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "context.hpp"
+#include "conversion.hpp"
 
 namespace bh {
 
@@ -23,8 +24,8 @@ public:
     return context_->reply(context_, handle_, value.raw()) == BH_OK;
   }
   template <class T>
-  requires(!std::is_convertible_v<T, View>) bool reply(T&& value) const {
-    return reply(Value(std::forward<T>(value)));
+  requires(!std::is_convertible_v<const T&, View>) bool reply(const T& value) const {
+    return reply(to_value(value));
   }
   bool fail(const Error& error) const noexcept {
     const bh_error raw = error.raw();
@@ -45,18 +46,20 @@ public:
 
   // Runs `body`. Its exception fails this request, or the plugin if that has been answered.
   template <class Body> void attempt(Body&& body) const noexcept {
-    shield(context_, [&] {
-      try {
-        body();
-      } catch (...) {
-        if (!fail(current_error())) {
-          throw;
-        }
-      }
-    });
+    try {
+      body();
+    } catch (...) {
+      fail_with_exception();
+    }
   }
 
 private:
+  BH_COLD void fail_with_exception() const noexcept {
+    if (!fail(current_error())) {
+      detail::give_up_over_exception(context_);
+    }
+  }
+
   const bh_context* context_;
   bh_handle handle_;
 };
@@ -71,17 +74,18 @@ struct Call {
   std::uint32_t timeout_ms;
   std::uint32_t flags;        // such as BH_REQUEST_TAKES_ITEMS
   std::uint64_t caller_flags; // such as BH_CALLER_SANDBOXED
+  std::uint32_t version;      // of the service
 
   Call(Context context, const bh_request& raw)
       : request(context, raw.handle), caller(raw.caller), service(raw.service), method(raw.method),
         arguments(raw.arguments), timeout_ms(raw.timeout_ms), flags(raw.flags),
-        caller_flags(raw.size >= sizeof raw ? raw.caller_flags : 0) {}
+        caller_flags(raw.size >= sizeof raw ? raw.caller_flags : 0),
+        version(raw.size >= sizeof raw ? raw.version : 0) {}
 
-  void fail_unknown_method(std::string fix = {}) const {
-    request.fail(
-        {BH_ERROR_UNSUPPORTED,
-         "the service `" + std::string(service) + "` has no method `" + std::string(method) + "`",
-         std::move(fix)});
+  BH_COLD void fail_unknown_method(std::string fix = {}) const {
+    Error error{BH_ERROR_UNSUPPORTED, "the service `", std::move(fix)};
+    error.reason.append(service).append("` has no method `").append(method).append("`");
+    request.fail(error);
   }
 };
 

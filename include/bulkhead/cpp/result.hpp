@@ -13,6 +13,18 @@
 
 #include "../status.h"
 
+// For code that runs once, or only after a failure. It is then neither inlined nor optimised for
+// speed, which is most of what a small plugin's compiler would spend its time on.
+#if defined(__GNUC__) || defined(__clang__)
+#define BH_COLD [[gnu::cold, gnu::noinline]]
+#define BH_NOT_INLINED [[gnu::noinline]]
+#define BH_FUNCTION_NAME __PRETTY_FUNCTION__
+#else
+#define BH_COLD
+#define BH_NOT_INLINED
+#define BH_FUNCTION_NAME __FUNCSIG__
+#endif
+
 namespace bh {
 
 // bh_error, with strings.
@@ -22,13 +34,13 @@ struct Error {
   std::string fix{};
   bool retryable = false;
 
-  static Error from(const bh_error& raw) {
+  BH_COLD static Error from(const bh_error& raw) {
     return {raw.status, read(raw.reason, sizeof raw.reason), read(raw.fix, sizeof raw.fix),
             raw.retryable != 0};
   }
 
   // Text that does not fit is cut between two characters.
-  [[nodiscard]] bh_error raw() const noexcept {
+  [[nodiscard]] BH_COLD bh_error raw() const noexcept {
     bh_error raw{};
     raw.status = status;
     raw.retryable = retryable ? 1 : 0;
@@ -64,8 +76,8 @@ private:
 // constructor or a request with a status of your choice.
 class Exception : public std::exception {
 public:
-  explicit Exception(Error error) : error_(std::move(error)) {}
-  Exception(bh_status status, std::string reason, std::string fix = {})
+  BH_COLD explicit Exception(Error error) : error_(std::move(error)) {}
+  BH_COLD Exception(bh_status status, std::string reason, std::string fix = {})
       : error_{status, std::move(reason), std::move(fix)} {}
 
   [[nodiscard]] const char* what() const noexcept override { return error_.reason.c_str(); }
@@ -76,7 +88,7 @@ private:
 };
 
 // The exception that is being handled, as an Error. Call it inside `catch`.
-inline Error current_error() noexcept {
+BH_COLD inline Error current_error() noexcept {
   try {
     try {
       throw;
@@ -98,6 +110,14 @@ template <class T = void> class Result;
 
 namespace detail {
 
+[[noreturn]] BH_COLD inline void fail(bh_status status, const char* reason, const char* fix = "") {
+  throw Exception(status, reason, fix);
+}
+
+[[noreturn]] BH_COLD inline void fail(const Error& error) {
+  throw Exception(error);
+}
+
 // What a Result<T> stores, and what `->` on a temporary one points to: T, or a subclass of it.
 template <class T> struct Stored { using Type = T; };
 
@@ -117,7 +137,7 @@ public:
   // Throws the error, if there is one.
   void check() const {
     if (error_) {
-      throw Exception(*error_);
+      detail::fail(*error_);
     }
   }
   void operator*() const { check(); }

@@ -62,7 +62,7 @@ public:
   }
 
   // What the task waits for has ended.
-  void wake() noexcept {
+  BH_NOT_INLINED void wake() noexcept {
     interrupt_ = nullptr;
     must_be_woken_ = false;
     forced_to_end_ = forced_to_end_ || has_stopped(context_);
@@ -96,7 +96,7 @@ private:
   bool forced_to_end_ = false; // even inside `uninterrupted`
 };
 
-inline void RunningTask::run() noexcept {
+BH_NOT_INLINED inline void RunningTask::run() noexcept {
   busy_ = true;
   while (next_ && !must_end()) {
     std::exchange(next_, {}).resume();
@@ -110,7 +110,7 @@ inline void RunningTask::run() noexcept {
   }
 }
 
-inline void RunningTask::end_if_due() noexcept {
+BH_NOT_INLINED inline void RunningTask::end_if_due() noexcept {
   if (busy_ || !must_end()) {
     return;
   }
@@ -124,7 +124,7 @@ inline void RunningTask::end_if_due() noexcept {
   }
 }
 
-inline void RunningTask::end() noexcept {
+BH_NOT_INLINED inline void RunningTask::end() noexcept {
   busy_ = true;
   outermost_.destroy();
   RunningTask* waiter = nullptr;

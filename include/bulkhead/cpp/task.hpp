@@ -113,7 +113,7 @@ private:
 
   [[nodiscard]] promise_type& promise() const {
     if (!frame_) {
-      throw Exception(BH_ERROR_STATE, "the task has been awaited or started already");
+      detail::fail(BH_ERROR_STATE, "the task has been awaited or started already");
     }
     return frame_.promise();
   }
@@ -130,7 +130,7 @@ public:
   explicit Tasks(Context context) noexcept : context_(context.raw()) {}
   Tasks(const Tasks&) = delete;
   Tasks& operator=(const Tasks&) = delete;
-  ~Tasks() {
+  BH_COLD ~Tasks() {
     for (const auto& [key, task] : table_.by_key) {
       task->forced_to_end_ = true;
     }
@@ -143,7 +143,7 @@ public:
 
   // Runs the task up to its first wait, and then as the loop runs. Its failure fails the plugin.
   // `key` is any number below UINT64_MAX by which to cancel it, such as the handle of a request.
-  void start(Task<> task, std::uint64_t key = 0) {
+  BH_NOT_INLINED void start(Task<> task, std::uint64_t key = 0) {
     detail::Promise<void>& promise = task.promise();
     auto made = std::make_unique<detail::RunningTask>(table_, context_);
     made->place_ = table_.by_key.emplace(key, made.get());
@@ -162,7 +162,7 @@ public:
 
   // Runs tasks side by side until all have finished. The first failure cancels the others, and is
   // the result.
-  static Task<> all(Context context, std::vector<Task<>> tasks) {
+  template <class = void> static Task<> all(Context context, std::vector<Task<>> tasks) {
     Result<> outcome;
     Tasks group(context);
     for (std::size_t index = 0; index < tasks.size() && outcome; ++index) {
@@ -193,7 +193,7 @@ private:
     }
   };
 
-  Task<> keep_failure(Task<> task, Result<>& outcome) {
+  template <class = void> Task<> keep_failure(Task<> task, Result<>& outcome) {
     Result<> result = co_await task;
     if (!result && outcome) {
       outcome = std::move(result);
@@ -202,7 +202,7 @@ private:
   }
 
   // All are marked first, since the destruction of one can wake another.
-  void cancel_keys(std::uint64_t least, std::uint64_t most) noexcept {
+  BH_COLD void cancel_keys(std::uint64_t least, std::uint64_t most) noexcept {
     auto each = table_.by_key.lower_bound(least);
     for (; each != table_.by_key.end() && each->first <= most; ++each) {
       each->second->cancelled_ = true;

@@ -187,7 +187,7 @@ public:
   Value(const std::optional<T>& maybe) : Value(maybe ? Value(*maybe) : Value()) {}
 
   // Copies deeply.
-  Value(const View& view) : Value() {
+  BH_NOT_INLINED Value(const View& view) : Value() {
     if (view.is(BH_STRING) || view.is(BH_BYTES)) {
       raw_ = copy_text(view.type(), {view.raw_.as.string, view.size()});
     } else if (view.is(BH_LIST) || view.is(BH_MAP)) {
@@ -231,7 +231,7 @@ public:
   [[nodiscard]] OwnedSpan<bh_member> members() const&&;
 
   // Appends to a list. Null becomes a list first.
-  Value& push(Value item) {
+  BH_NOT_INLINED Value& push(Value item) {
     become(BH_LIST);
     bh_value* items = grow(raw_.as.items, raw_.size);
     items[raw_.size++] = std::exchange(item.raw_, {});
@@ -240,7 +240,7 @@ public:
   }
 
   // Appends to a map a key that it does not have yet. Null becomes a map first.
-  Value& add(std::string_view key, Value value) {
+  BH_NOT_INLINED Value& add(std::string_view key, Value value) {
     become(BH_MAP);
     Value name(key);
     bh_member* members = grow(raw_.as.members, raw_.size);
@@ -263,8 +263,8 @@ private:
     const auto narrowed = static_cast<std::int64_t>(integer);
     if constexpr (sizeof integer >= sizeof narrowed) {
       if (static_cast<Integer>(narrowed) != integer || (integer > 0 && narrowed < 0)) {
-        throw Exception(BH_ERROR_TOO_LARGE, "an integer does not fit 64 bits with a sign",
-                        "pass it as a string");
+        detail::fail(BH_ERROR_TOO_LARGE, "an integer does not fit 64 bits with a sign",
+                     "pass it as a string");
       }
     }
     return narrowed;
@@ -274,7 +274,7 @@ private:
     if (is_null()) {
       raw_ = bh_typed(type, 0);
     } else if (!is(type)) {
-      throw Exception(BH_ERROR_ARGUMENT, type == BH_LIST ? "not a list" : "not a map");
+      detail::fail(BH_ERROR_ARGUMENT, type == BH_LIST ? "not a list" : "not a map");
     }
   }
 
@@ -292,9 +292,9 @@ private:
     return larger;
   }
 
-  static bh_value copy_text(bh_type type, std::string_view text) {
+  BH_NOT_INLINED static bh_value copy_text(bh_type type, std::string_view text) {
     if (text.size() > BH_VALUE_MAX_SIZE) {
-      throw Exception(BH_ERROR_TOO_LARGE, "a value may hold at most 64 MiB");
+      detail::fail(BH_ERROR_TOO_LARGE, "a value may hold at most 64 MiB");
     }
     char* copy = new char[text.size() + 1];
     copy[text.copy(copy, text.size())] = '\0';
@@ -323,6 +323,12 @@ private:
   }
 
   static void dispose(const bh_value& raw) noexcept {
+    if (raw.type >= BH_STRING) {
+      dispose_content(raw);
+    }
+  }
+
+  BH_NOT_INLINED static void dispose_content(const bh_value& raw) noexcept {
     if (raw.type == BH_STRING || raw.type == BH_BYTES) {
       delete[] raw.as.string;
     } else if (raw.type == BH_LIST) {
