@@ -2,7 +2,7 @@ project(
   'bulkhead',
   'c',
   'cpp',
-  version: '1.1.0',
+  version: '1.2.0',
   meson_version: '>= 1.0.0',
   default_options: [
     'c_std=c99',
@@ -88,10 +88,12 @@ bulkhead_command = executable(
   'bulkhead',
   cli_main,
   dependencies: cli_dep,
+  build_rpath: '$ORIGIN', # the packages have it beside the library
   install: true,
   install_rpath: '$ORIGIN' / prefix_from['bindir'] / get_option('libdir'),
 )
 meson.override_find_program('bulkhead', bulkhead_command)
+alias_target('package-files', bulkhead_shared, bulkhead_command, bulkhead_helper, python_helper)
 
 product = [bulkhead_command, bulkhead_helper, python_helper, bundled_modules]
 if on_windows

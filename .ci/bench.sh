@@ -25,13 +25,13 @@ bench() {
   if [[ $# == 0 || " $* " == *" programs "* ]]; then
     build_self_contained
     rm -rf build/peers/bench && mkdir build/peers/bench
-    install_node_package "$(pack_node build-package/abi build)" build/peers/bench
+    install_node_package "$(pack_node build-package build)" build/peers/bench
     cp tests/bench/mcp_calls.mjs build/peers/bench
   fi
   if [[ $# == 0 || " $* " == *" node "* ]]; then
     build_self_contained
     rm -rf build/node-bench && mkdir build/node-bench
-    install_node_package "$(pack_node build-package/abi build)" build/node-bench
+    install_node_package "$(pack_node build-package build)" build/node-bench
     cp tests/bench/node_binding.mjs build/node-bench
   fi
   BULKHEAD_BUILD=$PWD/build BULKHEAD_SOURCE=$PWD build/tests/bench/bulkhead-bench "$@"

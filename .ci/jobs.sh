@@ -10,5 +10,6 @@ source .ci/debian_kernel.sh
 source .ci/newest.sh
 source .ci/node.sh
 source .ci/python.sh
+source .ci/windows_packages.sh
 source .ci/rust.sh
 source .ci/lint.sh

@@ -10,7 +10,7 @@ sources() {
   for extension; do
     patterns+=(-o -name "*.$extension")
   done
-  find .ci abi bindings examples include plugins runtime tests tools -path abi/releases -prune -o \
+  find .ci abi bindings examples include packaging plugins runtime tests tools -path abi/releases -prune -o \
     -type f \( "${patterns[@]:1}" \) -print | sort
 }
 

@@ -30,7 +30,7 @@ tidy_node_addon() {
     -isystem "$node_tools/node_modules/node-api-headers/include"
 }
 
-# pack_node LIBRARY_DIRECTORY OUTPUT_DIRECTORY
+# pack_node BUILD_DIRECTORY OUTPUT_DIRECTORY
 pack_node() {
   prepare_node_tools
   bindings/node/pack.sh "$1" "$node_tools" "$2"
@@ -51,14 +51,14 @@ test_node() {
   need python3-markdown python3-venv
   work=$(mktemp -d)
   install_node_package "$1" "$work"
-  cp bindings/node/test/*.mjs "$work"
+  cp bindings/node/test/{host,package}.test.mjs "$work"
   for plugin in counter probe; do
     g++ -std=c++20 -shared -fPIC -Iinclude "tests/plugins/$plugin.cpp" -o "$work/$plugin.so"
   done
   for node in node "$newest/bin/node"; do
     "$node" --version
     env -C "$work" BULKHEAD_SOURCE="$PWD" BULKHEAD_PEERS="$(realpath "$2")/peers" BULKHEAD_PLUGINS="$work" \
-      timeout 600 "$node" --test --test-reporter=spec host.test.mjs </dev/null || status=1
+      BULKHEAD_TOOLS="$node_tools" timeout 600 "$node" --test --test-reporter=spec {host,package}.test.mjs </dev/null || status=1
   done
   rm -rf "$work"
   return "$status"

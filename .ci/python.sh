@@ -4,11 +4,13 @@
 lint_python() {
   sources py | xargs flake8 --max-line-length=150
   sources py | grep -v -e '^tests/' -e '/test/' | MYPYPATH=bindings/python/src xargs mypy --strict --no-error-summary
+  mypy --strict --no-error-summary --platform win32 --follow-imports silent bindings/python/src/bulkhead/{__main__,_descriptors,_readiness}.py
+  python3 bindings/generate_types.py --check
 }
 
-# pack_wheel LIBRARY_DIRECTORY OUTPUT_DIRECTORY
+# pack_wheel BUILD_DIRECTORY OUTPUT_DIRECTORY
 pack_wheel() {
-  python3 bindings/python/pack.py wheel "$1" "$2"
+  python3 -B packaging/make_wheel.py "$1" "$2"
 }
 
 # test_wheel WHEEL: outside the checkout, with the oldest Python that it takes, and the newest.

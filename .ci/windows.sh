@@ -47,11 +47,16 @@ start_wine() {
   wineboot &>"$windows_tools/wine.log" </dev/null || { cat "$windows_tools/wine.log" >&2 && exit 1; }
 }
 
-# test_windows [NAME...]. Unoptimised, which takes half the time, and so in a directory of its own.
+# test_windows [NAME... | packages]. Unoptimised, which takes half the time, and so in a directory of its own.
 # A larger unit has more names of sections than the assembler can put in one object.
 test_windows() {
   configure_windows build-windows-test -Dtests=true -Doptimization=0 -Dwerror=true -Dunity_size=95
-  run_tests build-windows-test --timeout-multiplier 3 "$@"
+  if [[ $* != packages ]]; then
+    run_tests build-windows-test --timeout-multiplier 3 "$@"
+  fi
+  if [[ $# == 0 || $* == packages ]]; then
+    test_windows_packages build-windows-test
+  fi
 }
 
 bench_windows() {

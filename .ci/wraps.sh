@@ -5,6 +5,8 @@
 declare -A wrapped_sources=([cli11]=cli11 [fmt]=fmtlib [libuv]=libuv1
   [pcre2]=pcre2 [simdjson]=simdjson [utfcpp]=utfcpp [yaml-cpp]=yaml-cpp)
 
+portable_option="-Dcpp_args=['-include', '$PWD/packaging/older_libstdcxx.h']"
+
 # wrap_field WRAP KEY
 wrap_field() {
   sed -n "s/^$2 = //p" "subprojects/$1.wrap"
@@ -53,19 +55,19 @@ test_wraps() {
   cp -p tests/release/subproject/meson.build examples/minimal-host/host.c \
     examples/minimal-plugin/{greeter.c,bulkhead.yaml} "$project"
   (cd "$project" && configure build -Dwrap_mode=forcefallback -Dunity_size=150 -Dwerror=true \
-    -Doptimization=0 -Ddebug=false -Dbulkhead:bundled_plugins=false)
+    "$portable_option" -Doptimization=0 -Ddebug=false -Dbulkhead:bundled_plugins=false)
   run_tests "$project/build"
 
   # The packages for other languages need such a library, with the plugins.
   meson configure "$project/build" -Dbulkhead:bundled_plugins=true >/dev/null
   ninja -C "$project/build" bulkhead@@package-files
-  test_node "$(CXXFLAGS=-O0 pack_node "$project/build/subprojects/bulkhead/abi" build-wraps)" build-wraps
-  test_wheel "$(pack_wheel "$project/build/subprojects/bulkhead/abi" build-wraps)"
+  test_node "$(CXXFLAGS=-O0 pack_node "$project/build/subprojects/bulkhead" build-wraps)" build-wraps
+  test_wheel "$(pack_wheel "$project/build/subprojects/bulkhead" build-wraps)"
 }
 
-# The library and the helper, optimised, with the libraries that they need linked in and hidden.
+# The library, the helper and the command, optimised, with the libraries that they need linked in and hidden.
 build_self_contained() {
   prepare_wraps
-  configure build-package -Dwrap_mode=forcefallback -Dtests=false -Dexamples=false
+  configure build-package -Dwrap_mode=forcefallback -Dtests=false -Dexamples=false "$portable_option"
   meson compile -C build-package package-files
 }

@@ -6,6 +6,7 @@ set -euo pipefail
 umask 022
 build=$(realpath "$1")
 output=$(realpath "$2")
+here=$(realpath "$(dirname "$0")")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
@@ -16,6 +17,7 @@ command=$(find staged -path '*/bin/bulkhead')
 mkdir -p package/DEBIAN debian
 mv "${command%/bin/bulkhead}" package/usr
 gzip -9n package/usr/share/man/man1/bulkhead.1
+python3 -B "$here/notices.py" "$build" >package/usr/share/doc/bulkhead/THIRD-PARTY-NOTICES.txt
 mv package/usr/share/zsh/{site-functions,vendor-completions} # where Debian's zsh looks
 
 version=$(package/usr/bin/bulkhead --version | cut -d' ' -f2)

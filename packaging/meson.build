@@ -2,6 +2,7 @@
 # be moved.
 install_data(
   '../schemas/config.schema.json',
+  '../schemas/description.schema.json',
   '../schemas/report.schema.json',
   install_dir: get_option('datadir') / 'bulkhead',
 )

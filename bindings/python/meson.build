@@ -2,6 +2,7 @@ python_packer = files('pack.py')
 python_sources = files('src/bulkhead_archive.py')
 foreach name : [
   '__init__',
+  '__main__',
   '_abi',
   '_annotations',
   '_async_host',
@@ -10,6 +11,7 @@ foreach name : [
   '_callbacks',
   '_confined_site',
   '_context',
+  '_descriptors',
   '_errors',
   '_events',
   '_guest_loop',
@@ -25,11 +27,13 @@ foreach name : [
   '_printable',
   '_provider',
   '_pydantic',
+  '_readiness',
   '_received_file',
   '_remarks',
   '_scalars',
   '_shape',
   '_values',
+  'documents',
 ]
   python_sources += files('src/bulkhead' / name + '.py')
 endforeach

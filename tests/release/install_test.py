@@ -106,6 +106,8 @@ class Installed(Case):
         config = shutil.copy(self.examples / "minimal-plugin/bulkhead.yaml", build)
         for host in ["shared-host", "static-host"]:
             self.assertIn("Hello, host!", run(build / host, config).stdout)
+        self.assertIn("service primes", run(self.command, "describe", build / "primes.so").stdout)
+        self.assertNotIn("_ZN2bh", run("nm", "--dynamic", "--defined-only", build / "primes.so").stdout)
 
     def test_the_glib_host_steps_the_runtime_from_its_own_loop(self):
         host = self.compile("glib-host/host.c", "host", *self.flags("bulkhead", "glib-2.0"))

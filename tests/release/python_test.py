@@ -37,7 +37,7 @@ class Wheel(Case):
     @classmethod
     def setUpClass(cls):
         root = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
-        wheel = run(sys.executable, PACKAGE / "pack.py", "wheel", BUILD / "abi", root).stdout.strip()
+        wheel = run(sys.executable, "-B", SOURCE / "packaging/make_wheel.py", BUILD, root).stdout.strip()
         run(sys.executable, "-m", "venv", "--without-pip", "--system-site-packages", root / "venv")
         cls.python = root / "venv/bin/python3"
         run(sys.executable, "-m", "pip", "--python", cls.python, "install", "--no-index", "--no-compile", wheel)

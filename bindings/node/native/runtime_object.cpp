@@ -40,13 +40,14 @@ Runtime::Runtime(const Napi::CallbackInfo& info) : ObjectWrap(info) {
   const Napi::Env env = info.Env();
   const auto given = info[0].As<Napi::Object>();
   const std::string home = text(given["home"], "home");
+  const std::string helper = text(given["helper"], "helper");
   bh_host_options options{};
   options.size = sizeof options;
   options.flags = given.Get("flags").As<Napi::Number>();
   options.home = home.empty() ? nullptr : home.c_str();
+  options.helper = helper.c_str();
   options.log_level = given.Get("logLevel").As<Napi::Number>();
   options.descriptor_ceiling = given.Get("descriptorCeiling").As<Napi::Number>();
-  on_readable_ = Napi::Persistent(given.Get("onReadable").As<Napi::Function>());
   if (const Napi::Value log = given["log"]; log.IsFunction()) {
     log_ = std::make_shared<LogQueue>(log.As<Napi::Function>());
     options.user = log_.get();
@@ -60,38 +61,13 @@ Runtime::Runtime(const Napi::CallbackInfo& info) : ObjectWrap(info) {
     check(env, bh_runtime_create(&options, &runtime_, &error), error);
     context_ = bh_runtime_context(runtime_);
     items_ = static_cast<const bh_items_ext*>(context_->extension(context_, BH_EXT_ITEMS));
-    watch(env);
+    std::int32_t descriptor = -1;
+    check(env, bh_runtime_descriptor(runtime_, &descriptor, &error), error);
+    watch_ = ReadinessWatch::start(descriptor, given.Get("onReadable").As<Napi::Function>());
   } catch (...) {
     destroy();
     throw;
   }
-}
-
-// These are the functions of Node's own libuv. The runtime has a copy of its own, which is hidden.
-void Runtime::watch(Napi::Env env) {
-  std::int32_t descriptor = -1;
-  bh_error error;
-  check(env, bh_runtime_descriptor(runtime_, &descriptor, &error), error);
-  uv_loop_t* loop = nullptr;
-  napi_get_uv_event_loop(env, &loop);
-  auto poll = std::make_unique<uv_poll_t>();
-  if (const int failure = uv_poll_init(loop, poll.get(), descriptor)) {
-    throw Napi::Error::New(env, std::string("cannot watch the runtime: ") + uv_strerror(failure));
-  }
-  poll_ = poll.release();
-  poll_->data = this;
-  uv_poll_start(poll_, UV_READABLE, [](uv_poll_t* ready, int, int) {
-    const Napi::FunctionReference& function = static_cast<Runtime*>(ready->data)->on_readable_;
-    const Napi::Env its_env = function.Env();
-    const Napi::HandleScope scope(its_env);
-    if (napi_make_callback(its_env, nullptr, its_env.Global(), function.Value(), 0, nullptr,
-                           nullptr) == napi_pending_exception) {
-      napi_value exception = nullptr;
-      napi_get_and_clear_last_exception(its_env, &exception);
-      napi_fatal_exception(its_env, exception);
-    }
-  });
-  uv_unref(reinterpret_cast<uv_handle_t*>(poll_));
 }
 
 void Runtime::destroy_at_exit(void* self) {
@@ -104,10 +80,7 @@ void Runtime::destroy() {
   if (std::exchange(has_exit_hook_, false)) {
     napi_remove_env_cleanup_hook(Env(), destroy_at_exit, this);
   }
-  if (poll_ != nullptr) {
-    uv_close(reinterpret_cast<uv_handle_t*>(std::exchange(poll_, nullptr)),
-             [](uv_handle_t* closed) { delete reinterpret_cast<uv_poll_t*>(closed); });
-  }
+  watch_.reset();
   if (runtime_ != nullptr) {
     // JavaScript will answer nothing more, and a plugin's `stop` may be waiting for it.
     while (!request_ids_.empty()) {
@@ -120,7 +93,6 @@ void Runtime::destroy() {
     std::exchange(log_, {})->close();
   }
   targets_.clear();
-  on_readable_.Reset();
 }
 
 void Runtime::close(Arguments arguments) {
@@ -205,8 +177,8 @@ void Runtime::stop(Arguments info) {
 }
 
 void Runtime::keep_alive(Arguments info) {
-  if (poll_ != nullptr) {
-    (info[0].ToBoolean() ? uv_ref : uv_unref)(reinterpret_cast<uv_handle_t*>(poll_));
+  if (watch_ != nullptr) {
+    watch_->keep_alive(info[0].ToBoolean());
   }
 }
 

@@ -8,7 +8,6 @@
 #include <bulkhead/ext/items.h>
 #include <bulkhead/host.h>
 #include <napi.h>
-#include <uv.h>
 
 #include <deque>
 #include <memory>
@@ -16,6 +15,7 @@
 #include <unordered_map>
 
 #include "log_queue.hpp"
+#include "readiness_watch.hpp"
 
 namespace bulkhead::node {
 
@@ -59,7 +59,6 @@ private:
 
   // ---- runtime_object.cpp: its life ----
 
-  void watch(Napi::Env env);
   void destroy();
   static void destroy_at_exit(void* self);
   [[nodiscard]] bh_runtime* raw(Napi::Env env) const;
@@ -116,8 +115,7 @@ private:
   const bh_context* context_ = nullptr;
   const bh_items_ext* items_ = nullptr;
   bool has_exit_hook_ = false;
-  uv_poll_t* poll_ = nullptr; // Node's libuv frees it, later
-  Napi::FunctionReference on_readable_;
+  ReadinessWatch::Owned watch_;
   std::shared_ptr<LogQueue> log_;  // null if the program takes no log
   Napi::Array* records_ = nullptr; // during a step
   std::uint32_t record_count_ = 0;

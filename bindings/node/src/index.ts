@@ -1,3 +1,4 @@
+import type { Config as ConfigObject, Description, Report } from './documents.js'
 import { Driver } from './driver.js'
 import { type Event, EventInbox } from './events.js'
 import type { Items } from './items.js'
@@ -6,6 +7,7 @@ import { isFileTaker, serve, type Service } from './services.js'
 import { Stream } from './stream.js'
 import { BulkheadError, type Input, type Value } from './values.js'
 
+export type * from './documents.js'
 export type { Event } from './events.js'
 export { type Access, lend, type LendOptions, LentFile, type Loan } from './files.js'
 export { type Method, type Request, type Service, takesFiles } from './services.js'
@@ -19,7 +21,7 @@ export type LogLevel = (typeof levels)[number]
 export type Outcome = (typeof outcomes)[number]
 
 /** The path of a YAML file, or an object of the same shape. */
-export type Config = string | object
+export type Config = string | ConfigObject
 
 export interface BootOptions {
   /** Where plugins keep their files. */
@@ -35,6 +37,8 @@ export interface BootOptions {
   safeMode?: boolean
   /** The most descriptors for all plugins and the runtime. */
   descriptorCeiling?: number
+  /** The path of the program that runs isolated plugins, if it is not the package's own. */
+  helper?: string
 }
 
 export interface Abortable {
@@ -51,14 +55,6 @@ export interface Provider {
   address: string
   version: number
   rank: number
-}
-
-/** The main fields. The manual's page on the report has all. */
-export interface Report {
-  outcome: Outcome
-  plugins: { id: string; required: boolean; state: string; cause: { code: string; message: string; fix: string } | null; details: Value }[]
-  events: { code: string; plugin: string | null; message: string }[]
-  [field: string]: unknown
 }
 
 export interface ReloadResult {
@@ -100,13 +96,14 @@ export class Host {
 
   /** Resolves once the plugins have started. It rejects if the config is bad or a required plugin fails. */
   static async boot(config: Config, options: BootOptions = {}): Promise<Host> {
-    const { home = '', services = {}, log, logLevel = 'info', descriptorCeiling = 0, safeMode, control, ...others } = options
+    const { home = '', helper = '', services = {}, log, logLevel = 'info', descriptorCeiling = 0, safeMode, control, ...others } = options
     const [unknown] = Object.keys(others)
     if (unknown !== undefined) {
-      throw new TypeError(`${unknown} is not an option; use home, services, log, logLevel, control, safeMode or descriptorCeiling`)
+      throw new TypeError(`${unknown} is not an option; use home, services, log, logLevel, control, safeMode, descriptorCeiling or helper`)
     }
     const driver = new Driver({
       home,
+      helper,
       flags: (safeMode ? 2 : 0) | (control ? 4 : 0),
       logLevel: levels.indexOf(logLevel) + 1,
       descriptorCeiling,
@@ -144,9 +141,9 @@ export class Host {
     return translated(() => this.#driver.native.report(true)) as string
   }
 
-  /** For each plugin's id: its services, methods and schemas. */
-  describe(): Record<string, Value> {
-    return translated(() => this.#driver.native.describe())
+  /** For each plugin's id: its services, methods and schemas. Null while its manifest has not been read. */
+  describe(): Record<string, Description | null> {
+    return translated(() => this.#driver.native.describe()) as Record<string, Description | null>
   }
 
   /** Resolves when the plugins' background loading is over too. */

@@ -1,6 +1,6 @@
 // The addon, as native/runtime_object.hpp defines it. It knows operations and requests by ids.
 import { createRequire } from 'node:module'
-import { BulkheadError, type Input, type Value } from './values.js'
+import { BulkheadError, type Input } from './values.js'
 
 export const enum Kind { done, failed, event, request, abandoned, item, finished, credit }
 export const enum Phase { created, booting, booted, settled, stopping, stopped }
@@ -16,6 +16,7 @@ export interface ErrorRecord {
 
 export interface NativeOptions {
   home: string
+  helper: string
   flags: number
   logLevel: number
   descriptorCeiling: number
@@ -34,7 +35,7 @@ export interface Runtime {
   phase(): Phase
   outcome(): 0 | 1 | 2
   report(asText: boolean): unknown
-  describe(): Record<string, Value>
+  describe(): unknown
   provide(service: string, takesFiles: boolean): void
   call(service: string, method: string, args: Input, timeoutMs: number, flags: number): number
   providers(service: string): number
@@ -52,7 +53,7 @@ export interface Runtime {
   resume(id: number): void
 }
 
-export const addon = createRequire(import.meta.url)('../native/bulkhead.node') as {
+export const addon = createRequire(__filename)('../native/bulkhead.node') as {
   Runtime: new (options: NativeOptions) => Runtime
   statuses: string[]
   printable(text: string): string

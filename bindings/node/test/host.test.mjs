@@ -239,7 +239,9 @@ test('the assistant uses its three tools, keeps a token in, and loses no call in
   symlinkSync(`${peers}/node_modules`, `${cwd}/node_modules`)
   execFileSync('/usr/bin/python3', ['-m', 'venv', '--without-pip', 'text/env'], { cwd })
   const [python] = readdirSync(`${cwd}/text/env/lib`) // Debian's package takes the place of pip's
-  cpSync('/usr/lib/python3/dist-packages/markdown', `${cwd}/text/env/lib/${python}/site-packages/markdown`, { recursive: true })
+  for (const name of readdirSync('/usr/lib/python3/dist-packages').filter((each) => /^markdown($|-)/i.test(each))) {
+    cpSync(`/usr/lib/python3/dist-packages/${name}`, `${cwd}/text/env/lib/${python}/site-packages/${name}`, { recursive: true })
+  }
   const output = execFileSync(process.execPath, ['assistant.mjs'], { cwd, encoding: 'utf8', env: { ...process.env, WEATHER_KEY: 'sk-test' } })
   assert.match(output, /^\d+ tools: files_read_file, .*, text_to_html, weather_forecast\n<h1>Welcome<\/h1>\n<p>.*\nOslo: Snow\nelsewhere: fetch failed\n/)
   assert.match(output, /\nrelease 2, under [1-9]\d* calls: runs version 2.0\nrelease 3, under [1-9]\d* calls: .*goes on.*mistune/)

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.16)
-project(embedder C)
+project(embedder C CXX)
 
 find_package(bulkhead 1.0 REQUIRED)
 if(NOT EXISTS "${BULKHEAD_HELPER}")
@@ -12,6 +12,5 @@ target_link_libraries(shared-host bulkhead::bulkhead)
 add_executable(static-host "${EXAMPLES}/minimal-host/host.c")
 target_link_libraries(static-host bulkhead::static)
 
-add_library(greeter MODULE "${EXAMPLES}/minimal-plugin/greeter.c")
-target_link_libraries(greeter bulkhead::plugin)
-set_target_properties(greeter PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden)
+bulkhead_add_plugin(greeter "${EXAMPLES}/minimal-plugin/greeter.c")
+bulkhead_add_plugin(primes "${EXAMPLES}/tool-host/tools/primes.cpp")

@@ -10,7 +10,7 @@ import os
 from ctypes import CDLL, CFUNCTYPE, Structure, c_char, c_char_p, c_int32, c_int64, c_uint32, c_uint64, c_void_p
 from typing import Any
 
-BH_ABI_VERSION = 2
+BH_ABI_VERSION = 3
 BH_FOREVER = 0xFFFFFFFF
 BH_NULL, BH_BOOL, BH_INTEGER, BH_DOUBLE, BH_STRING, BH_BYTES, BH_LIST, BH_MAP, BH_LENT_FILE = range(9)
 BH_LEND_READ = 1
@@ -161,6 +161,7 @@ class bh_plugin(Structure):
         ("save", bh_hook_fn),
         ("summary", text),
         ("config_schema", text),
+        ("grants", text),
     ]
 
 
@@ -255,7 +256,7 @@ library_path: str | None = None
 @functools.cache
 def library() -> Any:
     """Loaded at its first use, so that a plugin's class can be tested without it."""
-    carried = os.path.join(os.path.dirname(__file__), "native/libbulkhead.so.1")
+    carried = os.path.join(os.path.dirname(__file__), "native", "libbulkhead-1.dll" if os.name == "nt" else "libbulkhead.so.1")
     loaded = CDLL(library_path or os.environ.get("BULKHEAD_LIBRARY") or (carried if os.path.exists(carried) else os.path.basename(carried)))
     loaded.bh_runtime_context.restype = address
     return loaded

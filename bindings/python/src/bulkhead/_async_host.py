@@ -8,7 +8,7 @@ import os
 import threading
 from collections.abc import AsyncIterator, Mapping
 from ctypes import byref, c_int32, c_uint32, c_void_p, sizeof
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from . import _abi, _callbacks
 from ._context import AnyPath, Context, log_level_of
@@ -17,7 +17,9 @@ from ._interpreter import interpreter_for_plugins
 from ._link import Link, gives_value, wake
 from ._printable import printable, printable_name
 from ._provider import PointerList, Provider, Service
+from ._readiness import ReadinessWatch
 from ._values import Encoded, take
+from .documents import Description, Report
 
 Config = AnyPath | Mapping[str, object]
 Outcome = Literal["ready", "degraded", "failed"]
@@ -53,6 +55,7 @@ class AsyncHost(Context):
         control: bool = False,
         safe_mode: bool = False,
         descriptor_ceiling: int = 0,
+        helper: AnyPath | None = None,
     ) -> None:
         loop = asyncio.get_running_loop()
         self._library = _abi.library()
@@ -63,13 +66,14 @@ class AsyncHost(Context):
             log=_on_log,
             log_level=log_level_of(_logger.getEffectiveLevel()),
             descriptor_ceiling=descriptor_ceiling,
+            helper=None if helper is None else _abi.c_path(helper),
             python=_abi.c_path(interpreter_for_plugins()),
         )
         self._handle = c_void_p()
         checked(self._library.bh_runtime_create, byref(options), byref(self._handle))
         super().__init__(Link(self._library.bh_runtime_context(self._handle), loop))
         self._owner = os.getpid(), threading.get_ident()
-        self._descriptor = c_int32(-1)
+        self._watch: ReadinessWatch | None = None
         self._has_started = False
         self._phase = c_uint32()
         self._phase_changed: asyncio.Future[None] = loop.create_future()
@@ -81,8 +85,9 @@ class AsyncHost(Context):
             for name, target in (services or {}).items():
                 self._provide(name, target)
             self._configure(config)
-            checked(self._library.bh_runtime_descriptor, self._runtime, byref(self._descriptor))
-            loop.add_reader(self._descriptor.value, self._step)
+            descriptor = c_int32()
+            checked(self._library.bh_runtime_descriptor, self._runtime, byref(descriptor))
+            self._watch = ReadinessWatch(loop, descriptor.value, self._step)
         except BaseException:
             self._destroy()
             raise
@@ -156,14 +161,14 @@ class AsyncHost(Context):
         self._library.bh_runtime_outcome(self._runtime, byref(outcome))
         return _OUTCOMES[outcome.value]
 
-    def report(self) -> dict[str, Any]:
-        return dict(take(self._library.bh_runtime_report, self._runtime))
+    def report(self) -> Report:
+        return cast(Report, take(self._library.bh_runtime_report, self._runtime))
 
     def report_text(self) -> str:
         return str(take(self._library.bh_report_to_text, Encoded(self.report(), "report")))
 
-    def describe(self) -> dict[str, Any]:
-        """What each plugin offers, by its id."""
+    def describe(self) -> dict[str, Description | None]:
+        """What each plugin offers, by its id. None while its manifest has not been read."""
         return dict(take(self._library.bh_runtime_describe, self._runtime, None))
 
     def reload(self, config: Config) -> ChangeResult:
@@ -269,8 +274,8 @@ class AsyncHost(Context):
             return
         handle, self._handle = self._handle, c_void_p()
         _open_hosts.discard(self)
-        if self._descriptor.value >= 0:
-            self._link.loop.remove_reader(self._descriptor.value)
+        if self._watch:
+            self._watch.close()
         # If plugins still run, this waits for their stop, and no task can answer them meanwhile.
         for _, provider in self._providers.values():
             provider.is_gone = True

@@ -17,8 +17,9 @@ from ._async_host import AsyncHost, Config, Outcome
 from ._context import AnyPath
 from ._errors import BulkheadError, Status
 from ._events import Event
-from ._guest_loop import run_until_stop_or_exit
 from ._items import Stream
+from ._link import run_until_stop_or_exit
+from .documents import Description, Report
 
 _T = TypeVar("_T")
 
@@ -178,9 +179,12 @@ class Host:
         control: bool = False,
         safe_mode: bool = False,
         descriptor_ceiling: int = 0,
+        helper: AnyPath | None = None,
     ) -> None:
         def boot() -> Any:
-            host = AsyncHost(config, home=home, services=services, control=control, safe_mode=safe_mode, descriptor_ceiling=descriptor_ceiling)
+            host = AsyncHost(
+                config, home=home, services=services, control=control, safe_mode=safe_mode, descriptor_ceiling=descriptor_ceiling, helper=helper
+            )
             return host.__aenter__()
 
         self._thread = _LoopThread()
@@ -240,13 +244,14 @@ class Host:
         outcome: Outcome = self._thread.run(lambda: self._host.outcome)
         return outcome
 
-    def report(self) -> dict[str, Any]:
-        return dict(self._thread.run(self._host.report))
+    def report(self) -> Report:
+        report: Report = self._thread.run(self._host.report)
+        return report
 
     def report_text(self) -> str:
         return str(self._thread.run(self._host.report_text))
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, Description | None]:
         return dict(self._thread.run(self._host.describe))
 
     def settled(self) -> None:

@@ -6,25 +6,16 @@ descriptor, and for its next timer.
 """
 
 import asyncio
-import logging
 import selectors
 import time
 from ctypes import byref, c_uint64
 from typing import Any
 
 from . import _abi, _callbacks
-from ._link import Link
+from ._link import Link, run_until_stop_or_exit
 
 # Tasks that never wait get this many seconds, and then calls and the heartbeat get a turn.
 _LONGEST_TURN = 0.002
-
-
-def run_until_stop_or_exit(loop: asyncio.AbstractEventLoop) -> None:
-    """asyncio lets these two out of its loop. They end only their own task or callback, so run the loop again."""
-    try:
-        loop.run_forever()
-    except (SystemExit, KeyboardInterrupt) as exception:
-        logging.getLogger("asyncio").error("a task or a callback was ended by %r; the others go on", exception, exc_info=True)
 
 
 class _Selector(selectors.EpollSelector):

@@ -6,6 +6,7 @@ do, with its own virtual environment.
 """
 
 import faulthandler
+import json
 import os
 import signal
 import sys
@@ -88,6 +89,7 @@ class _Manifest:
             save=_callbacks.entry(_abi.bh_hook_fn, "on_save"),
             summary=_abi.c_text(summary_of(kind)),
             config_schema=schema_text(self._config.arguments),
+            grants=None if declared.grants is None else json.dumps(declared.grants).encode(),
         )
 
     def _create(self, context: int, config: int, instance: int, error: int) -> int:

@@ -1,17 +1,13 @@
 """The lender's side of a file in a call: from a file object or a descriptor to a bh_lent_file."""
 
 import dataclasses
-import fcntl
-import os
 from ctypes import sizeof
 from typing import Any, Literal, Protocol
 
-from . import _abi
+from . import _abi, _descriptors
 from ._received_file import ReceivedFile
 
-_BOTH = _abi.BH_LEND_READ | _abi.BH_LEND_WRITE
-_ACCESS_BY_NAME = {"r": _abi.BH_LEND_READ, "w": _abi.BH_LEND_WRITE, "rw": _BOTH}
-_ACCESS_BY_FLAGS = {os.O_RDONLY: _abi.BH_LEND_READ, os.O_WRONLY: _abi.BH_LEND_WRITE, os.O_RDWR: _BOTH}
+_ACCESS_BY_NAME = {"r": _abi.BH_LEND_READ, "w": _abi.BH_LEND_WRITE, "rw": _descriptors.BOTH}
 
 
 class HasFileno(Protocol):
@@ -58,7 +54,7 @@ def _descriptor_of(file: Any) -> int:
 def _access_of(file: Any, descriptor: int) -> int:
     """A file object may allow less than its descriptor."""
     try:
-        access = _ACCESS_BY_FLAGS.get(fcntl.fcntl(descriptor, fcntl.F_GETFL) & (os.O_ACCMODE | os.O_PATH), 0)
+        access = _descriptors.access_of(descriptor)
     except (OSError, ValueError, OverflowError):
         raise ValueError(f"is the descriptor {descriptor}, which is not open") from None
     if hasattr(file, "readable") and hasattr(file, "writable"):
@@ -90,4 +86,4 @@ def file_to_lend(value: object) -> _abi.bh_lent_file:
     position = _position_of(file)  # first, since a flush makes a text file forget how far a loop has read
     if hasattr(file, "flush"):
         file.flush()
-    return _abi.bh_lent_file(sizeof(_abi.bh_lent_file), access, descriptor, position)
+    return _abi.bh_lent_file(sizeof(_abi.bh_lent_file), access, _descriptors.native_of(descriptor), position)

@@ -1,6 +1,7 @@
 """A bh_context, and its operations as futures of asyncio."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 from ctypes import Structure, byref, c_uint64
 from typing import Any
@@ -65,6 +66,14 @@ class Link:
             _callbacks.unregister(number)
             raise
         return operation
+
+
+def run_until_stop_or_exit(loop: asyncio.AbstractEventLoop) -> None:
+    """asyncio lets these two out of its loop. They end only their own task or callback, so run the loop again."""
+    try:
+        loop.run_forever()
+    except (SystemExit, KeyboardInterrupt) as exception:
+        logging.getLogger("asyncio").error("a task or a callback was ended by %r; the others go on", exception, exc_info=True)
 
 
 def wake(waiter: "asyncio.Future[None] | None") -> None:

@@ -15,6 +15,7 @@ class Declaration(NamedTuple):
     needs: Sequence[str]
     wants: Sequence[str]
     descriptor_limit: int
+    grants: dict[str, Any] | None
 
 
 class Plugin:
@@ -22,6 +23,7 @@ class Plugin:
 
     Its `id` is by default the file's name, and its `service` the id. It has a service if it has a
     `@bulkhead.method`. It starts after the services in `needs`, and after those in `wants` that exist.
+    `grants` says what it needs in a sandbox, with the keys of an entry's `sandbox`.
     Each hook but `destroy` may be `async`.
     """
 
@@ -43,11 +45,12 @@ class Plugin:
         needs: Sequence[str] = (),
         wants: Sequence[str] = (),
         descriptor_limit: int = 0,
+        grants: dict[str, Any] | None = None,
     ) -> None:
         super().__init_subclass__()
         if isinstance(needs, str) or isinstance(wants, str):
             raise TypeError("`needs` and `wants` are lists of services")
-        cls._declaration = Declaration(id, version, service, service_version, shared, needs, wants, descriptor_limit)
+        cls._declaration = Declaration(id, version, service, service_version, shared, needs, wants, descriptor_limit, grants)
 
     def __init__(self) -> None:
         """Begin no call and no task here."""

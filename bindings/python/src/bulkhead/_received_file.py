@@ -17,7 +17,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from . import _abi
+from . import _abi, _descriptors
 
 _T = TypeVar("_T")
 
@@ -31,6 +31,11 @@ _reserving = weakref.WeakSet["ReceivedFile"]()
 _RESERVATIONS_PER_COLLECTION = 4
 
 
+def _release(number: _descriptors.Number, raw: _abi.bh_lent_file, address: int) -> None:
+    number.free()
+    raw.release(address)
+
+
 class ReceivedFile(io.BufferedIOBase):
     def __init__(self, address: int) -> None:
         self._raw = _abi.bh_lent_file.from_address(address)
@@ -42,6 +47,7 @@ class ReceivedFile(io.BufferedIOBase):
         self._is_kept = False
         self._has_shown_number = False
         self.mode = _MODES.get(self._access, "rb+")
+        self._number = _descriptors.Number(self._raw)
         self._raw.retain(address)
         try:
             os.lseek(self._descriptor, 0, os.SEEK_CUR)
@@ -54,15 +60,14 @@ class ReceivedFile(io.BufferedIOBase):
 
     @property
     def _descriptor(self) -> int:
-        """It is -1 once the runtime has closed what a plugin kept beyond its end."""
-        return int(self._raw.descriptor)
+        return self._number.value
 
     def _leave(self) -> None:
         with self._mutex:
             self._users -= 1
             is_last = self._users == 0
         if is_last:
-            self._raw.release(self._address)
+            _release(self._number, self._raw, self._address)
 
     @contextlib.contextmanager
     def _in_use(self, access: int = 0) -> Iterator[int]:
@@ -111,9 +116,9 @@ class ReceivedFile(io.BufferedIOBase):
 
     def _reserve_number(self) -> None:
         """Closes the file, but leaves its number taken, by a descriptor that can neither read nor write."""
-        weakref.finalize(self, self._raw.release, self._address).atexit = False
+        weakref.finalize(self, _release, self._number, self._raw, self._address).atexit = False
         with contextlib.suppress(OSError):  # with no descriptor to spare, the file itself stays for as long
-            placeholder = os.open("/", os.O_PATH)
+            placeholder = _descriptors.open_placeholder()
             try:
                 os.dup2(placeholder, self._descriptor, inheritable=False)
             finally:
