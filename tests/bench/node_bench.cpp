@@ -39,6 +39,16 @@ void node() {
   figure("an awaited call to a plugin in the process", duration(calls[0]));
   figure("an awaited round trip to a worker thread", duration(calls[1]));
   at_least("faster than a worker", calls[1] / calls[0], 5);
+
+  const std::string echo = test::built("tests/bench/echo.so");
+  const auto against_wasm = take_turns(5, {[&] { return seconds_in_node("call", echo); },
+                                           [] { return seconds_in_node("wasm_call"); },
+                                           [&] { return seconds_in_node("start", echo); },
+                                           [] { return seconds_in_node("wasm_start"); }});
+  figure("that call again", duration(against_wasm[0]));
+  figure("a call into Wasm", duration(against_wasm[1]));
+  figure("the start of a sandboxed plugin", duration(against_wasm[2]));
+  figure("the start of an instance of Wasm", duration(against_wasm[3]));
 }
 
 } // namespace bulkhead::bench

@@ -12,6 +12,8 @@ from pathlib import Path
 from support import BUILD, COMMAND, GREETER, SOURCE, Case, run
 
 PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/**/*.md"))]
+TUTORIAL = SOURCE / "docs/tutorial.md"
+GUIDES = [page for page in PAGES if page != TUTORIAL]
 FENCE = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -22,6 +24,10 @@ def blocks(page, language):
 def file_name(block):
     named = re.match(r"(?:#|//|/\*) (\w+\.\w+)(?: \*/)?\n", block)
     return named and named[1]
+
+
+def masked(text):
+    return re.sub(r"\d[\d.,]*( m?s\b)?", "0", text).splitlines()
 
 
 def prose(page):
@@ -143,12 +149,27 @@ class Samples(Case):
         script = f"PATH=$BULKHEAD_BIN:$PATH\n{script}"
         return run("sh", "-ec", script, cwd=directory, env=self.environment, status=status).stdout
 
+    def test_the_tutorial_from_top_to_bottom(self):
+        """A line of `...` stands for any lines. All else must be printed as it is shown, but for numbers."""
+        commands = 0
+        for language, block in FENCE.findall(TUTORIAL.read_text()):
+            if language != "console":
+                self.write(file_name(block), block)
+                continue
+            for step in ("\n" + block).split("\n$ ")[1:]:
+                command, _, shown = step.partition("\n")
+                printed = self.shell(command, self.directory).replace(str(self.directory), "/tmp/tutorial")
+                pattern = "".join(".*" if line.strip() == "..." else re.escape(line) + "\n" for line in masked(shown))
+                self.assertRegex("".join(f"{line}\n" for line in masked(printed)), rf"(?s)\A{pattern}\Z", command)
+                commands += 1
+        self.assertGreater(commands, 8)
+
     def test_each_config_is_valid(self):
         (self.directory / "plugins").mkdir()
         for folder in [".", "plugins"]:
             shutil.copy(GREETER.with_name("greeter.so"), self.directory / folder)
         count = 0
-        for page in PAGES:
+        for page in GUIDES:
             for block in blocks(page, "yaml"):
                 if file_name(block) == "user.yaml":
                     layers = [self.directory / "bulkhead.yaml", "--user", self.write("user.yaml", block)]
@@ -161,17 +182,14 @@ class Samples(Case):
         self.assertGreater(count, 5)
 
     def test_the_programs_build_and_print_what_their_comments_say(self):
-        for name in ["README.md", "docs/guides/embedding.md", "docs/guides/plugins.md", "docs/guides/lending.md"]:
+        for name in ["README.md", "docs/guides/embedding.md", "docs/guides/plugins.md", "docs/guides/cpp.md", "docs/guides/lending.md"]:
             (script,) = [block for block in blocks(SOURCE / name, "sh") if "$(pkg-config" in block]
             printed = self.shell(script, self.files_of(SOURCE / name))
             for line in re.findall(r"  # (.*)", script):
                 self.assertIn(line, printed.splitlines())
 
     def test_the_commands_print_what_is_shown_but_for_numbers(self):
-        def masked(text):
-            return re.sub(r"\d[\d.,]*( m?s\b)?", "0", text).splitlines()
-
-        shown = [(page, blocks(page, "console")) for page in PAGES if blocks(page, "console")]
+        shown = [(page, blocks(page, "console")) for page in GUIDES if blocks(page, "console")]
         self.assertTrue(shown)
         for page, sessions in shown:
             directory = self.files_of(page)
