@@ -1,6 +1,6 @@
 # The packages for Windows, installed and tested with conda-forge's Node and Python for Windows, under Wine.
 
-# windows_program NAME SPECIFICATION...: installs it. Both refuse to run on the Windows 7 that Wine 8 plays.
+# windows_program NAME SPECIFICATION...: installs it, and has Wine 8 play Windows 10 for it.
 windows_program() {
   local name=$1 program
   shift
@@ -12,9 +12,13 @@ windows_program() {
   done
 }
 
-# Node takes no pipe of Wine's as its stdout.
-in_wine() {
-  "$OLDPWD/.ci/with_output_file.sh" timeout 600 wine "$@" </dev/null
+# Under Wine, Node's stdout must be a file, and Python's must not.
+windows_node() {
+  "$windows_tools/../.ci/with_output_file.sh" timeout 600 wine "$@" </dev/null
+}
+
+windows_python() {
+  timeout 600 wine "$windows_tools/python/python.exe" -B "$@" </dev/null 2>&1 | timeout 600 cat
 }
 
 # test_windows_packages BUILD_DIRECTORY
@@ -34,17 +38,17 @@ test_windows_packages() {
   (
     cd "$work"
     export BULKHEAD_PEERS=Z:$build/peers
-    in_wine "$windows_tools/node/node.exe" "$windows_tools/node/node_modules/npm/bin/npm-cli.js" install --offline --no-audit \
+    windows_node "$windows_tools/node/node.exe" "$windows_tools/node/node_modules/npm/bin/npm-cli.js" install --offline --no-audit \
       --no-fund --no-update-notifier "Z:$package" &&
       cp "$windows_tools/node/node.exe" renamed-node.exe && # as Electron is
-      in_wine renamed-node.exe --test-reporter=spec windows.test.mjs
+      windows_node renamed-node.exe --test-reporter=spec windows.test.mjs
   ) || status=1
   (
     cd "$work"
     # micromamba puts pip where the Python of this system would look.
-    PYTHONPATH=Z:$windows_tools/python/lib/python3.11/site-packages in_wine "$windows_tools/python/python.exe" -m pip install \
+    PYTHONPATH=Z:$windows_tools/python/lib/python3.11/site-packages windows_python -m pip install \
       --quiet --no-index --disable-pip-version-check --no-compile --target installed "Z:$wheel" &&
-      PYTHONPATH=installed in_wine "$windows_tools/python/python.exe" -B windows_host.py --verbose
+      PYTHONPATH=installed windows_python windows_host.py --verbose
   ) || status=1
   rm -rf "$work"
   return "$status"

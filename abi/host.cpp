@@ -39,7 +39,7 @@ RuntimeOptions read_options(const bh_host_options& given) {
   }
   const bh_host_options host = read_sized(given);
   check_known_flags(host.flags, BH_HOST_NO_STORED_REPORT | BH_HOST_SAFE_MODE | BH_HOST_CONTROL |
-                                    BH_HOST_FAULT_HANDLER)
+                                    BH_HOST_FAULT_HANDLER | BH_HOST_TAKES_FILES)
       .check();
   RuntimeOptions options;
   options.flags = host.flags;

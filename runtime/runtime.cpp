@@ -56,6 +56,7 @@ Runtime::Runtime(RuntimeOptions given)
         closed_cleanly_ = false;
         finish_stop();
       }) {
+  host_.takes_files_in_replies = (options_.flags & BH_HOST_TAKES_FILES) != 0;
   services_.directory.changed = [this](std::string_view service, const Compartment& provider,
                                        bool up) {
     events_.announce(BH_TOPIC_PROVIDERS, provider.number(), [&] {

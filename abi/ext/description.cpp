@@ -20,7 +20,8 @@ Result<void> set_description_of(Compartment& caller, const bh_description& given
   std::erase_if(description.services,
                 [&](const ServiceDescription& each) { return each.name == given.service; });
   description.services.push_back(read_description(given.service, given.summary, given.methods));
-  return plugin->describe(given.version != nullptr ? given.version : plugin->manifest()->version,
+  return plugin->describe(given.plugin_version != nullptr ? given.plugin_version
+                                                          : plugin->manifest()->version,
                           std::move(description));
 }
 

@@ -30,7 +30,7 @@
 #include <stdint.h>
 
 /* Rises by one with each release that adds to the ABI. A runtime loads every plugin that needs its
- * own number or a lower one. Release 1.0 has 1, and 1.1 has 2. */
+ * own number or a lower one. Release 1.0 has 1, 1.1 has 2, and 1.2 has 3. */
 #define BH_ABI_VERSION 3u
 
 #if defined(_WIN32)

@@ -1,8 +1,9 @@
 /* For hosts: a reload, restart, enable, disable or upgrade, with its result. Since 1.2.
  *
- * A change ends when its own plugins are up, off or down. Those are the ones that it alters, and
- * those that stop or start because of that. One that keeps failing counts as down after its
- * `start_timeout`, although its `restart` policy may go on. No other plugin holds a change up.
+ * A change ends when each plugin that it affects is running, is disabled, or cannot run. It affects
+ * the plugins that it alters, and those that stop or start because of that. One that keeps failing
+ * counts as unable to run after its `start_timeout`, although its `restart` policy may go on. No
+ * other plugin holds a change up.
  *
  * Changes overlap. An upgrade needs its plugin to itself: it waits for earlier changes of that
  * plugin, and later ones wait for it. Only a disable or a removal calls it off. */

@@ -29,7 +29,10 @@ enum {
    * and passes the signal on to the handler that was there before. It also notes a call of `exit`
    * or `quick_exit`, whose status it leaves alone. One runtime of a process has it at a time; for
    * others the flag does nothing. */
-  BH_HOST_FAULT_HANDLER = 8
+  BH_HOST_FAULT_HANDLER = 8,
+  /* Since 1.2. The replies to its calls may hold lent files: see lent_file.h. Otherwise such a
+   * reply fails its call with BH_ERROR_UNSUPPORTED. */
+  BH_HOST_TAKES_FILES = 16
 };
 
 typedef struct bh_host_options {
@@ -230,8 +233,8 @@ BH_API bh_status BH_CALL bh_runtime_phase(bh_runtime* runtime, bh_phase* phase);
  * A shutdown does not change it. [any thread] */
 BH_API bh_status BH_CALL bh_runtime_outcome(bh_runtime* runtime, bh_outcome* outcome);
 
-/* The present report, as docs/reference/report.md describes it. Free it with bh_value_free. [loop
- * thread] */
+/* The present report, as docs/reference/report.md describes it. Free it with bh_value_free.
+ * [loop thread] */
 BH_API bh_status BH_CALL bh_runtime_report(bh_runtime* runtime, bh_value** report, bh_error* error);
 
 /* The report stored in a home: that of the newest instance that still runs, or else of the newest

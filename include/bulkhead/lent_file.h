@@ -33,15 +33,21 @@ struct bh_lent_file {
   uint32_t size;
   uint32_t access;    /* BH_LEND_ flags */
   int64_t descriptor; /* on Windows a HANDLE. A receiver must not close it */
-  int64_t position;   /* where the receiver begins. Its reads and writes do not move the lender's */
+
+  /* Where the receiver begins, in a regular file. It has a position of its own, unless the runtime
+   * cannot open the file again. Then it shares the lender's. */
+  int64_t position;
 
   /* A receiver calls `retain` to keep the file open past its call, and `release` once for each
    * `retain`. `value_copy` and `value_free` do the same. What a plugin still keeps after its
-   * `destroy` is closed. A lender leaves both null. [any thread] */
+   * `destroy` is closed. Pass the pointer that you received, never a copy of the struct. A lender
+   * leaves both null. [any thread] */
   void(BH_CALL* retain)(const bh_lent_file* file);
   void(BH_CALL* release)(const bh_lent_file* file);
 };
 
+/* Describes a descriptor to lend, from its present position. The descriptor stays yours: keep it
+ * open until `call` or `reply` has returned. */
 static inline bh_lent_file bh_file_to_lend(int64_t descriptor, uint32_t access) {
   const bh_lent_file file = {sizeof(bh_lent_file), access, descriptor,
                              BH_LENDERS_POSITION,  NULL,   NULL};

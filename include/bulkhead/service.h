@@ -43,7 +43,7 @@ typedef struct bh_request {
   /* Since 1.2, under the same rule. */
   uint64_t caller_flags; /* BH_CALLER_ flags */
   uint32_t version;      /* that of the bh_service which gets the call */
-  uint32_t unused;
+  uint32_t reserved2;
 } bh_request;
 
 /* `self` is what the plugin's `create` made. [loop thread] */
@@ -85,9 +85,9 @@ typedef struct bh_method {
 /* A service that a plugin or the host provides.
  *
  * Since 1.2 a call to "notes#2" asks for version 2 or later of the service "notes", and a plugin
- * may provide one name in several versions. A call gets the earliest that its address and its
- * caller's bh_need allow. For all but the first, `service` in a bh_request has the form "notes#2".
- */
+ * may provide one name in several versions. A call goes to the lowest version that its address and
+ * its caller's bh_need allow. In a bh_request, `service` is "notes" for the plugin's lowest
+ * version, and "notes#2" and so on for later ones. */
 typedef struct bh_service {
   uint32_t size;
   uint32_t version; /* from 1 */

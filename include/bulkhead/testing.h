@@ -49,7 +49,7 @@ typedef void(BH_CALL* bh_denial_fn)(void* user, const char* what, const char* gr
  * those that will be loaded. Of the environment, only HOME and TMPDIR change.
  *
  * Fails with BH_ERROR_UNSUPPORTED if the system cannot enforce every rule, unless `sandbox` has
- * `best_effort`. The process may then be confined in part. [any thread] */
+ * `best_effort`. The process may then be confined in part. [the process's only thread] */
 BH_API bh_status BH_CALL bh_test_confine(const bh_value* sandbox, const bh_value* libraries,
                                          bh_denial_fn denied, void* user, bh_error* error);
 

@@ -132,6 +132,7 @@ static inline bh_value bh_map(const bh_member* members, size_t count) {
   return value;
 }
 
+/* Since 1.2. `file` must outlive the value. */
 static inline bh_value bh_lend(const bh_lent_file* file) {
   bh_value value = bh_typed(BH_LENT_FILE, 0);
   value.as.bytes = (const uint8_t*)file;

@@ -358,7 +358,11 @@ void Call::answered_after_items(const Result<View>& value, const Arrival& arriva
 Result<void> Call::take_reply(View reply, const Arrival& arrival) {
   Result<void> taken = caller().take_reply(completion_, reply, arrival);
   if (taken && completion_.lends_files()) [[unlikely]] {
-    taken = completion_.take_files(narrowing());
+    taken = caller().takes_files_in_replies
+                ? completion_.take_files(narrowing())
+                : Error{BH_ERROR_UNSUPPORTED,
+                        "it has a lent file, and its caller takes none. A plugin needs "
+                        "`abi_version` 3 for that, and a host BH_HOST_TAKES_FILES"};
     if (taken && (services_.side == Services::Side::host || !caller().passes_files_on)) {
       taken = completion_.files().charge_to(caller().loans().account());
     }

@@ -139,6 +139,9 @@ public:
   // It stands in for another process, which is where a file that it is lent takes up a descriptor.
   bool passes_files_on = false;
 
+  // Code that was built before 1.2 would copy a lent file as if it were a number, and outlive it.
+  bool takes_files_in_replies = true;
+
   // ---- The caller's end of a call ----
 
   // Checks the provider's reply, and makes it last until `complete` has dealt with it.

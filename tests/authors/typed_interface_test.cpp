@@ -1,6 +1,8 @@
 // Structs that list their fields once, and interfaces that are declared once.
 #include <boost/test/unit_test.hpp>
 
+#include <cmath>
+
 #include "boot/scripts.hpp"
 #include "config/sandbox_grants.hpp"
 #include "plugins/paths.hpp"
@@ -39,7 +41,7 @@ struct Everything {
 
 bh::Value sample_of_everything() {
   return yaml(R"({flag: true, small: -128, large: 9223372036854775807, real: 1.5, colour: dark_blue,
-                  maybe: null, lists: {a: [true, false]}, any: [1, x],
+                  maybe: red, lists: {a: [true, false]}, any: [1, x],
                   tree: {label: éééééé, children: [{label: leaf, children: []}]}})")
       .add("bytes", bh::Value::from_bytes({"\0\xff", 2}));
 }
@@ -76,6 +78,32 @@ BOOST_AUTO_TEST_CASE(a_schema_has_defaults_bounds_and_descriptions) {
                     yaml(R"({type: object, properties: {
     label: {type: string, minLength: 1, maxLength: 6, default: "a \"b\"\n", description: 'Its\name.'},
     children: {type: array, items: {type: object}, default: []}}})"));
+}
+
+struct Edges {
+  std::optional<std::string> absent;
+  std::size_t limit = SIZE_MAX;
+  double real = INFINITY;
+  std::map<std::string, int> counts;
+  void fields(bh::Fields& field) {
+    field.required("absent", absent, {.schema = R"({"type": "string"})"});
+    field.optional("limit", limit);
+    field.optional("real", real, {.most = INFINITY});
+    field.required("counts", counts, {.schema = "{}"});
+  }
+};
+
+BOOST_AUTO_TEST_CASE(what_json_cannot_hold_stays_out_of_a_schema) {
+  BOOST_CHECK_EQUAL(*bh::Host::from_json(bh::schema_of<Edges>()),
+                    yaml("{type: object, required: [counts], properties: {absent: {type: string}, "
+                         "limit: {type: integer, minimum: 0}, real: {type: number}, counts: {}}}"));
+}
+
+BOOST_AUTO_TEST_CASE(an_empty_optional_is_left_out_and_the_first_of_two_keys_counts) {
+  const bh::Value given =
+      bh::map({{"limit", 1}, {"real", 2}, {"counts", bh::map({{"a", 1}, {"a", 2}})}});
+  BOOST_CHECK_EQUAL(bh::to_value(bh::from_value<Edges>(given)),
+                    yaml("{limit: 1, real: 2.0, counts: {a: 1}}"));
 }
 
 BOOST_AUTO_TEST_CASE(an_error_names_the_place) {

@@ -62,6 +62,60 @@ BOOST_AUTO_TEST_CASE(a_reply_lends_a_file_that_its_value_keeps_open) {
   }
 }
 
+struct Opener {
+  Opener(bh::Context its_context, bh::View) : context(its_context) {}
+  static bh::Methods<Opener> methods() { return {{"open", &Opener::open}}; }
+
+  [[nodiscard]] bh::Task<bh::LentFile> open(std::string path) const {
+    bh::File file = *co_await bh::Files(context).open(path, BH_OPEN_READ);
+    co_return bh::Lending(context).lend(std::move(file));
+  }
+
+  bh::Context context;
+};
+
+BOOST_AUTO_TEST_CASE(a_reply_can_own_its_file_and_reaches_only_callers_that_know_files) {
+  static const bh::Manifest<Opener> opener({.id = "opener", .provides = {{"opener"}}});
+  static const bh_context* old_context = nullptr;
+  bh_plugin old{};
+  old.size = sizeof old;
+  old.abi_version = 2;
+  old.id = "old";
+  old.create = [](const bh_context* context, const bh_value*, void**, bh_error*) -> bh_status {
+    old_context = context;
+    return BH_OK;
+  };
+  const TemporaryDirectory folder;
+  write_file(folder / "page", "content");
+  const bh::Value path = folder / "page";
+  TestHost host;
+  host.add_plugin(opener.raw());
+  host.add_plugin(&old);
+  host.boot_yaml("plugins: [{id: opener, use: opener}, {id: old, use: old}]");
+  BOOST_CHECK_EQUAL(
+      *host.wait(bh::Lending(host.context()).open(*host.call("opener", "open", path)).read(0, 99)),
+      "content");
+  BOOST_CHECK_EQUAL(host.wait(bh::Context(old_context).call("opener", "open", path)).status(),
+                    BH_ERROR_UNSUPPORTED);
+  host.wait_for([&] { return host.report()["descriptors"]["in_use"].integer_or(-1) == 0; });
+
+  bh_host_options options{};
+  options.size = sizeof options;
+  bh_runtime* runtime = nullptr;
+  bh::Host::attempt(bh_runtime_create, &options, &runtime).check();
+  bh::Host::attempt(bh_runtime_add_plugin, runtime, opener.raw()).check();
+  bh::Host::attempt(bh_runtime_configure, runtime,
+                    yaml("plugins: [{id: opener, use: opener}]").raw())
+      .check();
+  bh::Host::attempt(bh_runtime_start, runtime).check();
+  bh_runtime_run(runtime, BH_PHASE_BOOTED);
+  bh_value* reply = nullptr;
+  BOOST_CHECK_EQUAL(
+      bh_runtime_call(runtime, "opener", "open", path.raw(), BH_FOREVER, &reply, nullptr),
+      BH_ERROR_UNSUPPORTED);
+  bh_runtime_destroy(runtime);
+}
+
 BOOST_AUTO_TEST_CASE(another_thread_may_close_its_file_as_soon_as_it_has_begun_the_call) {
   RiskyHost host("isolation: process");
   std::optional<bh::Result<bh::Value>> outcome;

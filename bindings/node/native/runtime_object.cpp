@@ -43,7 +43,7 @@ Runtime::Runtime(const Napi::CallbackInfo& info) : ObjectWrap(info) {
   const std::string helper = text(given["helper"], "helper");
   bh_host_options options{};
   options.size = sizeof options;
-  options.flags = given.Get("flags").As<Napi::Number>();
+  options.flags = given.Get("flags").As<Napi::Number>().Uint32Value() | BH_HOST_TAKES_FILES;
   options.home = home.empty() ? nullptr : home.c_str();
   options.helper = helper.c_str();
   options.log_level = given.Get("logLevel").As<Napi::Number>();

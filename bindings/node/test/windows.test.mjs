@@ -27,6 +27,7 @@ test('it boots a home with 8,780 records and an empty lock, and lists its sessio
   assert.equal(page.counts.loaded, 8780)
   assert.equal(page.sessions.length, 5)
   await host.call('credentials', 'set', { name: 'KEY', value: 'value' })
+  await host.close()
   assert.ok(!existsSync(join(home, '.credentials.yaml.lock')))
 })
 

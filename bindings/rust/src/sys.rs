@@ -94,7 +94,7 @@ pub struct bh_request {
     pub reserved: u32,
     pub caller_flags: u64,
     pub version: u32,
-    pub unused: u32,
+    pub reserved2: u32,
 }
 
 #[repr(C)]

@@ -6,7 +6,9 @@
 //   std::optional<T>                              a T, or null
 //   std::vector<T>, std::map<std::string, T>      a list, a map
 //   bh::Bytes, bh::LentFile                       bytes, a lent file
-//   bh::Value                                     anything. In a std::optional, null is not absent
+//   bh::Value                                     anything
+//
+// A std::optional<Value> is empty only if its key is missing.
 //
 // [any thread]
 #ifndef BULKHEAD_CPP_CONVERSION_HPP
@@ -67,7 +69,7 @@ concept Convertible = requires {
 BH_COLD inline void describe_bounds(SchemaText& schema, const FieldOptions& options,
                                     const char* least, const char* most) {
   for (const auto& [keyword, bound] : {std::pair(least, options.least), {most, options.most}}) {
-    if (bound) {
+    if (bound && *bound * 0 == 0) { // JSON has no infinity
       const auto whole = *bound > -9e18 && *bound < 9e18 ? static_cast<std::int64_t>(*bound) : 0;
       schema.add(keyword,
                  static_cast<double>(whole) == *bound ? bh_integer(whole) : bh_double(*bound));
@@ -250,7 +252,9 @@ template <Convertible T, class Order> struct Conversion<std::map<std::string, T,
     out.clear();
     for (const bh_member& member : given.members()) {
       const std::string_view key = View(member.key).string();
-      Conversion<T>::read(member.value, out[std::string(key)], place.member(key));
+      if (const auto [entry, is_first] = out.try_emplace(std::string(key)); is_first) {
+        Conversion<T>::read(member.value, entry->second, place.member(key));
+      }
     }
   }
   static Value write(const std::map<std::string, T, Order>& members) {
@@ -310,6 +314,14 @@ template <class T> constexpr bool must_be_convertible() {
 template <class T> inline constexpr bool is_optional = false;
 template <class T> inline constexpr bool is_optional<std::optional<T>> = true;
 
+template <class T> constexpr decltype(Shape::is_empty) is_empty_of() {
+  if constexpr (is_optional<T>) {
+    return [](const void* field) { return !static_cast<const T*>(field)->has_value(); };
+  } else {
+    return nullptr;
+  }
+}
+
 template <class T> constexpr Shape shape_of() {
   static_cast<void>(must_be_convertible<T>());
   if constexpr (Convertible<T>) {
@@ -320,7 +332,7 @@ template <class T> constexpr Shape shape_of() {
             [](SchemaText& schema, const FieldOptions& options) {
               Conversion<T>::describe(schema, options);
             },
-            is_optional<T>};
+            is_empty_of<T>()};
   } else {
     return {};
   }

@@ -79,7 +79,7 @@ struct Shape {
   void (*read)(View given, void* field, const Place& place);
   Value (*write)(const void* field);
   void (*describe)(SchemaText& schema, const FieldOptions& options);
-  bool may_be_absent;
+  bool (*is_empty)(const void* field); // null unless it is a std::optional
 };
 
 template <class T> constexpr Shape shape_of();
@@ -122,7 +122,7 @@ protected:
     const FieldOptions& options;
     bool has_default;
 
-    [[nodiscard]] bool is_required() const { return !has_default && !shape.may_be_absent; }
+    [[nodiscard]] bool is_required() const { return !has_default && shape.is_empty == nullptr; }
   };
 
   ~Fields() = default;
@@ -169,12 +169,17 @@ private:
   const Place& place_;
 };
 
+// An empty std::optional is left out. With a default that could mean another value, so it is null.
 class FieldWriter final : public Fields {
 public:
   Value map{View(bh_map(nullptr, 0))};
 
 private:
-  void visit(const Field& field) override { map.add(field.name, field.shape.write(field.member)); }
+  void visit(const Field& field) override {
+    if (field.has_default || field.is_required() || !field.shape.is_empty(field.member)) {
+      map.add(field.name, field.shape.write(field.member));
+    }
+  }
 };
 
 class FieldDescriber final : public Fields {
@@ -197,12 +202,15 @@ private:
   BH_COLD void visit(const Field& field) override {
     schema_.open(field.name);
     if (field.options.schema != nullptr) {
+      SchemaText replaced;
+      replaced.enclosing = schema_.enclosing;
+      field.shape.describe(replaced, {});
+      schema_.has_file = schema_.has_file || replaced.has_file;
       schema_.add_keywords_of(field.options.schema);
     } else {
       field.shape.describe(schema_, field.options);
     }
-    if (const Value usual = field.has_default ? field.shape.write(field.member) : Value();
-        !usual.is_null()) {
+    if (const Value usual = default_of(field); !usual.is_null()) {
       schema_.add("default", usual);
     }
     if (field.options.about != nullptr) {
@@ -212,6 +220,14 @@ private:
     if (field.is_required()) {
       required_.push(field.name);
     }
+  }
+
+  // Null if it has none that JSON can hold, as for bytes or for SIZE_MAX.
+  static Value default_of(const Field& field) try {
+    Value usual = field.has_default ? field.shape.write(field.member) : Value();
+    return usual.is(BH_BYTES) || usual.double_or(0) * 0 != 0 ? Value() : usual;
+  } catch (const Exception&) {
+    return {};
   }
 
   SchemaText& schema_;

@@ -37,6 +37,10 @@ template <class R, class C, class First, class... Rest>
 std::remove_cvref_t<First>* first_parameter(R (C::*)(First, Rest...));
 template <class R, class C, class First, class... Rest>
 std::remove_cvref_t<First>* first_parameter(R (C::*)(First, Rest...) const);
+template <class R, class C, class First, class... Rest>
+std::remove_cvref_t<First>* first_parameter(R (C::*)(First, Rest...) &);
+template <class R, class C, class First, class... Rest>
+std::remove_cvref_t<First>* first_parameter(R (C::*)(First, Rest...) const&);
 template <class R, class Plugin, class First, class... Rest>
 std::remove_cvref_t<First>* first_parameter(R (*)(Plugin, First, Rest...));
 template <class R, class C, class Plugin, class First, class... Rest>

@@ -69,7 +69,7 @@ public:
     const HostOptions& given = callbacks_->options = std::move(options);
     bh_host_options raw{};
     raw.size = sizeof raw;
-    raw.flags = given.flags;
+    raw.flags = given.flags | BH_HOST_TAKES_FILES; // a Value keeps them open
     raw.home = given.home.c_str();
     raw.user = callbacks_.get();
     raw.log = given.log ? log : nullptr;

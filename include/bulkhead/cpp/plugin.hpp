@@ -17,6 +17,8 @@
 //     return manifest.raw();
 //   }
 //
+// Copy the Config: it lasts only until the constructor returns.
+//
 // These hooks must be public. A public function with the name of a hook and another form is a
 // compile error, since it would never be called. An exception from the constructor, `start`,
 // `stop`, `serve` or `save_for_upgrade` fails that request. `methods` must not throw: the entry

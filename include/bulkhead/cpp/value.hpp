@@ -413,7 +413,8 @@ inline Value map(std::initializer_list<Member> members = {}) {
   return result;
 }
 
-// An open file, for the arguments or the reply of a call. It must stay open until that is made.
+// An open file, for the arguments or the reply of a call. Keep it open until `call` or `reply` has
+// returned. A method that returns this replies only after its locals are gone: see Lending::lend.
 inline Value lend(std::int64_t descriptor, std::uint32_t access = BH_LEND_READ) {
   const bh_lent_file file = bh_file_to_lend(descriptor, access);
   return View(bh_lend(&file));

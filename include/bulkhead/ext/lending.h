@@ -9,8 +9,9 @@
 typedef struct bh_lending_ext {
   uint32_t size;
 
-  /* Fills in `lent`, so that a file from `open` of fs.h can be put in a value. That is valid until
-   * `file` is released. [loop thread] */
+  /* Fills in `lent` for bh_lend, from a file that `open` of fs.h gave. Use `lent` before `file` is
+   * released. Fails with BH_ERROR_STALE for a file that has been released. `access` is checked by
+   * the call or the reply. [loop thread] */
   bh_status(BH_CALL* lend)(const bh_context* context, bh_handle file, uint32_t access,
                            bh_lent_file* lent);
 

@@ -22,8 +22,8 @@ typedef struct bh_monitor_ext {
   bh_status(BH_CALL* report)(const bh_context* context, bh_value_fn done, void* user,
                              bh_handle* operation);
 
-  /* Gives a string in Prometheus's text format, as docs/bundled/metrics.md describes it. [loop
-   * thread] */
+  /* Gives a string in Prometheus's text format, as docs/bundled/metrics.md describes it.
+   * [loop thread] */
   bh_status(BH_CALL* metrics)(const bh_context* context, bh_value_fn done, void* user,
                               bh_handle* operation);
 } bh_monitor_ext;

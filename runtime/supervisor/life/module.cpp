@@ -68,6 +68,7 @@ public:
   }
 
   Result<void*> create(const Manifest& manifest) override {
+    plugin_.takes_files_in_replies = manifest.knows_lent_files;
     enforce(manifest.description);
     Result<void> created;
     if (manifest.create != nullptr) {

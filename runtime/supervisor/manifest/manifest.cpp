@@ -177,6 +177,7 @@ Result<Manifest> read_manifest(const bh_plugin* plugin) {
     return read.error();
   }
   manifest.description = read_description(whole, manifest.provides);
+  manifest.knows_lent_files = whole.abi_version >= 3;
   mark_services_that_take_items(manifest);
   return manifest;
 }

@@ -38,6 +38,7 @@ struct Manifest {
   decltype(bh_plugin::destroy) destroy = nullptr;
   decltype(bh_plugin::save) save = nullptr;
   PluginDescription description{};
+  bool knows_lent_files = true; // like the functions, only where its code is
 
   // That of a program which has not run yet. It holds for a plan, but lacks the methods.
   bool is_provisional = false;

@@ -61,7 +61,7 @@ class AsyncHost(Context):
         self._library = _abi.library()
         options = _abi.bh_host_options(
             size=sizeof(_abi.bh_host_options),
-            flags=(_abi.BH_HOST_CONTROL if control else 0) | (_abi.BH_HOST_SAFE_MODE if safe_mode else 0),
+            flags=_abi.BH_HOST_TAKES_FILES | (_abi.BH_HOST_CONTROL if control else 0) | (_abi.BH_HOST_SAFE_MODE if safe_mode else 0),
             home=None if home is None else _abi.c_path(home),
             log=_on_log,
             log_level=log_level_of(_logger.getEffectiveLevel()),
