@@ -29,14 +29,14 @@ Error Quota::deny(std::uint32_t count) {
   ++denied;
   Error error{BH_ERROR_QUOTA};
   error.retryable = count <= budget.ledger.attainable(*this);
+  const std::string asked =
+      fmt::format("{} asked for {} more descriptor{}", id_, count, count == 1 ? "" : "s");
   if (std::uint64_t{in_use()} + count > limit()) {
-    error.reason = fmt::format("{} asked for {} more descriptors, and holds {} of its limit of {}",
-                               id_, count, in_use(), limit());
+    error.reason = fmt::format("{}, and holds {} of its limit of {}", asked, in_use(), limit());
     error.fix = fmt::format("raise `fds.limit` of {}", id_);
   } else {
-    error.reason = fmt::format("{} asked for {} more descriptors, and {} of the budget of {} are "
-                               "free for it",
-                               id_, count, budget.ledger.available(*this), budget.ledger.budget());
+    error.reason = fmt::format("{}, and {} of the budget of {} are free for it", asked,
+                               budget.ledger.available(*this), budget.ledger.budget());
     error.fix = fmt::format("give {} a larger `fds.reserve`, or {}", id_, budget.terms.remedy());
   }
   return error;

@@ -140,3 +140,65 @@ class OfRelease110(Samples):
         self.assertEqual(warnings(), "")  # a copy has another time, so the checksum decides
         single.write_text(single.read_text().replace("A sample", "B sample"))
         self.assertIn("session_projcache.json", warnings())
+
+
+class OfRelease120(Samples):
+    samples = SOURCE / "tests/formats/1.2.0"
+
+    def test_the_config(self):
+        config = self.place("config.yaml", "config.yaml")
+        shutil.copy(LIBRARY, self.home)
+        plugins = json.loads(self.command("validate", config, "--json"))["plugins"]
+        self.assertEqual([plugin["settings"].get("instances") for plugin in plugins], [None, 2, None, None])
+
+    def test_the_report_with_a_pool_a_crash_and_calls(self):
+        REPORT_SCHEMA.validate(json.loads(self.place("report.json", ".bulkhead/reports/0000000001-0123456789abcdef.json").read_text()))
+        _, greeter, _, flaky = json.loads(self.command("report", "--json"))["plugins"]
+        self.assertEqual((greeter["pool"]["size"], greeter["usage"]["slowest_calls"][0]["method"]), (2, "greet"))
+        self.assertIn("SIGSEGV", flaky["last_crash"]["message"])
+        self.assertIn("greet", self.command("report", "--html"))
+
+    def test_the_services_that_each_entry_has_provided(self):
+        self.place("services", ".bulkhead/services")
+        rival = {"id": "rival", "use": str(LIBRARY)}
+        _, second = self.boot({"plugins": [{"id": "hello", "use": "/absent/other.so"}, rival]})["plugins"]
+        self.assertEqual(second["cause"]["code"], "duplicate_provider")
+
+
+class WholeHomes(Samples):
+    """All that a release has stored, in one home."""
+
+    samples = SOURCE / "tests/formats"
+    OF_100 = {
+        "1.0.0/credentials.yaml": ".credentials.yaml",
+        "1.0.0/guard": ".credentials.yaml.guard",
+        "1.0.0/record.json": "storages/session_projcache/sessions/sample.json",
+        "1.0.0/index": ".bulkhead/sessions/index",
+        "1.0.0/report.json": ".bulkhead/reports/0000000001-0123456789abcdef.json",
+    }
+    OF_110 = OF_100 | {
+        "1.1.0/report-before-death.json": ".bulkhead/reports/0000000002-0123456789abcdef.json",
+        "1.1.0/flight": ".bulkhead/flights/0000000002-0123456789abcdef",
+        "1.1.0/unpacked.json": ".bulkhead/sessions/unpacked.json",
+        "1.1.0/single-file.json": "storages/session_projcache.json",
+    }
+
+    def open_whole(self, files):
+        placed = {self.place(sample, name): (self.samples / sample).read_bytes() for sample, name in files.items()}
+        config = self.write("app.yaml", {"plugins": [{"id": "credentials", "use": "credentials"}, {"id": "sessions", "use": "session-cache"}]})
+        report = json.loads(self.command("boot", config, "--once", "--json"))
+        self.assertEqual(report["outcome"], "ready")
+        self.assertEqual(self.command("credentials", "get", "PIN"), "0123\n")
+        self.assertEqual([row["title"] for row in json.loads(self.command("sessions", "list", "--all", "--json"))["sessions"]], ["A sample"])
+        self.assertEqual(len(json.loads(self.command("report", "--list", "--json"))), 1 + sum("/reports/" in name for name in files.values()))
+        self.assertRegex(self.command("doctor"), "^no problems")
+        for path, content in placed.items():
+            if ".bulkhead" not in path.parts and path.suffix != ".guard":
+                self.assertEqual(path.read_bytes(), content, path)
+        return report
+
+    def test_that_of_release_1_0(self):
+        self.open_whole(self.OF_100)
+
+    def test_that_of_release_1_1(self):
+        self.assertEqual(self.open_whole(self.OF_110)["previous_death"]["plugin"], "culprit")

@@ -18,7 +18,7 @@ static_assert(static_cast<bh_phase>(bh::HostPhase::stopped) == BH_PHASE_STOPPED)
 static_assert(static_cast<bh_outcome>(bh::HostOutcome::failed) == BH_OUTCOME_FAILED);
 
 BOOST_AUTO_TEST_CASE(those_of_each_release_are_read_with_no_unknown_name) {
-  for (const std::string release : {"1.0.0", "1.1.0"}) {
+  for (const std::string release : {"1.0.0", "1.1.0", "1.2.0"}) {
     const bh::Value stored =
         *bh::Host::from_json(read_file(source("tests/formats/" + release + "/report.json")));
     const bh::ReportView report(stored);

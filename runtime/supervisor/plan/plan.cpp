@@ -290,6 +290,17 @@ private:
     }
   }
 
+  // One that has provided the service before, and now does not load. It is then the root cause.
+  [[nodiscard]] std::optional<std::uint32_t> failed_provider_of(const std::string& service) const {
+    const auto found = std::ranges::find_if(candidates_, [&](const Candidate& each) {
+      return each.manifest == nullptr && !each.disabled &&
+             std::ranges::count(each.claims, service, &ServiceClaim::service) != 0;
+    });
+    return found != candidates_.end()
+               ? std::optional(static_cast<std::uint32_t>(found - candidates_.begin()))
+               : std::nullopt;
+  }
+
   void connect_service(std::uint32_t index, const Need& need) {
     const std::optional<std::uint32_t> bound = bound_provider(index, need.service);
     std::vector<std::uint32_t> fitting;
@@ -326,6 +337,9 @@ private:
           fmt::format("it needs version {} of the service `{}`, and {} provides version {}",
                       version_range(need), need.service, name(unfit->provider), unfit->version),
           "install versions that match");
+    }
+    if (const std::optional<std::uint32_t> broken = failed_provider_of(need.service)) {
+      return add_edge(index, {*broken, false});
     }
     reject(index, CauseCode::missing_provider, BH_ERROR_NOT_FOUND,
            fmt::format("it needs the service `{}`, which no plugin provides{}", need.service,
