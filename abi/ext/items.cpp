@@ -11,8 +11,9 @@ Error refuse_items(Compartment& provider, bh_handle handle) {
   if (request == nullptr) {
     return Compartment::stale();
   }
-  Error error{BH_ERROR_UNSUPPORTED, "this method streams items, and the call takes none",
-              "call it through ext/items.h, or bh::ItemCall"};
+  Error error{
+      BH_ERROR_UNSUPPORTED, "this method streams items, and the call takes none",
+      "call it as a stream: with `stream` in Node, Python and Rust, bh::ItemCall, or ext/items.h"};
   provider.remove(*request);
   request->answer(error);
   return error;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <memory_resource>
 #include <unordered_map>
 #include <utility>
@@ -38,6 +39,23 @@ void note_waivers(const ConfigNode& entry, PluginConfig& plugin) {
       waivers.recycle = !plugin.settings.pool.recycles();
     } else if (key == "call_timeout") {
       waivers.call_timeout = plugin.settings.pool.call_timeout_ms == 0;
+    }
+  }
+}
+
+// It cannot be refused, since a plugin may have a setting of that name.
+void note_misplaced_restrictions(const ConfigNode& entry, Config& config) {
+  for (const bh_member& setting : entry.value()["config"].members()) {
+    static constexpr std::array<std::string_view, 6> keys{
+        "sandbox", "isolation", "sha256", "memory_limit", "cpu_limit", "call_timeout"};
+    if (const std::string_view key = View(setting.key).string();
+        std::ranges::count(keys, key) != 0 && !entry.mentions(key)) {
+      config.notes.push_back(
+          {"key_in_config",
+           fmt::format(
+               "{} has `{}` under `config`, where only the plugin reads it; to restrict the "
+               "plugin, put it beside `id`",
+               entry["id"].text(), key)});
     }
   }
 }
@@ -148,6 +166,7 @@ private:
     entry_keys().read_known(entry, origin_, plugin);
     settle_entry(entry, plugin);
     note_waivers(entry, plugin);
+    note_misplaced_restrictions(entry, config_);
     plugin.policy.from_optional_layer = plugin.policy.from_optional_layer || origin_.optional;
   }
 

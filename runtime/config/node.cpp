@@ -21,6 +21,12 @@ std::string hint_of_other_level(std::string_view key, std::span<const std::strin
   if (key.find(':') != std::string_view::npos) {
     return "; a colon needs a space behind it";
   }
+  if (std::ranges::count(here, "run") != 0 && (key == "command" || key == "args")) {
+    return "; write a command and its arguments as one list, `run: [node, server.js]`";
+  }
+  if (std::ranges::count(here, "call_timeout") != 0 && key == "timeout") {
+    return "; say which: `call_timeout`, `start_timeout` or `stop_timeout`";
+  }
   if (std::ranges::count(entry_keys().names(), key) != 0) {
     return "; it belongs in a plugin's entry, beside `id`";
   }

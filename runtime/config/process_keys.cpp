@@ -182,8 +182,12 @@ void check_process_keys(const ConfigNode& entry, const PluginSettings& settings)
         name.starts_with("LD_") || (settings.is_python() && name.starts_with("PYTHON"));
     if (acts_at_start && settings.sandbox && !settings.program &&
         !is_harmless_before_sandbox(name)) {
-      entry.refuse(fmt::format("sets {}, which could run code before its sandbox is there", name),
-                   "give the library a run path, or the plugin an environment with `python`");
+      entry.refuse(
+          fmt::format("sets {}, which could run code before its sandbox is there", name),
+          fmt::format(
+              "set it for the host, and grant it with `sandbox: {{env: [{}]}}`; or give the "
+              "library a run path, or the plugin an environment with `python`",
+              name));
     }
   }
 }

@@ -137,6 +137,10 @@ constexpr std::array<GrantFlag, 4> grant_flags{{
 
 std::vector<std::string> read_grant_list(const GrantList& list, const ConfigNode& node,
                                          const Origin& origin) {
+  if (list.name == "env" && node.value().is(BH_MAP)) {
+    node.refuse("must be a list of the host's variables to pass on",
+                "to set variables, put `env` beside `sandbox`, and not in it");
+  }
   const std::vector<ConfigNode> nodes =
       node.value().is(BH_INTEGER) ? std::vector{node} : node.texts();
   if (nodes.size() > most_grants_of_a_kind) {

@@ -75,6 +75,11 @@ void HelperOutput::add_line(std::string_view line) {
     return frames_.push_back(*std::move(frame));
   }
   plugin_.log().write(BH_LOG_INFO, plugin_.id(), line);
+  // The rest of a stack of Node's or Java's would push out the error above it.
+  if (line.starts_with("    at ") && !last_lines_.empty() &&
+      last_lines_.back().starts_with("    at ")) {
+    return;
+  }
   last_lines_.push_back(plugin_.log().redact(line, plugin_.id()).substr(0, 200));
   add_to_report(last_lines_.back());
   if (last_lines_.size() > last_lines_kept) {

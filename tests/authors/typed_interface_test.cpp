@@ -179,6 +179,20 @@ BOOST_AUTO_TEST_CASE(each_version_has_its_own_methods_and_schemas) {
   }
 }
 
+struct ForgetfulShelf {
+  static bh::Methods<ForgetfulShelf> methods() {
+    return {bh::implement(Shelf2::add, [](ForgetfulShelf&, Shelf2::Book book) { return book; })};
+  }
+};
+
+BOOST_AUTO_TEST_CASE(a_version_that_is_implemented_is_provided) {
+  static const bh::Manifest<ForgetfulShelf> manifest({.id = "a", .provides = {Shelf1::service}});
+  TestHost host;
+  host.add_plugin(manifest.raw());
+  host.boot_yaml("plugins: [{id: a, use: a}]");
+  BOOST_CHECK_EQUAL(host.call(Shelf2::add, {.title = "Emma"})->title, "Emma");
+}
+
 BOOST_AUTO_TEST_CASE(a_plain_name_reaches_the_version_that_the_caller_needs) {
   TestHost host;
   host.add({.id = "old", .needs = {{"shelf", 1, 1}}});

@@ -3,6 +3,7 @@ test_programs += {
   'sources': files(
     'any_thread_test.cpp',
     'command_test.cpp',
+    'common_slips_test.cpp',
     'config_test.cpp',
     'control_test.cpp',
     'descriptor_test.cpp',

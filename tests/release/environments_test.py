@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import time
 
 from hosts import HostCase
 from support import COMMAND, run
@@ -45,6 +46,15 @@ class Environments(HostCase):
         cause = self.boot(config)["plugins"][2]["cause"]
         self.assertIn("three/bin/python", cause["message"])
         self.assertIn("correct its `python`", cause["fix"])
+
+    def test_an_edit_in_place_leaves_the_plugin_running(self):
+        tool = self.write("tool.py", "import bulkhead\nclass Tool(bulkhead.Plugin):\n    @bulkhead.method\n    def one(self) -> int: return 1\n")
+        self.start({"id": "tool", "use": str(tool)})
+        with open(tool, "a") as file:
+            file.write("import absent\n")
+        self.ask("ctl", "upgrade", "tool", status=1)
+        time.sleep(2.5)  # a host looks at its libraries every 2 s
+        self.assertEqual(self.call("tool", "one").stdout, "1\n")
 
     def test_no_sandbox_may_write_into_one(self):
         self.make_environment("one")

@@ -25,7 +25,7 @@
 
 #include "fields.hpp"
 
-// BH_ENUM(Level, info, warning, error) declares `enum class Level`. It stands outside any class.
+// `BH_ENUM(Level, info, warning, error);` declares `enum class Level`, outside any class.
 #define BH_ENUM(Name, ...)                                                                         \
   enum class Name { __VA_ARGS__ };                                                                 \
   [[maybe_unused]] constexpr std::string_view bh_names_of(Name) {                                  \

@@ -119,7 +119,8 @@ public:
   explicit Items(const Call& call) : Items(call.request.context()) {
     if ((call.flags & BH_REQUEST_TAKES_ITEMS) == 0) {
       detail::fail(BH_ERROR_UNSUPPORTED, "this method streams items, and the call takes none",
-                   "call it through ext/items.h, or bh::ItemCall");
+                   "call it as a stream: with `stream` in Node, Python and Rust, bh::ItemCall, or "
+                   "ext/items.h");
     }
     const bh_item_callbacks callbacks = state_->callbacks();
     detail::check(state_->context,

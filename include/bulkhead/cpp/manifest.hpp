@@ -85,6 +85,24 @@ protected:
     }
   }
 
+  // A method that is implemented for a version which `provides` lacks could never be called.
+  BH_COLD void provide_unless_listed(const char* name, std::uint32_t version,
+                                     const bh_service& functions) {
+    for (std::size_t index = 0; index < most; ++index) {
+      bh_service& service = services_[index];
+      if (service.name == nullptr) {
+        service = functions;
+        service.size = sizeof service;
+        service.version = version;
+        service.name = name;
+        service_list_[index] = &service;
+      }
+      if (std::string_view(service.name) == name && service.version >= version) {
+        return;
+      }
+    }
+  }
+
   BH_COLD void add_method(bh_service& service, bh_method method, Describer arguments,
                           Describer reply) {
     method.arguments = schema(method.arguments, arguments, true, &service);

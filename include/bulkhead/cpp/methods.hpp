@@ -108,6 +108,8 @@ public:
     return found;
   }
 
+  [[nodiscard]] const std::vector<Method<Plugin>>& entries() const noexcept { return methods_; }
+
   // Calls `visit` with each entry that calls of this service reach.
   template <class Visit>
   void for_each_of(std::string_view service, std::uint32_t version, Visit visit) const {

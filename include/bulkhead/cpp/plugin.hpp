@@ -84,6 +84,11 @@ public:
       : ManifestData(fields, plugin_functions(), service_functions(), config_describer()) {
     if constexpr (has_table) {
       const Methods<Plugin> table = Plugin::methods();
+      for (const Method<Plugin>& method : table.entries()) {
+        if (method.version != 0 && method.service != nullptr) {
+          provide_unless_listed(method.service, method.version, service_functions());
+        }
+      }
       for (std::size_t index = 0; index < most && services_[index].name != nullptr; ++index) {
         bh_service& service = services_[index];
         table.for_each_of(service.name, service.version, [&](const Method<Plugin>& method) {

@@ -260,7 +260,7 @@ public:
 
 private:
   template <class Integer> static std::int64_t exact(Integer integer) {
-    const auto narrowed = static_cast<std::int64_t>(integer);
+    const auto narrowed = static_cast<std::int64_t>(+integer);
     if constexpr (sizeof integer >= sizeof narrowed) {
       if (static_cast<Integer>(narrowed) != integer || (integer > 0 && narrowed < 0)) {
         detail::fail(BH_ERROR_TOO_LARGE, "an integer does not fit 64 bits with a sign",

@@ -31,7 +31,8 @@ std::string architecture(const ElfW(Ehdr) & header) {
 // The most that is read of a table of symbols or names. The largest libraries have a tenth of it.
 constexpr std::uint64_t largest_table_bytes = 64U << 20U;
 
-constexpr const char* point_at_library = "point `use` at the plugin's .so file";
+constexpr const char* point_at_library =
+    "point `use` at the plugin's .so file; for an MCP server, write `run` in its place";
 
 // Recognises files that are often mistaken for a library.
 Error explain_foreign_file(const std::string& path, std::string_view beginning) {

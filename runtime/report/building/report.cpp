@@ -291,7 +291,9 @@ bool may_lack_unnamed_file(const PluginNode& plugin, const Cause& cause) {
                              CauseCode::crashed,      CauseCode::exited};
   return plugin.settings().sandbox && !plugin.settings().sandbox->explain &&
          std::ranges::count(codes, cause.code) != 0 &&
-         cause.error.fix.find("`sandbox`") == std::string::npos;
+         std::ranges::none_of(
+             std::array{"`sandbox`", "`sha256`", "`bulkhead credentials"},
+             [&](const char* known) { return cause.error.fix.find(known) != std::string::npos; });
 }
 
 } // namespace

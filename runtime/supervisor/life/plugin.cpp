@@ -289,7 +289,7 @@ void Plugin::loaded(Result<SharedManifest> manifest) {
     return fail({CauseCode::load_failed, CausePhase::load, manifest.error()});
   }
   adopt_manifest(std::move(*manifest));
-  if (library_file && remote() == nullptr) {
+  if (library_file && remote() == nullptr && side_ != Side::helper && settings_.sha256.empty()) {
     library_file = parts_.libraries.add(settings_.path, *library_file, id());
   }
   if (is_checked) {

@@ -22,7 +22,8 @@ void SandboxRecord::remember(const Denial& denial) {
 void SandboxRecord::add_denials_to(Error& failure) const {
   std::string untold;
   for (const Denial& denial : latest_denials) {
-    if (failure.reason.find("let it " + denial.what) == std::string::npos) {
+    if (failure.reason.find("let it " + denial.what) == std::string::npos &&
+        failure.reason.find(", or " + denial.what) == std::string::npos) {
       untold += (untold.empty() ? "; its sandbox had not let it " : ", or ") + denial.what;
     }
   }

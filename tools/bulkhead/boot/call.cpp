@@ -31,8 +31,10 @@ void warn_of_running_host(const std::string& home) {
 bool may_take_files(bh::ReportView report, std::string_view address) {
   const std::string_view service = address.substr(0, address.find('@'));
   const std::string_view id = address.substr(std::min(service.size() + 1, address.size()));
-  const auto takes_them = [service](bh::View offer) {
-    return offer["service"].string() == service && offer["takes_files"].bool_or(false);
+  const auto unversioned = [](std::string_view name) { return name.substr(0, name.rfind('#')); };
+  const auto takes_them = [&](bh::View offer) {
+    return unversioned(offer["service"].string()) == unversioned(service) &&
+           offer["takes_files"].bool_or(false);
   };
   return std::ranges::any_of(report.plugins(), [&](bh::PluginView plugin) {
     return (id.empty() || id == plugin.id()) &&
@@ -44,6 +46,9 @@ bool may_take_files(bh::ReportView report, std::string_view address) {
 // The call would fail by itself, but only after its files for writing had been emptied.
 void require_taker_of_files(const bh::Host& host, const std::string& address) {
   if (const bh::Value report = host.report(); !may_take_files(bh::ReportView(report), address)) {
+    if (host.outcome() != BH_OUTCOME_READY) {
+      os::write_text(stderr, host.report_text());
+    }
     throw bh::Exception(
         BH_ERROR_UNSUPPORTED,
         fmt::format("no running plugin provides a service `{}` that takes lent files", address),
@@ -134,7 +139,7 @@ int call(const Arguments& arguments) {
 } // namespace
 
 Commands call_commands() {
-  return {{"call", "Boot, make one call, and print its items and its reply",
+  return {{"call", "Boot, make one call, and print its items and its reply; store no report",
            with_config(with_call({home_option()})), call}};
 }
 

@@ -92,6 +92,27 @@ bh::View described_method(bh::View service, bh::View name) {
   return {};
 }
 
+// The runtime would refuse arguments that do not fit, and no code of the plugin's would be tried.
+void add_given_call(const std::string& service, bh::View call, bh::View method, CheckCalls& plan) {
+  const std::string name(call["method"].string());
+  const bh::View given = call["arguments"];
+  const auto fits = [&](bh::View value) {
+    return bh::Host::check_schema(method["arguments"], value, "arguments");
+  };
+  const bh::Result<> verdict = given.is_null() && fits(bh::map()) ? bh::Result<>() : fits(given);
+  std::vector<bh::Value> arguments{given};
+  if (!verdict) {
+    arguments = given.is_null() ? samples_of(method["arguments"]) : std::vector<bh::Value>();
+  }
+  if (arguments.empty()) {
+    plan.left_out.push_back(fmt::format("{}.{}: what --call gives does not fit: {}", service, name,
+                                        verdict.error().reason));
+  }
+  for (bh::Value& each : arguments) {
+    plan.calls.push_back({service, name, std::move(each), method});
+  }
+}
+
 void add_derived_calls(const CheckedPlugin& checked, const std::string& service, bh::View method,
                        bool may_make_up, CheckCalls& plan) {
   const std::string name(method["name"].string());
@@ -127,8 +148,7 @@ CheckCalls plan_calls(const CheckedPlugin& checked, bh::View description, bool m
   for (const bh::View offer : description["provides"].items()) {
     const std::string service(offer["service"].string());
     for (const bh::View call : checked.calls.items()) {
-      plan.calls.push_back({service, std::string(call["method"].string()), call["arguments"],
-                            described_method(offer, call["method"])});
+      add_given_call(service, call, described_method(offer, call["method"]), plan);
     }
     for (const bh::View method : offer["methods"].items()) {
       add_derived_calls(checked, service, method, may_make_up, plan);

@@ -145,6 +145,8 @@ void print_plan_problems(bh::ReportView report) {
   for (const bh::EventView event : report.events()) {
     if (event.plugin().empty()) {
       print(fmt::format("\nnote: {}\n", printable_line(event.message())));
+    } else if (event.raw()["code"].string() == "sandbox_path_missing") {
+      print(fmt::format("\nnote: {}: {}\n", event.plugin(), printable_line(event.message())));
     }
   }
   for (const bh::CauseView warning : report.config_warnings()) {
