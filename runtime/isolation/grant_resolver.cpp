@@ -188,7 +188,7 @@ void GrantResolver::check_links(const os::ResolvedPath& granted) const {
 }
 
 void GrantResolver::prepare(const ResolvedGrant& grant) const {
-  if (launch_.dry_run) {
+  if (launch_.dry_run && grant.is_writable) {
     return;
   }
   const char* const real = grant.place.real.c_str();

@@ -50,7 +50,7 @@ BOOST_AUTO_TEST_CASE(a_provider_that_no_longer_loads_is_the_one_root_cause) {
 BOOST_AUTO_TEST_CASE(check_says_when_a_given_call_cannot_reach_the_plugin) {
   const auto check = [](const char* call) {
     return run_command({"check", test_binary("described"), "--sandbox", "false", "--config",
-                        R"({"fault": "reply"})", "--call", call});
+                        R"({"port": 1, "fault": "reply"})", "--call", call});
   };
   CHECK_CONTAINS(check(R"(double={"number": 1})").out,
                  "not called: sums.double: what --call gives does not fit");

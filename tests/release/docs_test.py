@@ -168,6 +168,7 @@ class Samples(Case):
         (self.directory / "plugins").mkdir()
         for folder in [".", "plugins"]:
             shutil.copy(GREETER.with_name("greeter.so"), self.directory / folder)
+        self.write("node_modules/@modelcontextprotocol/server-filesystem/dist/index.js", "")
         count = 0
         for page in GUIDES:
             for block in blocks(page, "yaml"):

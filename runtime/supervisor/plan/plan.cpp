@@ -290,11 +290,14 @@ private:
     }
   }
 
-  // One that has provided the service before, and now does not load. It is then the root cause.
+  // One that has provided the service before, or is named after it, and does not load. It is then
+  // the root cause. Not in safe mode, where to be needed would get its library loaded.
   [[nodiscard]] std::optional<std::uint32_t> failed_provider_of(const std::string& service) const {
     const auto found = std::ranges::find_if(candidates_, [&](const Candidate& each) {
-      return each.manifest == nullptr && !each.disabled &&
-             std::ranges::count(each.claims, service, &ServiceClaim::service) != 0;
+      const bool offered = each.claims.empty() ? each.id == service
+                                               : std::ranges::count(each.claims, service,
+                                                                    &ServiceClaim::service) != 0;
+      return offered && each.manifest == nullptr && !each.disabled && !safe_mode_;
     });
     return found != candidates_.end()
                ? std::optional(static_cast<std::uint32_t>(found - candidates_.begin()))
