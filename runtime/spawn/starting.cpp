@@ -118,7 +118,9 @@ private:
     if (!spawner) {
       return spawned(spawner.error());
     }
+    std::vector<std::string> environment = std::move(command_.environment); // too long to copy
     os::Command command = command_;
+    command.environment = std::move(environment);
     command.home = home_of(*this);
     command.dies_with_host = true;
     for (os::ChildDescriptor& descriptor : command.descriptors) {

@@ -78,13 +78,13 @@ Error explain_launch(const Command& command, const std::string& program, int fai
 
 class Launcher : Pinned {
 public:
-  Launcher(const Command& command, std::span<const int> passed, ThreadDescriptors& ours,
-           FailedAccess& failed)
-      : command_(command), passed_(passed), ours_(ours), failed_(failed),
+  Launcher(const Command& command, std::span<const int> passed, LaunchTable table,
+           ThreadDescriptors& ours, FailedAccess& failed)
+      : command_(command), passed_(passed), table_(table), ours_(ours), failed_(failed),
         highest_(static_cast<int>(
             std::ranges::max(command.descriptors, {}, &ChildDescriptor::number).number)) {}
 
-  int launch(bool table_is_clean, Tether tether) {
+  int launch(Tether tether) {
     const std::string program = *find_program(command_);
     const std::vector<char*> arguments = as_pointers(command_.arguments);
     const std::vector<char*> environment = as_pointers(command_.environment);
@@ -92,7 +92,7 @@ public:
                   .arguments = arguments.data(),
                   .environment = environment.data(),
                   .directory = command_.directory.empty() ? nullptr : command_.directory.c_str(),
-                  .closes_the_rest = !table_is_clean,
+                  .closes_the_rest = !table_.is_clean,
                   .leads_group = !command_.foreground,
                   .tether = tether};
     for (const ChildDescriptor& descriptor : command_.descriptors) {
@@ -120,7 +120,7 @@ private:
 
   int source_of(const ChildDescriptor& descriptor) {
     if (descriptor.kind == BH_CHILD_NOTHING) {
-      return -1;
+      return table_.null > highest_ ? table_.null : -1;
     }
     int source = static_cast<int>(descriptor.source);
     if (descriptor.kind != BH_CHILD_SAME_AS) {
@@ -177,6 +177,7 @@ private:
   const Command& command_;
   std::span<const int> passed_;
   std::size_t next_passed_ = 0;
+  LaunchTable table_;
   ThreadDescriptors& ours_;
   FailedAccess& failed_;
   ThreadDescriptors theirs_;
@@ -200,9 +201,9 @@ Result<std::string> locate(const Command& command) {
   return absolute_path(path);
 }
 
-Result<int> launch(const Command& command, std::span<const int> passed, bool table_is_clean,
+Result<int> launch(const Command& command, std::span<const int> passed, LaunchTable table,
                    Tether tether, ThreadDescriptors& ours, FailedAccess& failed) try {
-  return Launcher(command, passed, ours, failed).launch(table_is_clean, tether);
+  return Launcher(command, passed, table, ours, failed).launch(tether);
 } catch (...) {
   return bh::current_error();
 }

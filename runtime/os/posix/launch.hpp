@@ -25,10 +25,15 @@ struct FailedAccess {
   int code = 0;
 };
 
+// The descriptor table from which the child is started.
+struct LaunchTable {
+  bool is_clean = false; // else it is the process's, and may hold some without close-on-exec
+  int null = -1;         // /dev/null, which no other child has; without it the child opens its own
+};
+
 // Starts the child, and gives its id. `passed` stand in for the command's NATIVE and STANDARD
-// descriptors, in order. Our end of each stream goes to `ours`. Unless `table_is_clean`, the table
-// is the process's, and may hold descriptors without close-on-exec.
-Result<int> launch(const Command& command, std::span<const int> passed, bool table_is_clean,
+// descriptors, in order. Our end of each stream goes to `ours`.
+Result<int> launch(const Command& command, std::span<const int> passed, LaunchTable table,
                    Tether tether, ThreadDescriptors& ours, FailedAccess& failed);
 
 } // namespace bulkhead::os

@@ -162,9 +162,9 @@ private:
           passed.numbers.size() == passed_count
               ? tether_for(pending)
               : system_error(EMFILE, "cannot run " + pending.command.arguments[0]);
-      pending.id =
-          tether ? launch(pending.command, passed.numbers, !far_, *tether, ours, pending.failed)
-                 : tether.error();
+      pending.id = tether ? launch(pending.command, passed.numbers, {!far_, null_}, *tether, ours,
+                                   pending.failed)
+                          : tether.error();
     }
     if (const long pidfd = pending.id ? kernel(SYS_pidfd_open, *pending.id, 0) : -1; pidfd >= 0) {
       ours.numbers.push_back(static_cast<int>(pidfd));
@@ -175,6 +175,16 @@ private:
     if (!DescriptorMessage().send(far_number_, ours.numbers, 0)) {
       DescriptorMessage().send(far_number_, {}, 0);
     }
+    open_next_null();
+  }
+
+  // Now, while nobody waits for it. [the thread]
+  void open_next_null() {
+    if (null_ >= 0) {
+      kernel_once(SYS_close, null_);
+    }
+    null_ =
+        far_ ? -1 : static_cast<int>(kernel(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR | O_CLOEXEC));
   }
 
   void run() override {
@@ -248,6 +258,7 @@ private:
   Descriptor near_;
   Descriptor far_; // only if the thread has no table of its own
   int far_number_;
+  int null_ = -1; // only in a table of the thread's own, with which it goes
   Readiness readiness_;
   Timer retry_{loop_.timers(), [this] { loop_.defer(*this); }};
   std::deque<PendingSpawn> pending_;
