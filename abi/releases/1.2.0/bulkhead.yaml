@@ -1,0 +1,4 @@
+plugins:
+  - id: greeter
+    use: greeter.so
+    required: true
