@@ -27,7 +27,8 @@ def files_of(build: Path) -> list[Path]:
 
 
 def version() -> str:
-    return re.findall(r"version: '(.*?)'", (Path(__file__).resolve().parents[1] / "meson.build").read_text())[0]
+    found: list[str] = re.findall(r"version: '(.*?)'", (Path(__file__).resolve().parents[1] / "meson.build").read_text())
+    return found[0]
 
 
 def excess_needs(path: Path) -> list[str]:
