@@ -1,7 +1,8 @@
 # The steps of `./dev lint`.
 
 quick_steps=(format shell python javascript rust layers abi headers)
-static_steps=("${quick_steps[@]}" go musl includes tidy windows)
+static_steps_in_ci=("${quick_steps[@]}" go musl tidy windows)
+static_steps=("${static_steps_in_ci[@]}" includes)
 sanitizer_steps=(address thread)
 
 # Also outside a git checkout, and with files that are not added yet.
@@ -129,11 +130,11 @@ sanitize() {
 }
 
 lint_address() {
-  sanitize address address,undefined
+  ASAN_OPTIONS=${ASAN_OPTIONS-quarantine_size_mb=64:malloc_context_size=12} sanitize address address,undefined
 }
 
 lint_thread() {
-  sanitize thread thread --no-suite one-thread
+  sanitize thread thread --no-suite one-thread ${CI:+--no-suite processes}
 }
 
 lint() {

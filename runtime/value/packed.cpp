@@ -244,8 +244,9 @@ void SpareBlocks::keep(Block block, std::size_t capacity) {
     return;
   }
   auto* const vacant = std::ranges::find_if(blocks_, [](const auto& each) { return !each.first; });
-  (vacant != blocks_.end() ? *vacant : blocks_.at(next_++ % blocks_.size())) = {std::move(block),
-                                                                                capacity};
+  auto& [kept, size] = vacant != blocks_.end() ? *vacant : blocks_.at(next_++ % blocks_.size());
+  kept = std::move(block);
+  size = capacity;
 }
 
 bool SpareBlocks::empty() const {

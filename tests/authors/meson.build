@@ -1,5 +1,6 @@
 test_programs += {
   'name': 'authors',
+  'suite': 'processes',
   'sources': files(
     'check_test.cpp',
     'task_test.cpp',

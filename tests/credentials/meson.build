@@ -27,6 +27,7 @@ test_programs += {
 
 test_programs += {
   'name': 'credentials-crashes',
+  'suite': 'processes',
   'posix_only': 'it forks, and models system calls of Linux; windows/crash_test.cpp has the kills and the faults',
   'sources': kernel_hook_sources + files(
     'aftermath.cpp',

@@ -22,6 +22,7 @@ test_programs += {
 
 test_programs += {
   'name': 'session-commands',
+  'suite': 'processes',
   'sources': files('command_test.cpp', 'home.cpp'),
   'depends': product,
 }

@@ -202,8 +202,9 @@ template <NamedEnum T> struct Conversion<T> {
 
 template <Convertible T> struct Conversion<std::optional<T>> {
   static void read(View given, std::optional<T>& out, const Place& place) {
-    out.reset();
-    if (!given.is_null() || std::is_same_v<T, Value>) {
+    if (given.is_null() && !std::is_same_v<T, Value>) {
+      out.reset();
+    } else {
       Conversion<T>::read(given, out.emplace(), place);
     }
   }
