@@ -61,6 +61,8 @@ test_wraps() {
   # The packages for other languages need such a library, with the plugins.
   meson configure "$project/build" -Dbulkhead:bundled_plugins=true >/dev/null
   ninja -C "$project/build" bulkhead@@package-files
+  # Targets that disagree on the layout of simdjson's parser crash only when they are optimised.
+  diff /dev/null <(grep -e '"command":.*simdjson-[0-9.]*/include' "$project/build/compile_commands.json" | grep -v SIMDJSON_THREADS_ENABLED)
   test_node "$(CXXFLAGS=-O0 pack_node "$project/build/subprojects/bulkhead" build-wraps)" build-wraps
   test_wheel "$(pack_wheel "$project/build/subprojects/bulkhead" build-wraps)"
 }
