@@ -43,9 +43,9 @@ struct DoomedHome {
     return std::string(plugin_entry(run(boot_line(true)).json(), "p")["isolation"].string());
   }
 
-  void crash_the_hosts_own_thread(const char* handler) const {
+  Ended crash_the_hosts_own_thread(const char* handler) const {
     configure("in: timer, by: block");
-    run({test_binary("doomed-host"), home / "app.yaml", home.path(), handler});
+    return run({test_binary("doomed-host"), home / "app.yaml", home.path(), handler});
   }
 
   TemporaryDirectory home;
@@ -167,6 +167,13 @@ BOOST_AUTO_TEST_CASE(a_fault_on_a_thread_of_the_hosts_does_not_blame_the_plugin_
   CHECK_CONTAINS(death["message"].string(), "outside any plugin's code");
   CHECK_CONTAINS(death["backtrace"].at(0).string(), "hosts_own_bug");
   BOOST_CHECK_EQUAL(next_placement(), "none");
+}
+
+BOOST_AUTO_TEST_CASE(last_words_do_not_overflow_a_small_signal_stack_of_the_hosts,
+                     *posix_only("Windows has no signal stacks")) {
+  const Ended ended = crash_the_hosts_own_thread("with-small-stack");
+  CHECK_CONTAINS(ended.err, "at hosts_own_bug");
+  CHECK_CONTAINS(ended.err, "at long_one::long_one::");
 }
 
 BOOST_AUTO_TEST_CASE(without_a_handler_only_a_second_death_in_the_same_plugin_isolates_it) {

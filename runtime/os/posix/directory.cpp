@@ -1,13 +1,13 @@
 #include <dirent.h>
 #include <sys/stat.h>
 
-#include <memory>
 #include <optional>
 
 #include "os/denials.hpp"
 #include "os/file.hpp"
 #include "os/posix/checked_path.hpp"
 #include "os/posix/descriptor.hpp"
+#include "os/posix/directory_stream.hpp"
 #include "os/posix/file_path.hpp"
 #include "os/posix/ownership_transfer.hpp"
 
@@ -52,20 +52,16 @@ private:
 } // namespace
 
 Result<> list_directory(FilePath where, const EntryVisitor& visit) {
-  Descriptor descriptor(uninterrupted(
-      [&] { return ::openat(start_of(where), where.path, O_RDONLY | O_DIRECTORY | O_CLOEXEC); }));
-  const std::unique_ptr<DIR, int (*)(DIR*)> stream(
-      descriptor ? ::fdopendir(descriptor.get()) : nullptr, ::closedir);
+  DirectoryStream stream(where.path, start_of(where));
   if (!stream) {
     note_denial(PathAccess::read, where.path, start_of(where));
     return path_error("list", where.path);
   }
-  descriptor.release();
 
   EntryBatch batch;
   for (;;) {
     errno = 0;
-    const dirent* entry = ::readdir(stream.get());
+    const dirent* entry = stream.next();
     if (entry == nullptr) {
       break;
     }

@@ -13,13 +13,7 @@
 #include <cstddef>
 #include <cstdint>
 
-// The sanitizers take `clone` for a fork. This is glibc's other name for it, which they leave
-// alone.
-#ifdef __GLIBC__
-extern "C" int clone_unobserved(int (*)(void*), void*, int, void*, ...) __asm__("__clone");
-#else
-constexpr auto* clone_unobserved = ::clone;
-#endif
+#include "os/posix/kernel.hpp"
 
 // The child runs on a stack that the sanitizers do not know, and never unwinds it. For the same
 // reason its functions make their system calls directly.

@@ -102,14 +102,16 @@ void record_exit() {
   record_fault(0, "exit", false);
 }
 
-// In a copy, because the heap may be damaged or locked, and stderr may be full.
+// In a copy, because the heap may be damaged or locked, and stderr may be full. It has a stack of
+// its own, since the host's signal stack may be too small for demangling a name.
 void say_last_words(FaultObserver& observer) {
-  const long copy = kernel_once(SYS_clone, SIGCHLD, 0, 0, 0, 0);
-  if (copy == 0) {
+  alignas(16) static std::array<char, std::size_t{512} * 1024> stack;
+  const auto in_copy = [](void* speaker) {
     kernel_once(SYS_close, 0); // so that one descriptor is free
-    observer.last_words();
-    kernel_once(SYS_exit_group, 0);
-  }
+    static_cast<FaultObserver*>(speaker)->last_words();
+    return 0;
+  };
+  const int copy = clone_unobserved(+in_copy, stack.data() + stack.size(), SIGCHLD, &observer);
   const timespec millisecond{0, 1'000'000};
   for (int waited = 0; copy > 0 && kernel_once(SYS_wait4, copy, 0, WNOHANG, 0) == 0; ++waited) {
     if (waited == last_words_ms) {

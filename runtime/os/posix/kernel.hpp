@@ -1,10 +1,19 @@
 #pragma once
 
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <type_traits>
+
+// The sanitizers take `clone` for a fork. This is glibc's other name for it, which they leave
+// alone.
+#ifdef __GLIBC__
+extern "C" int clone_unobserved(int (*)(void*), void*, int, void*, ...) __asm__("__clone");
+#else
+inline constexpr auto* clone_unobserved = ::clone;
+#endif
 
 namespace bulkhead::os {
 

@@ -192,10 +192,18 @@ Result<std::string> locate(const Command& command) {
     return program.error();
   }
   const std::string path = from_child(command, *program);
-  if (::access(path.c_str(), X_OK) != 0 || !is_of_type(path, S_IFREG)) {
-    Error error = system_error(is_of_type(path, S_IFDIR) ? EISDIR : errno, "cannot run " + path);
-    error.fix = is_of_type(path, S_IFREG) ? "make it executable, or put its interpreter before it"
-                                          : "install it, or correct its path";
+  struct stat status {};
+  const bool exists = ::stat(path.c_str(), &status) == 0;
+  if (!exists || !S_ISREG(status.st_mode)) {
+    const int failure = !exists ? errno : S_ISDIR(status.st_mode) ? EISDIR : EACCES;
+    Error error = system_error(failure, "cannot run " + path);
+    error.fix = "install it, or correct its path";
+    return error;
+  }
+  if (::access(path.c_str(), X_OK) != 0) {
+    const int failure = errno;
+    Error error = system_error(failure, "cannot run " + path);
+    error.fix = "make it executable, or put its interpreter before it";
     return error;
   }
   return absolute_path(path);

@@ -1,6 +1,5 @@
 #include "os/thread_clocks.hpp"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -9,9 +8,9 @@
 #include <array>
 #include <cstdlib>
 #include <ctime>
-#include <memory>
 
 #include "os/posix/descriptor.hpp"
+#include "os/posix/directory_stream.hpp"
 
 namespace bulkhead::os {
 namespace {
@@ -44,13 +43,12 @@ ThreadId own_thread_id() {
 }
 
 std::optional<std::vector<ThreadId>> list_threads() {
-  const auto close = [](DIR* opened) { ::closedir(opened); };
-  const std::unique_ptr<DIR, decltype(close)> directory(::opendir(threads_directory), close);
+  DirectoryStream directory(threads_directory);
   if (!directory) {
     return std::nullopt;
   }
   std::vector<ThreadId> threads;
-  while (const dirent* const entry = ::readdir(directory.get())) {
+  while (const dirent* const entry = directory.next()) {
     if (entry->d_name[0] != '.') {
       threads.push_back(static_cast<ThreadId>(std::strtoul(entry->d_name, nullptr, 10)));
     }

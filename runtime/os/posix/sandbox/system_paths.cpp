@@ -1,6 +1,5 @@
 #include "os/posix/sandbox/system_paths.hpp"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,10 +7,10 @@
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <memory>
 
 #include "os/location.hpp"
 #include "os/posix/descriptor.hpp"
+#include "os/posix/directory_stream.hpp"
 #include "os/posix/open_how.hpp"
 #include "os/raw_file.hpp"
 
@@ -78,10 +77,10 @@ void add_existing(std::vector<ImpliedPath>& implied, std::span<const char* const
 
 // Most lead to a neighbour, or into /usr/share.
 void add_linked_certificates(std::vector<ImpliedPath>& implied, const std::string& directory) {
-  const std::unique_ptr<DIR, int (*)(DIR*)> names(::opendir(directory.c_str()), ::closedir);
+  DirectoryStream names(directory.c_str());
   std::array<char, PATH_MAX> buffer{};
-  while (const dirent* const entry = names ? ::readdir(names.get()) : nullptr) {
-    const ssize_t size = ::readlinkat(::dirfd(names.get()), entry->d_name, buffer.data(), PATH_MAX);
+  while (const dirent* const entry = names.next()) {
+    const ssize_t size = ::readlinkat(names.descriptor(), entry->d_name, buffer.data(), PATH_MAX);
     const std::string_view target(buffer.data(), std::max<ssize_t>(size, 0));
     if (target.find('/') == std::string_view::npos || target.starts_with("/usr/share/")) {
       continue;

@@ -1,6 +1,5 @@
 #include "os/posix/sandbox/temporary_directory.hpp"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -8,10 +7,10 @@
 #include <array>
 #include <cstdio>
 #include <cstdlib>
-#include <memory>
 
 #include "os/error.hpp"
 #include "os/location.hpp"
+#include "os/posix/directory_stream.hpp"
 #include "os/posix/kernel.hpp"
 #include "os/raw_file.hpp"
 
@@ -34,10 +33,9 @@ Descriptor open_own_directory(int start, const char* name) {
 // Calls `act` for each name, and gives whether it has succeeded for any.
 template <class Act> bool for_each_name(const Descriptor& directory, Act act) {
   ::fchmod(directory.get(), S_IRWXU);
-  const std::unique_ptr<DIR, int (*)(DIR*)> names(
-      ::fdopendir(open_own_directory(directory.get(), ".").release()), ::closedir);
+  DirectoryStream names(open_own_directory(directory.get(), "."));
   bool any = false;
-  while (const dirent* const entry = names ? ::readdir(names.get()) : nullptr) {
+  while (const dirent* const entry = names.next()) {
     const std::string_view name(entry->d_name);
     any = (name != "." && name != ".." && act(entry->d_name)) || any;
   }

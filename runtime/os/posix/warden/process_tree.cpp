@@ -1,14 +1,13 @@
 #include "os/posix/warden/process_tree.hpp"
 
-#include <dirent.h>
 #include <fcntl.h>
 
 #include <array>
 #include <charconv>
-#include <memory>
 #include <set>
 
 #include "os/posix/descriptor.hpp"
+#include "os/posix/directory_stream.hpp"
 
 namespace bulkhead::os {
 namespace {
@@ -54,9 +53,9 @@ std::string read_proc_file(const std::string& path) {
 }
 
 std::vector<int> numbers_in(const std::string& directory) {
-  const std::unique_ptr<DIR, int (*)(DIR*)> names(::opendir(directory.c_str()), ::closedir);
+  DirectoryStream names(directory.c_str());
   std::vector<int> numbers;
-  while (const dirent* const entry = names ? ::readdir(names.get()) : nullptr) {
+  while (const dirent* const entry = names.next()) {
     const std::string_view name(entry->d_name);
     if (int number = 0; std::from_chars(name.begin(), name.end(), number).ptr == name.end()) {
       numbers.push_back(number);

@@ -1,7 +1,6 @@
 #include "system/command_keeper.hpp"
 
 #include <bulkhead/cpp/result.hpp>
-#include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/file.h>
@@ -24,6 +23,7 @@
 #include <thread>
 
 #include "os/posix/descriptor.hpp"
+#include "os/posix/directory_stream.hpp"
 #include "system/console.hpp"
 
 namespace bulkhead::os {
@@ -57,9 +57,11 @@ bool is_own_child(idtype_t type, pid_t id) {
 // Their ids cannot be used again until we reap them.
 std::set<pid_t> own_children() {
   std::set<pid_t> children;
-  const std::unique_ptr<DIR, int (*)(DIR*)> all(
-      is_own_child(P_ALL, 0) ? ::opendir("/proc") : nullptr, ::closedir);
-  while (const dirent* const entry = all ? ::readdir(all.get()) : nullptr) {
+  if (!is_own_child(P_ALL, 0)) {
+    return children;
+  }
+  DirectoryStream all("/proc");
+  while (const dirent* const entry = all.next()) {
     if (const pid_t id = std::atoi(entry->d_name); id > 0 && is_own_child(P_PID, id)) {
       children.insert(id);
     }
