@@ -51,7 +51,7 @@ test_node() {
   need python3-markdown python3-venv
   work=$(mktemp -d)
   install_node_package "$1" "$work"
-  cp bindings/node/test/{host,package}.test.mjs "$work"
+  cp bindings/node/test/{host.test,package.test,shared_lock}.mjs "$work"
   for plugin in counter probe; do
     g++ -std=c++20 -shared -fPIC -Iinclude "tests/plugins/$plugin.cpp" -o "$work/$plugin.so"
   done

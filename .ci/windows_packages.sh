@@ -33,7 +33,7 @@ test_windows_packages() {
   work=$(mktemp -d)
   python3 examples/session-server/make_home.py "$work/node-home" --small
   cp -a "$work/node-home" "$work/python-home"
-  cp bindings/node/test/windows.test.mjs bindings/python/test/windows_host.py "$build"/tests/plugins/probe.dll "$work"
+  cp bindings/node/test/{windows.test,shared_lock}.mjs bindings/python/test/windows_host.py "$build"/tests/plugins/probe.dll "$work"
   echo '{"private": true}' >"$work/package.json"
   (
     cd "$work"

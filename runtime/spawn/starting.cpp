@@ -118,12 +118,9 @@ private:
     if (!spawner) {
       return spawned(spawner.error());
     }
-    std::vector<std::string> environment = std::move(command_.environment); // too long to copy
-    os::Command command = command_;
-    command.environment = std::move(environment);
-    command.home = home_of(*this);
-    command.dies_with_host = true;
-    for (os::ChildDescriptor& descriptor : command.descriptors) {
+    command_.home = home_of(*this);
+    command_.dies_with_host = true;
+    for (os::ChildDescriptor& descriptor : command_.descriptors) {
       if (descriptor.kind == BH_CHILD_RESOURCE) {
         Resource* const resource = owner().find<Resource>(descriptor.source);
         if (resource == nullptr || resource->native() == -1) {
@@ -138,7 +135,7 @@ private:
       }
     }
     spawning_ = true;
-    (*spawner)->spawn(std::move(command),
+    (*spawner)->spawn(std::move(command_),
                       [this](Result<os::Spawned> made) { spawned(std::move(made)); });
   }
 
@@ -147,7 +144,7 @@ private:
     if (made) {
       has_place_ = false;
       child_ = owner().adopt(
-          std::make_unique<Child>(owner(), std::move(*made), command_.descriptors, std::move(slots),
+          std::make_unique<Child>(owner(), std::move(*made), descriptors_, std::move(slots),
                                   timeout_ms_, [&children = children_] { children.free_place(); }));
       return finish();
     }
@@ -170,7 +167,8 @@ private:
   }
 
   ChildQueue& children_ = owner().part<ChildQueue>();
-  os::Command command_;
+  os::Command command_; // until the spawner takes it
+  std::vector<os::ChildDescriptor> descriptors_ = command_.descriptors;
   std::uint32_t flags_;
   std::uint32_t wait_ms_;
   std::uint32_t timeout_ms_;

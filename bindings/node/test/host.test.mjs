@@ -3,14 +3,13 @@ import assert from 'node:assert/strict'
 import { execFileSync, spawnSync } from 'node:child_process'
 import { closeSync, copyFileSync, cpSync, mkdtempSync, openSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync, writeSync } from 'node:fs'
 import { open } from 'node:fs/promises'
-import { createRequire } from 'node:module'
 import { join } from 'node:path'
 import { pipeline } from 'node:stream/promises'
 import { test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { pathToFileURL } from 'node:url'
 import { Worker } from 'node:worker_threads'
 import { BulkheadError, Host, lend, LentFile, takesFiles } from 'bulkhead'
+import { checkSharedLock } from './shared_lock.mjs'
 
 const { BULKHEAD_SOURCE: source, BULKHEAD_PEERS: peers, BULKHEAD_PLUGINS: plugins } = process.env
 const newHome = () => mkdtempSync(join(process.cwd(), 'home-'))
@@ -248,20 +247,9 @@ test('the assistant uses its three tools, keeps a token in, and loses no call in
 })
 
 test('it shares a lock with @deepseek-ai/dsh-atomic-write', async (t) => {
-  const { withFileLock } = await import(pathToFileURL(createRequire(`${peers}/`).resolve('@deepseek-ai/dsh-atomic-write')))
   const host = await boot(t, [])
   const file = join(newHome(), 'count')
-  writeFileSync(file, '0')
-  const increment = async () => writeFileSync(file, String((await sleep(1, Number(readFileSync(file)))) + 1))
-  const repeat = async (lock) => {
-    for (let round = 0; round < 20; round++) {
-      await lock()
-      await sleep(3)
-    }
-  }
-  await Promise.all([repeat(() => host.withLock(file, increment)), repeat(() => withFileLock(file, increment))])
-  assert.equal(readFileSync(file, 'utf8'), '40')
-  await withFileLock(file, () => assert.rejects(host.withLock(file, increment, { timeout: 10 }), { status: 'busy' }))
+  await checkSharedLock(host, file)
   await assert.rejects(host.withLock(file, () => assert.fail('its own')), { message: 'its own' })
   assert.equal(await host.withLock(file, () => 'released'), 'released')
 })

@@ -6,9 +6,8 @@ import { open } from 'node:fs/promises'
 import { createRequire } from 'node:module'
 import { join, resolve } from 'node:path'
 import { test } from 'node:test'
-import { setTimeout as sleep } from 'node:timers/promises'
-import { pathToFileURL } from 'node:url'
 import { Host, lend, takesFiles } from 'bulkhead'
+import { checkSharedLock } from './shared_lock.mjs'
 
 const newHome = () => mkdtempSync(resolve('home-'))
 
@@ -32,20 +31,7 @@ test('it boots a home with 8,780 records and an empty lock, and lists its sessio
 })
 
 test('it shares a lock with @deepseek-ai/dsh-atomic-write', async (t) => {
-  const { withFileLock } = await import(pathToFileURL(createRequire(`${process.env.BULKHEAD_PEERS}/`).resolve('@deepseek-ai/dsh-atomic-write')))
-  const host = await boot(t, [])
-  const file = join(newHome(), 'count')
-  writeFileSync(file, '0')
-  const increment = async () => writeFileSync(file, String((await sleep(1, Number(readFileSync(file)))) + 1))
-  const repeat = async (lock) => {
-    for (let round = 0; round < 20; round++) {
-      await lock()
-      await sleep(3)
-    }
-  }
-  await Promise.all([repeat(() => host.withLock(file, increment)), repeat(() => withFileLock(file, increment))])
-  assert.equal(readFileSync(file, 'utf8'), '40')
-  await withFileLock(file, () => assert.rejects(host.withLock(file, increment, { timeout: 10 }), { status: 'busy' }))
+  await checkSharedLock(await boot(t, []), join(newHome(), 'count'))
 })
 
 for (const isolation of ['none', 'process']) {

@@ -1,6 +1,7 @@
 // What the plan is told of one entry of the config.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <span>
 #include <string>
@@ -29,6 +30,10 @@ enum class Standing : std::uint8_t {
 };
 
 struct Candidate {
+  [[nodiscard]] bool has_held(std::string_view service) const {
+    return std::ranges::count(claims, service, &ServiceClaim::service) != 0;
+  }
+
   std::string_view id;
   const Manifest* manifest = nullptr; // null if it is not loaded
   std::span<const std::string> needs; // ids

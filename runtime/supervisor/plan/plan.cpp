@@ -293,11 +293,12 @@ private:
   // One that has provided the service before, or is named after it, and does not load. It is then
   // the root cause. Not in safe mode, where to be needed would get its library loaded.
   [[nodiscard]] std::optional<std::uint32_t> failed_provider_of(const std::string& service) const {
+    if (safe_mode_) {
+      return std::nullopt;
+    }
     const auto found = std::ranges::find_if(candidates_, [&](const Candidate& each) {
-      const bool offered = each.claims.empty() ? each.id == service
-                                               : std::ranges::count(each.claims, service,
-                                                                    &ServiceClaim::service) != 0;
-      return offered && each.manifest == nullptr && !each.disabled && !safe_mode_;
+      return each.manifest == nullptr && !each.disabled &&
+             (each.claims.empty() ? each.id == service : each.has_held(service));
     });
     return found != candidates_.end()
                ? std::optional(static_cast<std::uint32_t>(found - candidates_.begin()))

@@ -16,10 +16,6 @@ bool entry_shares(const Candidate& candidate, std::string_view service) {
   return std::ranges::count(candidate.shared, service) != 0;
 }
 
-bool has_held(const Candidate& candidate, std::string_view service) {
-  return std::ranges::count(candidate.claims, service, &ServiceClaim::service) != 0;
-}
-
 bool sandbox_allows(const Candidate& candidate, std::string_view service) {
   return candidate.sandbox == nullptr || service == candidate.id ||
          entry_shares(candidate, service) || is_granted(candidate.sandbox->provides, service);
@@ -82,7 +78,7 @@ private:
 
   // Among listed plugins the config's order decides, and not what a plugin is called.
   static Round round_of(const Candidate& candidate, std::string_view service) {
-    if (has_held(candidate, service)) {
+    if (candidate.has_held(service)) {
       return Round::held;
     }
     return candidate.standing != Standing::listed && service == candidate.id ? Round::own_name
@@ -107,7 +103,7 @@ private:
     const auto keep = [&](std::string_view service, bool is_shared, bool is_guessed) {
       is_shared = is_shared || entry_shares(candidate, service);
       if (!service.empty() && round_of(candidate, service) == round &&
-          !(is_guessed && has_held(candidate, service)) && sandbox_allows(candidate, service) &&
+          !(is_guessed && candidate.has_held(service)) && sandbox_allows(candidate, service) &&
           rival_of(candidate, service, is_shared) == nullptr) {
         add_owner(service, {&candidate, is_shared, is_guessed});
       }
@@ -146,7 +142,7 @@ private:
     if (found == owners_.end()) {
       return nullptr;
     }
-    const bool beats_guesses = has_held(candidate, service) || entry_shares(candidate, service);
+    const bool beats_guesses = candidate.has_held(service) || entry_shares(candidate, service);
     for (const Owner& owner : found->second) {
       if (owner.is_shared && is_shared) {
         break;
