@@ -190,32 +190,34 @@ SystemFile::~SystemFile() {
 }
 
 Result<SystemFile> SystemFile::open(FilePath where, std::uint32_t flags, std::uint32_t mode) {
+  const auto open_at = [&](int start, const char* name, int more_flags) -> Result<SystemFile> {
+    const int number = uninterrupted([&] {
+      return ::openat(start, name, posix_open_flags(flags) | more_flags | O_CLOEXEC, mode);
+    });
+    if (number < 0) {
+      const bool changes = (flags & (BH_OPEN_WRITE | BH_OPEN_CREATE)) != 0;
+      note_denial(changes ? PathAccess::write_beside : PathAccess::read, where.path,
+                  start_of(where));
+      return path_error("open", where.path);
+    }
+    return adopt(number, (flags & BH_OPEN_APPEND) != 0);
+  };
   // An open directory is where later changes start.
-  const bool may_change =
-      (flags & (BH_OPEN_WRITE | BH_OPEN_CREATE | BH_OPEN_TRUNCATE | BH_OPEN_DIRECTORY)) != 0;
+  if ((flags & (BH_OPEN_WRITE | BH_OPEN_CREATE | BH_OPEN_TRUNCATE | BH_OPEN_DIRECTORY)) == 0) {
+    return open_at(start_of(where), where.path, 0);
+  }
   const auto last = (flags & BH_OPEN_EXCLUSIVE) != 0 ? CheckedPath::LastLink::stays
                                                      : CheckedPath::LastLink::is_followed;
-  const Result<CheckedPath> place = may_change ? CheckedPath::of(start_of(where), where.path, last)
-                                               : CheckedPath(start_of(where), where.path);
+  const Result<CheckedPath> place = CheckedPath::of(start_of(where), where.path, last);
   if (!place) {
     return place.error();
   }
   const OwnershipTransfer transfer =
       OwnershipTransfer::to_owner_of((flags & BH_OPEN_CREATE) != 0 ? where.home : nullptr);
   const std::optional<std::string> to_give = transfer.file_to_give(place->start(), place->name());
-  SystemFile file;
-  file.appends_ = (flags & BH_OPEN_APPEND) != 0;
-  file.native_ = uninterrupted([&] {
-    return ::openat(place->start(), place->name(),
-                    posix_open_flags(flags) | place->open_flags() | O_CLOEXEC, mode);
-  });
-  if (!file) {
-    const bool changes = (flags & (BH_OPEN_WRITE | BH_OPEN_CREATE)) != 0;
-    note_denial(changes ? PathAccess::write_beside : PathAccess::read, where.path, start_of(where));
-    return path_error("open", where.path);
-  }
-  if (to_give) {
-    transfer.give_file(static_cast<int>(file.native_), place->start(), *to_give);
+  Result<SystemFile> file = open_at(place->start(), place->name(), place->open_flags());
+  if (file && to_give) {
+    transfer.give_file(static_cast<int>(file->native_), place->start(), *to_give);
   }
   return file;
 }
