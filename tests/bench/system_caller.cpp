@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -23,11 +24,13 @@ template <class Step> double seconds_for_each(std::int64_t count, Step step) {
          static_cast<double>(count);
 }
 
+// A copy's speed depends on where its buffer lies, so each turn has new pages, from their start.
 double time_reads(const std::string& path, std::int64_t size, std::int64_t count) {
   const int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  std::string bytes(size, '\0');
-  const double took =
-      seconds_for_each(count, [&] { return ::pread(file, bytes.data(), bytes.size(), 0) > 0; });
+  void* const bytes = ::mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  const double took = seconds_for_each(count, [&] { return ::pread(file, bytes, size, 0) > 0; });
+  ::munmap(bytes, size);
   ::close(file);
   return took;
 }
