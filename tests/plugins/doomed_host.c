@@ -6,6 +6,7 @@
 #include <pthread.h>
 #ifndef _WIN32
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #endif
 
@@ -22,15 +23,16 @@ static void* (*thread_function)(void*) = hosts_own_bug;
 #define TEN_TIMES(text) text text text text text text text text text text
 void* with_a_long_name(void* unused) __asm__("_ZN" TEN_TIMES(TEN_TIMES("8long_one")) "E");
 
-/* Go, Rust and Python give their threads such a stack for signals. */
+/* Go, Rust and Python give their threads such a stack for signals. It aborts, since a sanitizer
+ * would take a fault for itself. */
 void* with_a_long_name(void* unused) {
   const size_t size = (size_t)32 * 1024;
   char* const memory = mmap(NULL, 16 * size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   const stack_t small = {.ss_sp = memory + 15 * size, .ss_size = size};
   mprotect(small.ss_sp, size, PROT_READ | PROT_WRITE);
   sigaltstack(&small, NULL);
-  void* volatile result = hosts_own_bug(unused); /* no tail call, which would drop this frame */
-  return result;
+  (void)unused;
+  abort();
 }
 #endif
 

@@ -170,9 +170,11 @@ BOOST_AUTO_TEST_CASE(a_fault_on_a_thread_of_the_hosts_does_not_blame_the_plugin_
 }
 
 BOOST_AUTO_TEST_CASE(last_words_do_not_overflow_a_small_signal_stack_of_the_hosts,
-                     *posix_only("Windows has no signal stacks")) {
+                     *posix_only("Windows has no signal stacks") *
+                         skipped_if(thread_sanitized,
+                                    "its reports use up the time for last words")) {
   const Ended ended = crash_the_hosts_own_thread("with-small-stack");
-  CHECK_CONTAINS(ended.err, "at hosts_own_bug");
+  CHECK_CONTAINS(ended.err, "dying of SIGABRT");
   CHECK_CONTAINS(ended.err, "at long_one::long_one::");
 }
 

@@ -52,7 +52,8 @@ private:
 } // namespace
 
 Result<> list_directory(FilePath where, const EntryVisitor& visit) {
-  DirectoryStream stream(where.path, start_of(where));
+  DirectoryStream stream(Descriptor(uninterrupted(
+      [&] { return ::openat(start_of(where), where.path, O_RDONLY | O_DIRECTORY | O_CLOEXEC); })));
   if (!stream) {
     note_denial(PathAccess::read, where.path, start_of(where));
     return path_error("list", where.path);

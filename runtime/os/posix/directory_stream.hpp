@@ -19,11 +19,11 @@ public:
     }
   }
 
-  // Not `opendir`: ThreadSanitizer does not see that open a descriptor, and reports a race with the
-  // last user of its number.
-  explicit DirectoryStream(const char* path, int start = AT_FDCWD)
-      : DirectoryStream(Descriptor(uninterrupted(
-            [&] { return ::openat(start, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC); }))) {}
+  // ThreadSanitizer does not see `opendir` or `openat` make a descriptor, and would report a race
+  // with the last user of its number.
+  explicit DirectoryStream(const char* path)
+      : DirectoryStream(Descriptor(
+            uninterrupted([&] { return ::open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC); }))) {}
 
   explicit operator bool() const { return stream_ != nullptr; }
   [[nodiscard]] int descriptor() const { return ::dirfd(stream_.get()); }
