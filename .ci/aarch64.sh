@@ -31,13 +31,23 @@ prepare_aarch64_tools() {
   echo "${aarch64_libraries[*]}" >"$aarch64_tools/libraries"
 }
 
-# test_aarch64 [NAME...]
-test_aarch64() {
+configure_aarch64() {
   need "${aarch64_packages[@]}"
   prepare_aarch64_tools
   [[ -f build-aarch64/build.ninja ]] ||
     configure build-aarch64 --cross-file "$aarch64_tools/paths.ini" --cross-file .ci/aarch64.ini \
       -Dwerror=true -Doptimization=0 -Dunity_size=150
+}
+
+# build_aarch64 [TARGET...]
+build_aarch64() {
+  configure_aarch64
+  .ci/with_qemu.sh meson compile -C build-aarch64 product "$@"
+}
+
+# test_aarch64 [NAME...]
+test_aarch64() {
+  configure_aarch64
   provide_for_tests build-aarch64 "$@"
   .ci/with_qemu.sh bash -c 'source .ci/builds.sh && run_tests "$@"' - \
     build-aarch64 --timeout-multiplier 5 "$@"

@@ -18,18 +18,26 @@ prepare_newest_tools() {
   machine_constants "$newest_prefix" >"$newest_prefix/paths.ini"
 }
 
-# Optimised, since some of GCC's warnings come from its optimiser.
-test_newest() {
+# Optimised, since some of GCC's warnings come from its optimiser. CI has no time for that.
+configure_newest() {
   need meson ninja-build pkg-config python3
   prepare_newest_tools
-  local compiler=$newest_prefix/bin/x86_64-conda-linux-gnu-g++
-  "$compiler" --version | sed -n 1p
   [[ -f build-newest/build.ninja ]] ||
     configure build-newest --native-file "$newest_prefix/paths.ini" --native-file .ci/newest.ini \
-      -Dwerror=true -Dunity_size=150
+      -Dwerror=true -Dunity_size=150 ${CI:+-Doptimization=0}
+}
+
+build_newest() {
+  configure_newest
+  local compiler=$newest_prefix/bin/x86_64-conda-linux-gnu-g++
+  "$compiler" --version | sed -n 1p
   check_headers h "$compiler" -xc -std=c23
   check_headers hpp "$compiler" -xc++ -std=c++20
   check_headers hpp "$compiler" -xc++ -std=c++26
-  meson compile -C build-newest product
+  meson compile -C build-newest product test-yaml
+}
+
+test_newest() {
+  configure_newest
   run_tests build-newest yaml release-boot
 }

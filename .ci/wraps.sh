@@ -45,26 +45,39 @@ prepare_wraps() {
   done
 }
 
-# An embedder's project, with Bulkhead as a subproject and every library from its wrap. It also
-# shows that a build without the bundled plugins works.
-test_wraps() {
-  prepare_wraps
-  local project=build-wraps/embedder
-  mkdir -p "$project/subprojects"
-  ln -sfn "$PWD" "$project/subprojects/bulkhead"
-  cp -p tests/release/subproject/meson.build examples/minimal-host/host.c \
-    examples/minimal-plugin/{greeter.c,bulkhead.yaml} "$project"
-  (cd "$project" && configure build -Dwrap_mode=forcefallback -Dunity_size=150 -Dwerror=true \
-    "$portable_option" -Doptimization=0 -Ddebug=false -Dbulkhead:bundled_plugins=false)
-  run_tests "$project/build"
+# An embedder's project, with Bulkhead as a subproject and every library from its wrap.
+embedder=build-wraps/embedder
 
-  # The packages for other languages need such a library, with the plugins.
-  meson configure "$project/build" -Dbulkhead:bundled_plugins=true >/dev/null
-  ninja -C "$project/build" bulkhead@@package-files
+# configure_embedder WITH_BUNDLED_PLUGINS
+configure_embedder() {
+  prepare_wraps
+  mkdir -p "$embedder/subprojects"
+  ln -sfn "$PWD" "$embedder/subprojects/bulkhead"
+  cp -p tests/release/subproject/meson.build examples/minimal-host/host.c \
+    examples/minimal-plugin/{greeter.c,bulkhead.yaml} "$embedder"
+  (cd "$embedder" && configure build -Dwrap_mode=forcefallback -Dunity_size=150 -Dwerror=true \
+    "$portable_option" -Doptimization=0 -Ddebug=false -Dbulkhead:bundled_plugins="$1")
+}
+
+# The packages for other languages need such a library, with the plugins.
+build_embedder_with_plugins() {
+  configure_embedder true
+  ninja -C "$embedder/build" bulkhead@@package-files
   # Targets that disagree on the layout of simdjson's parser crash only when they are optimised.
-  diff /dev/null <(grep -e '"command":.*simdjson-[0-9.]*/include' "$project/build/compile_commands.json" | grep -v SIMDJSON_THREADS_ENABLED)
-  test_node "$(CXXFLAGS=-O0 pack_node "$project/build/subprojects/bulkhead" build-wraps)" build-wraps
-  test_wheel "$(pack_wheel "$project/build/subprojects/bulkhead" build-wraps)"
+  diff /dev/null <(grep -e '"command":.*simdjson-[0-9.]*/include' "$embedder/build/compile_commands.json" | grep -v SIMDJSON_THREADS_ENABLED)
+}
+
+# It also shows that a build without the bundled plugins works.
+test_wraps() {
+  configure_embedder false
+  run_tests "$embedder/build"
+  build_embedder_with_plugins
+}
+
+test_packages() {
+  build_embedder_with_plugins
+  test_node "$(CXXFLAGS=-O0 pack_node "$embedder/build/subprojects/bulkhead" build-wraps)" build-wraps
+  test_wheel "$(pack_wheel "$embedder/build/subprojects/bulkhead" build-wraps)"
 }
 
 # The library, the helper and the command, optimised, with the libraries that they need linked in and hidden.

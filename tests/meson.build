@@ -15,7 +15,7 @@ subdir('plugins')
 # Each folder adds its topics: {'name', 'sources'}, and optionally 'dependencies', 'depends' (targets
 # that it runs or loads), 'link_args', 'timeout', and 'suite': 'one-thread' if ThreadSanitizer has
 # nothing to find in it, 'processes' if it mostly starts processes whose threads other topics cover,
-# or 'slow' if it needs a large home. Each topic is one test of Meson's, and runs in a process of its own.
+# or 'slow' if it needs a large home or minutes. Each topic is one test of Meson's, and runs in a process of its own.
 # What Windows cannot build is reported there as skipped, with its reason:
 #   'posix_only': 'reason'                     the whole topic
 #   'posix_sources': {'reason': files(...)}    these files of it

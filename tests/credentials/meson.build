@@ -27,7 +27,7 @@ test_programs += {
 
 test_programs += {
   'name': 'credentials-crashes',
-  'suite': 'processes',
+  'suite': 'slow',
   'posix_only': 'it forks, and models system calls of Linux; windows/crash_test.cpp has the kills and the faults',
   'sources': kernel_hook_sources + files(
     'aftermath.cpp',
