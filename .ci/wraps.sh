@@ -46,7 +46,7 @@ prepare_wraps() {
 }
 
 # An embedder's project, with Bulkhead as a subproject and every library from its wrap.
-embedder=build-wraps/embedder
+embedder="build-wraps/embedder"
 
 # configure_embedder WITH_BUNDLED_PLUGINS
 configure_embedder() {
