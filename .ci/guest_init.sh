@@ -7,7 +7,7 @@ mount -t sysfs none /sys
 mount -t devtmpfs none /dev
 mkdir /dev/shm
 mount -t tmpfs none /dev/shm
-mount -t tmpfs none /tmp
+chmod 1777 /tmp # a mount would hide a checkout that lies there
 ip link set lo up
 
 # shellcheck source=/dev/null
